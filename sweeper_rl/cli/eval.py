@@ -1,0 +1,35 @@
+"""`sweeper eval`."""
+
+import json
+import math
+from argparse import Namespace
+
+from sweeper_rl.control.drivers import load_driver
+from sweeper_rl.core.mapfile import load_map
+from sweeper_rl.env.episodes import home_site
+from sweeper_rl.errors import UserError
+from sweeper_rl.files import require_empty
+from sweeper_rl.signals import interrupt_on_signals
+from sweeper_rl.study.evaluate import Trial, describe, evaluate
+from sweeper_rl.study.suites import suite_config
+
+MAX_EPISODES = 100_000
+
+
+def run(arguments: Namespace) -> int:
+    suite = arguments.suite or ("homes" if arguments.map else "rooms")
+    start = tuple(arguments.start) if arguments.start else None
+    episodes = (1 if start else 3 if arguments.map else 20) if arguments.episodes is None else arguments.episodes
+    if not 1 <= episodes <= MAX_EPISODES or arguments.seed < 0:
+        raise UserError(f"--episodes should be 1 to {MAX_EPISODES:,} and --seed 0 or more; correct them")
+    if start and not (arguments.map and all(map(math.isfinite, start))):
+        raise UserError("--start is a place on a map; give --map and three finite numbers")
+    require_empty(arguments.out, "choose another --out")
+    driver = load_driver(arguments.policy)
+    config = suite_config(suite, driver, arguments.config, arguments.robot, arguments.changes)
+    site = home_site(config, load_map(arguments.map), start, suite == "rooms") if arguments.map else None
+    interrupt_on_signals()
+    trial = Trial(config, driver, arguments.out, arguments.world, suite, site, start, arguments.seed)
+    summary = evaluate(trial, episodes)
+    print(json.dumps(summary) if arguments.json else f"{describe(summary)}\nPaths and pictures: {arguments.out}")
+    return 0

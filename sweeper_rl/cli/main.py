@@ -1,0 +1,110 @@
+"""The command line: its arguments, and one line for every user's mistake."""
+
+import argparse
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from sweeper_rl import __version__
+from sweeper_rl.errors import UserError, explained
+
+INTERRUPTED = 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message}; see `{self.prog} --help`")
+
+
+def _parser() -> _Parser:
+    parser = _Parser(prog="sweeper", description="Teach a robot to sweep floors.", allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, configured: bool = True) -> argparse.ArgumentParser:
+        epilog = "Any key is a flag, such as --reward.collision -0.5. `sweeper config` lists them." * configured
+        sub = commands.add_parser(name, help=summary, description=summary, epilog=epilog, allow_abbrev=False)
+        sub.set_defaults(configured=configured)
+        if configured:
+            sub.add_argument("--config", metavar="FILE|PRESET", help="settings over the defaults")
+            sub.add_argument("--robot", metavar="FILE|PROFILE", help="the base; `reference` by default")
+        return sub
+
+    start = {"nargs": 3, "type": float, "metavar": ("X", "Y", "YAW"), "help": "in the map's frame"}
+    as_json = {"action": "store_true", "help": "print one JSON object and nothing else"}
+
+    train = command("train", "train a policy without ROS, evaluate it in PyBullet and write a report")
+    train.add_argument("--out", type=Path, required=True, metavar="DIR", help="the run folder")
+    train.add_argument("--minutes", metavar="M", help="5 by default, none with --steps; 0 is no limit")
+    train.add_argument("--steps", metavar="N", help="steps of 0.1 s, over all robots")
+    train.add_argument("--seed", metavar="S")
+    train.add_argument("--algo", metavar="ppo")
+    train.add_argument("--world", metavar="twin|bullet")
+    train.add_argument("--map", metavar="YAML", help="fine-tune the shipped policy on this ROS map")
+    train.add_argument("--device", metavar="cpu|cuda")
+    train.add_argument("--resume", action="store_true", help="carry on from the checkpoint; budgets are totals")
+
+    evaluate = command("eval", "measure a policy on scenes that training never draws")
+    evaluate.add_argument("--policy", required=True, metavar="FILE|pretrained|planner|random")
+    evaluate.add_argument("--out", type=Path, required=True, metavar="DIR", help="the eval folder")
+    evaluate.add_argument("--world", choices=("bullet", "twin"), default="bullet")
+    evaluate.add_argument("--suite", choices=("rooms", "homes", "mowing"), help="rooms by default, homes with a map")
+    evaluate.add_argument("--map", metavar="YAML", help="a ROS map; without one, scenes are generated")
+    evaluate.add_argument("--start", **start)  # type: ignore[arg-type]
+    evaluate.add_argument("--episodes", type=int, metavar="N", help="20 by default, 3 with a map, 1 with a start")
+    evaluate.add_argument("--seed", type=int, default=0, metavar="S")
+    evaluate.add_argument("--pose", choices=("true",), default="true", help="the pose that the robot is given")
+    evaluate.add_argument("--json", **as_json)  # type: ignore[arg-type]
+
+    up = command("up", "start the nodes of a launch file, without `ros2 launch`", configured=False)
+    up.add_argument("stack", choices=("train_sim", "run_sim"))
+    up.add_argument("arguments", nargs="*", metavar="name:=value", help="the launch file's arguments")
+
+    report = command("report", "write one self-contained page on one or several runs", configured=False)
+    report.add_argument("runs", nargs="+", type=Path, metavar="DIR")
+    report.add_argument("--out", type=Path, metavar="HTML", help="report.html in the run, or here for several")
+
+    bench = command("bench", "measure speed against Stable-Baselines3 and PyBullet", configured=False)
+    bench.add_argument("what", choices=("speed",))
+    bench.add_argument("--race", action="store_true", help="also time us to the score of ten minutes of the baseline")
+    bench.add_argument("--json", **as_json)  # type: ignore[arg-type]
+
+    command("config", "print every setting, resolved, as a file to edit")
+    return parser
+
+
+def _split_keys(words: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+    """Take out `--section.key value`. The schema checks them, so they mean the same as in a file."""
+    rest, changes, remaining = [], {}, iter(words)
+    for word in remaining:
+        name, equals, value = word.partition("=")
+        if not (name.startswith("--") and "." in name):
+            rest.append(word)
+            continue
+        value = value if equals else next(remaining, "--")
+        if value.startswith("--"):
+            raise UserError(f"{name} has no value; write it as `{name} VALUE`")
+        changes[name[2:].replace("-", "_").lower()] = value
+    return rest, changes
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads would spin on the learner's cores
+    logging.basicConfig(format="warning: %(message)s")
+    try:
+        with explained():
+            rest, changes = _split_keys(sys.argv[1:] if words is None else words)
+            arguments = _parser().parse_args(rest)
+            if changes and not arguments.configured:
+                raise UserError(f"`{arguments.command}` takes no --{next(iter(changes))}; leave it out")
+            arguments.changes = changes
+            return int(importlib.import_module(f"sweeper_rl.cli.{arguments.command}").run(arguments))
+    except UserError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return INTERRUPTED

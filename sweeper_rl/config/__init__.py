@@ -1,0 +1,1 @@
+"""One typed schema behind files, presets, flags and ROS parameters."""

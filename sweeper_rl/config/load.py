@@ -1,0 +1,105 @@
+"""Turning presets, files and dotted keys into a checked Config, and back."""
+
+import difflib
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from sweeper_rl.config.schema import CONFIG_VERSION, Config
+from sweeper_rl.errors import UserError
+from sweeper_rl.files import check_version, read_yaml, replacing, share
+
+
+def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested sections as dotted keys. Files may use either form."""
+    flat: dict[str, Any] = {}
+    for name, value in tree.items():
+        leaves = flatten(value, f"{prefix}{name}.") if isinstance(value, Mapping) else {prefix + name: value}
+        if twice := flat.keys() & leaves.keys():
+            raise UserError(f"{twice.pop()} is given twice; keep one")
+        flat |= leaves
+    return flat
+
+
+def keys(config: Config) -> dict[str, Any]:
+    return flatten(config.model_dump(mode="json"))
+
+
+def changed(config: Config, changes: Mapping[str, Any], source: str = "") -> Config:
+    """A copy with dotted keys replaced and everything checked again."""
+    where = f"{source}: " if source else ""
+    known, tree = keys(config), config.model_dump()
+    for name, value in changes.items():
+        if name in tree and value == "":  # a heading whose keys are all commented out
+            continue
+        if name not in known:
+            raise UserError(f"{where}unknown key {name}; {_suggestion(name, list(known))}")
+        section, field = name.split(".")
+        tree[section][field] = value
+    try:
+        return Config.model_validate(tree)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = ".".join(map(str, first["loc"][:2]))
+        reason = first["msg"].removeprefix("Value error, ").removeprefix("Input ").split(", unable to")[0]
+        given = f", but is {first['input']!r:.60}" if name in known else ""
+        raise UserError(f"{where}{name} {reason}{given}; correct it") from None
+
+
+def _suggestion(name: str, known: list[str]) -> str:
+    close = [key for key in known if key.endswith(f".{name}")] or difflib.get_close_matches(name, known, 1)
+    return f"did you mean {close[0]}?" if close else "`sweeper config` lists the keys"
+
+
+def load_config(
+    config: str | Path | None = None,
+    robot: str | Path | None = None,
+    changes: Mapping[str, Any] | None = None,
+    base: Config | None = None,
+) -> Config:
+    """The defaults (or `base`), then a preset or file, then a robot profile or file, then dotted keys."""
+    result, changes = base or Config(), dict(changes or {})
+    layers = []
+    if config:
+        layers.append((str(config), _read(config, "presets", "config")))
+    if robot:
+        settings = _read(robot, "robots", "robot")
+        layers.append((str(robot), {k if "." in k or k == "robot" else f"robot.{k}": v for k, v in settings.items()}))
+    for source, layer in [*layers, ("", changes)]:
+        result = changed(result, layer, source)
+        if "train.steps" in layer and "train.minutes" not in layer and result.train.steps:
+            result = changed(result, {"train.minutes": 0})
+    return result
+
+
+def _read(name: str | Path, folder: str, kind: str) -> dict[str, Any]:
+    shipped = {path.stem: path for path in sorted(share("config", folder).glob("*.yaml"))}
+    path = shipped.get(str(name).lower(), Path(name).expanduser())
+    if not path.exists():
+        raise UserError(f"no {kind} {name}; give a YAML file or one of: {', '.join(shipped)}")
+    tree = read_yaml(path, kind)
+    check_version(tree.pop("version", CONFIG_VERSION), CONFIG_VERSION, path)
+    return flatten(tree)
+
+
+def to_yaml(config: Config) -> str:
+    """Every key with its meaning."""
+    lines = [f"version: {CONFIG_VERSION}"]
+    for title, section in config:
+        lines.append(f"{title}:")
+        for name, value in section:
+            lines.append(f"  {name}: {_scalar(value)}  # {type(section).model_fields[name].description}")
+    return "\n".join(lines) + "\n"
+
+
+def _scalar(value: Any) -> str:
+    return yaml.safe_dump([value], default_flow_style=True, width=math.inf, allow_unicode=True).strip()[1:-1]
+
+
+def save_config(config: Config, path: Path) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(to_yaml(config), encoding="utf-8")

@@ -1,0 +1,216 @@
+"""Every setting, with its default, limits and meaning. The defaults are the preset `default`."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+CONFIG_VERSION = 1
+
+
+def _no_bool(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("should be a number, not true or false")
+    return value
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _listed(value: Any) -> Any:
+    """Flags and ROS parameters bring a list as text, such as `256,256`."""
+    return value.strip("[]() ").replace(",", " ").split() if isinstance(value, str) else value
+
+
+Real = Annotated[float, BeforeValidator(_no_bool)]
+Count = Annotated[int, BeforeValidator(_no_bool)]
+Weight = Annotated[Real, Field(ge=-1e6, le=1e6)]
+Word = BeforeValidator(_lower)
+
+
+def key(default: Any, description: str, low: float | None = None, high: float | None = None) -> Any:
+    return Field(default, description=description, ge=low, le=high)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Robot(Section):
+    """The base and its sensors. The defaults are the reference robot."""
+
+    radius: Real = key(0.17, "body radius about the axle's midpoint, m", 0.05, 0.6)
+    mass: Real = key(3.5, "total mass, kg", 0.5, 100)
+    wheel_radius: Real = key(0.035, "m", 0.02, 0.2)
+    track: Real = key(0.23, "distance between the wheels, m", 0.05, 1.2)
+    brush_width: Real = key(0.30, "roller width, m", 0.05, 1.2)
+    brush_depth: Real = key(0.06, "roller depth, m", 0.02, 0.6)
+    brush_offset: Real = key(0.05, "roller centre ahead of the axle, m", -0.6, 0.6)
+    max_speed: Real = key(0.5, "m/s; the robot never reverses", 0.05, 1.5)
+    max_turn: Real = key(1.0471975511965976, "rad/s", 0.1, 4)
+    max_accel: Real = key(1.5, "the base's speed ramp, m/s²", 0.1, 50)
+    max_turn_accel: Real = key(6.0, "the base's turn ramp, rad/s²", 0.5, 300)
+    motor_torque: Real = key(0.4, "per wheel, N m", 0.01, 50)
+    delay: Real = key(0.02, "from command to first response, s", 0, 0.4)
+    lag: Real = key(0.04, "time constant of the wheel speed loop, s", 0, 1)
+    friction: Real = key(0.8, "wheel-floor friction coefficient", 0.05, 2)
+    lidar_beams: Count = key(360, "beams per scan", 64, 4000)
+    lidar_range: Real = key(4.0, "m", 1, 30)
+    detect_range: Real = key(2.0, "litter is seen this far, m; 0 for no detector", 0, 10)
+    pickup_probability: Real = key(0.95, "that a step under the roller removes a piece", 0, 1)
+    battery_minutes: Real = key(120.0, "a full battery at top speed", 1, 10_000)
+
+    @model_validator(mode="after")
+    def _wheels_fit(self) -> "Robot":
+        if self.track >= 2 * self.radius:
+            raise ValueError("track should be less than twice the radius, so that the wheels are inside the body")
+        return self
+
+
+class Noise(Section):
+    """How simulated episodes differ from the ideal robot."""
+
+    wheel_gain: Real = key(0.03, "each wheel's gain is off by up to this share", 0, 0.3)
+    dynamics: Real = key(0.25, "the twin varies delay, lag, ramps and friction by up to this share", 0, 0.5)
+    lidar: Real = key(0.01, "standard deviation, m", 0, 0.2)
+    odometry: Real = key(0.003, "standard deviation of each wheel's measured speed, m/s", 0, 0.2)
+    gyro: Real = key(0.01, "standard deviation, rad/s", 0, 1)
+    gyro_bias: Real = key(0.005, "standard deviation between episodes, rad/s", 0, 1)
+    accelerometer: Real = key(0.05, "standard deviation, m/s²", 0, 5)
+    battery: Real = key(0.001, "standard deviation, share of a full charge", 0, 0.2)
+    litter: Real = key(0.01, "standard deviation of a reported piece's position, m", 0, 0.03)
+
+
+class Task(Section):
+    """What the job is, and when its events count."""
+
+    coverage_goal: Real = key(0.95, "share of the reachable floor to sweep", 0.01, 1)
+    coverage_margin: Real = key(0.002, "the robot aims this far above the goal", 0, 0.2)
+    max_steps: Count = key(3000, "steps of 0.1 s in a room; elsewhere the limit is 4 x the ideal time", 1, 10**7)
+    litter_min: Count = key(10, "fewest pieces in a room", 0, 32)
+    litter_max: Count = key(30, "most pieces in a room", 0, 32)
+    detect_cooldown: Real = key(5.0, "before the same piece pays `detect` again, s", 0, 1e6)
+    sweep_cooldown: Real = key(5.0, "before the same piece pays `sweep` again, s", 0, 1e6)
+    streak_steps: Count = key(5, "steps in a row on litter or new floor that pay one `streak`", 1, 1000)
+    loiter_steps: Count = key(150, "steps within 1 m of one spot before `loiter` charges", 1, 10**6)
+    progress_as_total: bool = key(False, "pay `progress` as a running total, which rewards never finishing")
+
+    @model_validator(mode="after")
+    def _litter_in_order(self) -> "Task":
+        if self.litter_min > self.litter_max:
+            raise ValueError("litter_min should not be above litter_max")
+        return self
+
+
+class Reward(Section):
+    """The signed amount paid per event. Every weight can change while training runs."""
+
+    detect: Weight = key(0.01, "per piece seen, with a cooldown")
+    sweep: Weight = key(0.05, "per piece that the roller engages, with a cooldown")
+    remove: Weight = key(0.3, "per piece removed")
+    new_cell: Weight = key(0.05, "per 10 cm cell of new floor, by the share swept")
+    progress: Weight = key(1.0, "times the share of the litter removed in this step")
+    streak: Weight = key(0.01, "per run of steps on litter or new floor")
+    revisit: Weight = key(-0.001, "per swept cell that the roller enters anew")
+    collision: Weight = key(-0.5, "per step in contact")
+    time: Weight = key(-0.03, "per step")
+    complete: Weight = key(3.0, "once, when the job is finished")
+    edge: Weight = key(0.12, "per 20 cm by which the border of the unswept floor shrinks")
+    loiter: Weight = key(-0.01, "per step after staying too long within 1 m")
+    approach: Weight = key(0.2, "per metre driven along the route to distant work")
+
+
+class Policy(Section):
+    """What a policy sees and how it acts. A policy file carries its own copy."""
+
+    observation: Annotated[Literal["map", "classic"], Word] = key("map", "`classic` has no memory of swept floor")
+    sight: Real = key(1.0, "lidar ranges are clipped here, m", 0.7, 30)
+    near_cells: Count = key(11, "side of the fine patch of unswept floor, in samples", 1, 31)
+    near_step: Real = key(0.1, "between its samples, m", 0.02, 1)
+    far_cells: Count = key(9, "side of the coarse patch, in samples", 1, 31)
+    far_step: Real = key(0.4, "between its samples, m", 0.1, 3)
+    hold: Count = key(3, "steps for which each action is held", 1, 10)
+    actions: Annotated[Literal["menu", "gaussian"], Word] = key("menu", "pick from set commands, or give two numbers")
+    brake: bool = key(True, "lower the speed where the lidar shows that the command would hit something")
+    brake_margin: Real = key(0.003, "gap that the brake keeps, beyond the lidar's own noise, m", 0, 0.3)
+
+
+class Planner(Section):
+    """The classical planner, which is also what recovery drives with."""
+
+    width: Count = key(100, "sequences kept at each depth of the search", 2, 5000)
+    depth: Count = key(14, "arcs in a sequence", 1, 60)
+    arc_seconds: Real = key(0.6, "length of an arc, and time between searches", 0.1, 3)
+    discount: Real = key(0.97, "per arc", 0.1, 1)
+    border: Real = key(0.06, "cost of new border around unswept floor, m² per m", 0, 1)
+    spacing: Real = key(0.06, "sequences that end this near each other count as one, m", 0.005, 1)
+    cells_merged: Count = key(1, "the search's cells are this many times 1.25 cm", 1, 8)
+    wall_gap: Real = key(0.015, "planned gap between the body and a wall, m", 0, 0.3)
+    litter_worth: Real = key(0.02, "of a piece, in m² of floor", 0, 10)
+    travel_below: Real = key(0.2, "below this share of the full sweeping rate, head for distant work", 0, 1)
+    pull: Real = key(0.3, "worth of heading there, as a share of the full sweeping rate", 0.01, 10)
+
+
+class Recovery(Section):
+    """What happens when the robot gets nowhere."""
+
+    enabled: bool = key(True, "the planner frees a stalled network, and gives up what it cannot reach itself")
+    patience: Real = key(2.0, "seconds without new floor, beyond the time to turn round and to travel", 0, 600)
+
+
+class Train(Section):
+    """The budget and the learner."""
+
+    algo: Annotated[Literal["ppo"], Word] = key("ppo", "the learning algorithm")
+    world: Annotated[Literal["twin", "bullet", "ros"], Word] = key("twin", "where experience comes from")
+    minutes: Real = key(5.0, "wall-clock budget; 0 for none", 0, 1e6)
+    steps: Count = key(0, "budget in steps of 0.1 s, over all robots; 0 for none", 0, 10**15)
+    seed: Count = key(0, "seeds the network, the scenes and the episodes", 0, 2**31 - 1)
+    map: str = key("", "train on this ROS map instead of generated scenes")
+    start_from: str = key("auto", "a policy file, `pretrained` or `nothing`; `auto` is `pretrained` with a map")
+    scenes: Count = key(192, "generated scenes to train in", 1, 5000)
+    home_share: Real = key(0.0, "share of those scenes that are whole homes", 0, 1)
+    robots: Count = key(512, "robots in the twin; the other worlds have one", 1, 16_384)
+    rollout: Count = key(32, "decisions per robot and iteration in the twin", 2, 16_384)
+    solo_rollout: Count = key(512, "decisions per iteration in the other worlds", 2, 16_384)
+    hidden: Annotated[tuple[Annotated[Count, Field(ge=1, le=4096)], ...], BeforeValidator(_listed)] = Field(
+        (256, 256), description="widths of the hidden layers", min_length=1, max_length=8
+    )
+    activation: Annotated[Literal["relu", "tanh"], Word] = key("relu", "of the hidden layers")
+    shared_trunk: bool = key(False, "actor and critic share the hidden layers")
+    optimizer: Annotated[Literal["muon", "adam"], Word] = key("adam", "`muon` orthogonalises hidden layers' updates")
+    epochs: Count = key(2, "passes over each rollout", 1, 100)
+    minibatch: Count = key(2048, "decisions per gradient step", 2, 10**6)
+    learning_rate: Real = key(1e-3, "at the start", 0, 1)
+    anneal: bool = key(True, "learning rate and entropy bonus fall to 0 over the budget")
+    discount: Real = key(0.99, "per decision", 0, 0.9999)
+    gae_lambda: Real = key(0.9, "of generalised advantage estimation", 0, 1)
+    clip: Real = key(0.2, "PPO's limit on the probability ratio", 0.01, 10)
+    entropy: Real = key(0.01, "weight of the entropy bonus", 0, 10)
+    value_weight: Real = key(0.5, "weight of the critic's loss", 0, 100)
+    max_grad_norm: Real = key(0.5, "gradients are scaled down to this norm", 1e-3, 1e6)
+    precision: Annotated[Literal["auto", "float32", "bfloat16"], Word] = key("auto", "`auto`: bfloat16 where fast")
+    device: Annotated[Literal["cpu", "cuda"], Word] = key("cpu", "where the network runs")
+    threads: Count = key(0, "0 for every core", 0, 1024)
+    checkpoint_seconds: Real = key(30.0, "between checkpoints", 0, 1e6)
+    eval_episodes: Count = key(8, "PyBullet episodes in the closing evaluation", 0, 1000)
+
+
+class Config(Section):
+    robot: Robot = Robot()
+    noise: Noise = Noise()
+    task: Task = Task()
+    reward: Reward = Reward()
+    policy: Policy = Policy()
+    planner: Planner = Planner()
+    recovery: Recovery = Recovery()
+    train: Train = Train()
+
+
+_LIVE_TRAIN = "minutes steps learning_rate entropy clip epochs discount gae_lambda checkpoint_seconds eval_episodes"
+
+
+def is_live(name: str) -> bool:
+    """Whether a key may change while training runs, or when it resumes."""
+    section, _, field = name.partition(".")
+    return section == "reward" or (section == "train" and field in _LIVE_TRAIN.split())

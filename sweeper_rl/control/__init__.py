@@ -1,0 +1,1 @@
+"""What chooses commands on the robot. Imports neither torch nor pybullet."""

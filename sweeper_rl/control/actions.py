@@ -1,0 +1,82 @@
+"""From a policy's action to a velocity command, braking for what the lidar sees."""
+
+import math
+
+import numpy as np
+
+from sweeper_rl.config.schema import Config
+from sweeper_rl.core.frames import SECTORS, STEP
+from sweeper_rl.core.kernel import as_record, kernel, parallel_kernel, prange
+from sweeper_rl.core.types import Floats, Record, Records
+
+# An action is (speed, turn), each from -1 to 1; a speed of -1 is standing. Gentle turns keep a lane.
+MENU: Floats = np.array(
+    [(1, turn) for turn in (-1, -0.6, -0.3, -0.1, 0, 0.1, 0.3, 0.6, 1)]
+    + [(0, turn) for turn in (-1, -0.4, 0, 0.4, 1)]
+    + [(-1, turn) for turn in (-1, 1)],
+    np.float32,
+)
+SPEED_SHARES = (1.0, 0.8, 0.6, 0.45, 0.3, 0.18, 0.08)  # what the brake tries, in order
+TICK = 0.05  # s
+
+
+class Commander:
+    """Scales actions to the robot's limits. With `policy.brake` it lowers the speed, and never changes the turn."""
+
+    def __init__(self, config: Config) -> None:
+        self._robot, self._spec = as_record(config.robot), as_record(config.policy)
+
+    def __call__(self, actions: Floats, frames: Records) -> Floats:
+        """[robot, (m/s, rad/s)] from [robot, 2] actions and each robot's [step] frames."""
+        commands = np.empty((len(actions), 2))
+        _command_all(commands, np.ascontiguousarray(actions, np.float32), frames, self._robot, self._spec)
+        return commands
+
+
+@parallel_kernel
+def _command_all(commands: Floats, actions: Floats, frames: Records, robot: Records, spec: Records) -> None:
+    for i in prange(len(actions)):
+        _command(commands[i], actions[i], frames[i, frames.shape[1] - 1], robot[0], spec[0])
+
+
+@kernel
+def _command(command: Floats, action: Floats, frame: Record, robot: Record, spec: Record) -> None:
+    command[0] = command[1] = 0.0
+    if not (math.isfinite(action[0]) and math.isfinite(action[1])):
+        return
+    speed = (min(max(action[0], -1.0), 1.0) + 1) / 2 * robot.max_speed
+    command[1] = min(max(action[1], -1.0), 1.0) * robot.max_turn
+    for share in SPEED_SHARES:
+        if not spec.brake or _clear(frame, robot, spec, share * speed, command[1]):
+            command[0] = share * speed
+            return
+
+
+@kernel
+def _clear(frame: Record, robot: Record, spec: Record, speed: float, turn: float) -> bool:
+    """Whether the body could hold the command and then stop without closing on a return inside its margin."""
+    react, held = robot.delay + robot.lag, spec.hold * STEP
+    fastest, keep = max(speed, frame.speed), robot.radius + spec.brake_margin
+    reach = keep + fastest * (react + held + fastest / (2 * robot.max_accel))
+    near = 0  # a bit for each sector within reach
+    for sector in range(SECTORS):
+        if frame.ranges[sector] < reach and frame.hits[sector, 0] > 0:
+            near |= 1 << sector
+    x = y = sin = now = 0.0
+    cos, moving, turning = 1.0, float(frame.speed), float(frame.turn)
+    while near and (moving > 1e-3 or now < react + held):
+        acting = min(max((now + TICK - react) / TICK, 0.0), 1.0) * TICK
+        wanted = speed if now + TICK / 2 < react + held else 0.0
+        faster = min(max(wanted - moving, -robot.max_accel * acting), robot.max_accel * acting)
+        sharper = min(max(turn - turning, -robot.max_turn_accel * acting), robot.max_turn_accel * acting)
+        travel, angle = (moving + faster / 2) * TICK, (turning + sharper / 2) * TICK
+        x, y = x + travel * (cos - sin * angle / 2), y + travel * (sin + cos * angle / 2)
+        cos, sin = cos * (1 - angle * angle / 2) - sin * angle, sin * (1 - angle * angle / 2) + cos * angle
+        moving, turning, now = moving + faster, turning + sharper, now + TICK
+        for k in range(-SECTORS // 4, SECTORS // 4 + 1):
+            sector = k % SECTORS
+            if (near >> sector) & 1:
+                square = (frame.hits[sector, 0] - x) ** 2 + (frame.hits[sector, 1] - y) ** 2
+                if square < min(keep, frame.ranges[sector] - 0.001) ** 2:
+                    return False
+    return True

@@ -1,0 +1,54 @@
+"""What `--policy` can name."""
+
+from typing import Literal
+
+from sweeper_rl.config.schema import Config
+from sweeper_rl.control.policy_file import Network, load_policy
+from sweeper_rl.errors import UserError
+from sweeper_rl.files import share
+from sweeper_rl.task.observation import layout
+
+Driver = Network | Literal["planner", "random"]
+
+
+def load_driver(name: str) -> Driver:
+    match name.lower():
+        case "planner":
+            return "planner"
+        case "random":
+            return "random"
+        case "pretrained":
+            return load_policy(share("config", "pretrained", "policy.safetensors"))
+    return load_policy(name)
+
+
+def defaults_for(driver: Driver) -> Config:
+    """A network brings the robot that it was trained for, and its way of seeing and acting."""
+    return Config(policy=driver.settings, robot=driver.robot) if isinstance(driver, Network) else Config()
+
+
+def fitted(config: Config, driver: Driver) -> Config:
+    """The config with the network's own observation and hold. Only the brake is the user's to change."""
+    if not isinstance(driver, Network):
+        return config
+    brake = {"brake": config.policy.brake, "brake_margin": config.policy.brake_margin}
+    return config.model_copy(update={"policy": driver.settings.model_copy(update=brake)})
+
+
+def starting_network(config: Config) -> Network | None:
+    """The policy that `train.start_from` names, if any."""
+    train = config.train
+    name = {"auto": "pretrained" if train.map else "nothing"}.get(train.start_from, train.start_from)
+    if name == "nothing":
+        return None
+    network = load_driver(name)
+    if not isinstance(network, Network):
+        raise UserError(f"training cannot start from {name}; set train.start_from to a policy file or `pretrained`")
+    needed = layout(config.policy), config.policy.actions, train.activation, train.hidden
+    hidden = tuple(len(bias) for _, bias in network.layers[:-1])
+    if needed != (layout(network.settings), network.settings.actions, network.activation, hidden):
+        raise UserError(
+            f"policy {name} has another observation or network (hidden {list(hidden)}) than this config; "
+            "use the config that trained it, or set train.start_from to `nothing`"
+        )
+    return network

@@ -1,0 +1,113 @@
+"""Drives one job to its end: a driver chooses, recovery steps in when it gets nowhere, and the brake has the last word.
+
+Evaluation and the policy node both run this, so what is measured is what runs on the robot.
+"""
+
+import math
+
+import numpy as np
+
+from sweeper_rl.control.actions import Commander
+from sweeper_rl.control.drivers import Driver
+from sweeper_rl.control.planner import Planner
+from sweeper_rl.control.policy_file import Network
+from sweeper_rl.core.floor import CELL
+from sweeper_rl.core.frames import STEP
+from sweeper_rl.core.types import Floats, Records
+from sweeper_rl.task.route import NO_TARGET
+from sweeper_rl.task.task import Task
+
+PROGRESS = 0.002  # m² of new floor that count as getting somewhere
+STANDING = 0.12  # m; a robot that stays this near one spot is wedged or dithering
+HAND_BACK = 0.04  # m² of new floor after which the network drives again
+
+
+class Pilot:
+    """For the one robot of a task. Make a new one for each job."""
+
+    def __init__(self, task: Task, driver: Driver, seed: int = 0) -> None:
+        self._task, self._driver, self._random = task, driver, np.random.default_rng(seed)
+        self._commander, self._rules = Commander(task.config), task.config.recovery
+        self._planner: Planner | None = None
+        self._half_turn = math.pi / task.config.robot.max_turn
+        self._progress = self._spot = (0.0, 0.0)
+        self._rescued_at: tuple[float, float] | None = None  # the progress when recovery took over
+        self._deadline = self._longest_route = self._standing_until = self._now = 0.0
+        self.assisted_steps = self.braked_steps = 0
+        self._renew()
+
+    def ending(self) -> str | None:
+        """Why the job is over, or None while it is not."""
+        job = self._task.jobs[0]
+        if job["finished"]:
+            return "finished"
+        if job["timed_out"]:
+            return "out of time"
+        return "nothing reachable left" if self._task.routes["target"][0] == NO_TARGET else None
+
+    @property
+    def area_left(self) -> float:
+        job = self._task.jobs[0]
+        return float(job["floor"] - job["swept"]) * CELL**2
+
+    @property
+    def assisted(self) -> bool:
+        return self._driver == "planner" or self._rescued_at is not None
+
+    def command(self, frames: Records) -> Floats:
+        """[1, (m/s, rad/s)] to hold next, given the [1, step] frames that the task has just judged."""
+        frame, hold = frames[0, -1], self._task.config.policy.hold
+        if self._rules.enabled and self._driver != "random":
+            self._watch(float(frame["x"]), float(frame["y"]))
+        if self.assisted:
+            action = self.planner().act(frame)
+        elif isinstance(self._driver, Network):
+            action = self._driver.act(self._task.observations[0])
+        else:
+            action = self._random.uniform(-1, 1, 2)
+        command = self._commander(action[None], frames)
+        self.assisted_steps += hold * self.assisted
+        self.braked_steps += hold * bool(command[0, 0] < 0.99 * (action[0] + 1) / 2 * self._task.config.robot.max_speed)
+        return command
+
+    def planner(self) -> Planner:
+        """Built when first needed, which takes a moment on a large map."""
+        if self._planner is None:
+            self._planner = Planner(self._task)
+        return self._planner
+
+    def _renew(self) -> None:
+        self._deadline, self._longest_route = self._now + self._patience(), 0.0
+        self._standing_until = self._now + self._patience()
+
+    def _patience(self) -> float:
+        return self._half_turn * (1 + self.assisted) + self._rules.patience
+
+    def _watch(self, x: float, y: float) -> None:
+        job, route = self._task.jobs[0], self._task.routes[0]
+        self._now, done = float(job["steps"]) * STEP, (float(job["swept"]) * CELL**2, float(job["removed"]))
+        if self._rescued_at and (done[0] > self._rescued_at[0] + HAND_BACK or done[1] > self._rescued_at[1]):
+            self._rescued_at = None
+        if done[0] > self._progress[0] + PROGRESS or done[1] > self._progress[1]:
+            self._progress = done
+            self._renew()
+        if math.dist((x, y), self._spot) > STANDING:
+            self._spot, self._standing_until = (x, y), self._now + self._patience()
+        self._longest_route = max(self._longest_route, float(route["length"]))
+        travel = 2 * self._longest_route / self._task.config.robot.max_speed
+        wedged = self._now > self._standing_until
+        if wedged or self._now > self._deadline + travel:
+            if self.assisted:
+                self._give_up(wedged)
+            else:
+                self._rescued_at = done
+            self.planner().restart()
+            self._renew()
+
+    def _give_up(self, wedged: bool) -> None:
+        """Even the planner gets nowhere: either the way is shut, or the work at its end cannot be swept."""
+        route = self._task.routes[0]
+        if wedged and route["at"] + 4 < route["count"]:
+            self._task.shut(0, route["tiles"][route["at"] + 2 : route["at"] + 4])
+        elif route["target"] != NO_TARGET:
+            self._task.abandon(0, int(route["target"]))

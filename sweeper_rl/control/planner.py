@@ -1,0 +1,117 @@
+"""The classical planner: search a few seconds ahead, drive the first arc, and search again."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
+
+from sweeper_rl.control.arcs import ARCS, WORD, build_arcs
+from sweeper_rl.control.search import NODE, View, search
+from sweeper_rl.core.floor import CELL, NEIGHBOURS, SIDE, cell_mask, measure_clearance
+from sweeper_rl.core.frames import STEP
+from sweeper_rl.core.kernel import as_record
+from sweeper_rl.core.types import Array, Floats, Record
+from sweeper_rl.task.events import covered
+from sweeper_rl.task.route import NO_TARGET
+from sweeper_rl.task.task import Task
+
+AIM_AHEAD = 2  # tiles along the shortest path
+FAR_AWAY = 1e4  # m, for tiles with no path
+
+
+class Planner:
+    """Drives the one robot of a task, on the site of its present job."""
+
+    def __init__(self, task: Task) -> None:
+        config = task.config
+        self._task, self._robot, self._settings = task, config.robot, config.planner
+        self._search_settings, self._rules = as_record(config.planner), as_record(config.task)[0]
+        self._holds = max(round(config.planner.arc_seconds / (config.policy.hold * STEP)), 1)
+        self._seconds = self._holds * config.policy.hold * STEP
+        self._arcs = build_arcs(config.robot, self._seconds, config.planner.cells_merged)
+        site = task.sites[task.jobs["site"][0]]
+        self._floor, self.clearance = site.floor, measure_clearance(site.scene).metres.astype(np.float32)
+        self._guide = np.zeros((*site.floor.bits.shape, 3), np.float32)
+        self._veer = 0.0  # rad/m by which unequal wheels bend a straight line
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget the plan, after something else has driven or the map has changed."""
+        self._plan, self._held, self._guided_to = np.zeros(0, NODE), 0, NO_TARGET
+        self._graph: sparse.csr_matrix | None = None
+
+    def act(self, frame: Record) -> Floats:
+        """An action as a policy would give it."""
+        speed = float(frame["speed"])
+        self._veer += 0.5 * speed * (float(frame["gyro"] - frame["turn"]) - self._veer * speed) / (1 + speed**2)
+        if self._held % self._holds == 0:
+            self._replan(frame)
+        self._held += 1
+        share, turn = ARCS[self._plan["arc"][0]]
+        turn -= self._veer * share * self._robot.max_speed / self._robot.max_turn
+        return np.array([2 * share - 1, np.clip(turn, -1, 1)])
+
+    def _replan(self, frame: Record) -> None:
+        robot, settings, job = self._robot, self._settings, self._task.jobs[0]
+        root = np.zeros(1, NODE)
+        x, y = frame["x"] - self._floor.origin[0], frame["y"] - self._floor.origin[1]
+        root["x"], root["y"], root["yaw"], root["loyal"] = x, y, frame["yaw"], True
+        moving = frame["speed"] / robot.max_speed, frame["turn"] / robot.max_turn
+        root["arc"] = (np.abs(ARCS - moving) @ (2, 1)).argmin()
+
+        only_litter = bool(job["known"]) and covered(job, self._rules)
+        full_rate = robot.brush_width * robot.max_speed * self._seconds * settings.depth
+        lean = only_litter or not len(self._plan) or self._plan["area"][-1] < settings.travel_below * full_rate
+        pull = settings.pull * robot.brush_width if lean and self._aim() else 0.0
+        unswept, column, row = self._window(x, y)
+        view = View(
+            unswept=unswept,
+            column=column,
+            row=row,
+            clearance=self.clearance,
+            litter=job["pieces"][: job["known"], :2] - self._floor.origin,
+            guide=self._guide,
+            floor_worth=0.02 if only_litter else 1.0,
+            litter_worth=0.2 if only_litter else settings.litter_worth,
+            pull=pull,
+            keep=robot.radius + settings.wall_gap,
+            turning_radius=robot.max_speed / robot.max_turn,
+        )
+        self._plan = search(root, self._arcs, view, self._search_settings, np.ascontiguousarray(self._plan["arc"][1:]))
+
+    def _window(self, x: float, y: float) -> tuple[Array, int, int]:
+        """The unswept cells within the search's reach as bits, and the first one's column and row."""
+        cell, bits = self._arcs.cell, self._task.tiles(self._task.grids.bits, 0)
+        merged = round(cell / CELL)
+        half = int(self._robot.max_speed * self._seconds * self._settings.depth / cell) // WORD * WORD + 2 * WORD
+        column, row = ((int(at / cell) - half) // SIDE * SIDE for at in (x, y))
+        tiles, left, bottom = (2 * half + WORD) * merged // SIDE, column * merged // SIDE, row * merged // SIDE
+        inside = bits[max(bottom, 0) : max(bottom + tiles, 0), max(left, 0) : max(left + tiles, 0)]
+        cells = np.zeros((2 * half + WORD,) * 2, bool)
+        if inside.size:
+            skip_y, skip_x = max(-row, 0), max(-column, 0)
+            part = cell_mask(inside)[merged // 2 :: merged, merged // 2 :: merged]
+            cells[skip_y : skip_y + part.shape[0], skip_x : skip_x + part.shape[1]] = part
+        return np.ascontiguousarray(np.packbits(cells, axis=1, bitorder="little").view("<u8").T), column, row
+
+    def _aim(self) -> bool:
+        """Point the guide at the route's target, if it has one."""
+        target = int(self._task.routes["target"][0])
+        if target not in (NO_TARGET, self._guided_to):
+            self._guided_to, nodes = target, self._floor.nodes.reshape(-1, 2)
+            if self._graph is None:
+                self._graph = self._link_graph()
+            limit = 2 * float(self._task.routes["length"][0]) + 3
+            distance, onward = dijkstra(self._graph, indices=target, return_predecessors=True, limit=limit)
+            aim = self._floor.anchor.ravel()
+            for _ in range(AIM_AHEAD):
+                aim = np.where(onward[aim] >= 0, onward[aim], aim)
+            guide = np.column_stack([nodes[aim] - self._floor.origin, np.minimum(distance[aim], FAR_AWAY)])
+            self._guide[:] = guide.reshape(self._guide.shape)
+        return target != NO_TARGET
+
+    def _link_graph(self) -> sparse.csr_matrix:
+        links, nodes = self._task.links(0).ravel(), self._floor.nodes.reshape(-1, 2)
+        tile, link = np.nonzero(np.unpackbits(links[:, None], axis=1, bitorder="little"))
+        beside = tile + (np.array(NEIGHBOURS) @ (1, self._floor.bits.shape[1]))[link]
+        lengths = np.hypot(*(nodes[tile] - nodes[beside]).T)
+        return sparse.csr_matrix((lengths, (tile, beside)), (len(links),) * 2)

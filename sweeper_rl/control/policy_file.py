@@ -1,0 +1,95 @@
+"""The exported policy: one safetensors file, run with numpy alone. Loading it never runs code from it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from sweeper_rl.config.schema import Policy, Robot
+from sweeper_rl.core.types import Floats
+from sweeper_rl.errors import UserError
+from sweeper_rl.files import check_version, replacing
+from sweeper_rl.task.observation import layout, observation_size
+
+POLICY_VERSION = 1
+KIND = "sweeper_rl policy"
+MAX_BYTES = 500_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    settings: Policy
+    robot: Robot  # the one it was trained for
+    activation: str
+    layers: list[tuple[Floats, Floats]]  # [outputs, inputs] weights and their biases
+    menu: Floats | None  # [output, 2] actions; None where the outputs are the action
+
+    def outputs(self, observations: Floats) -> Floats:
+        values = observations
+        for weight, bias in self.layers[:-1]:
+            values = values @ weight.T + bias
+            values = np.maximum(values, 0) if self.activation == "relu" else np.tanh(values)
+        weight, bias = self.layers[-1]
+        return np.asarray(values @ weight.T + bias)
+
+    def act(self, observations: Floats) -> Floats:
+        """The most likely action for each observation: [..., 2], each from -1 to 1."""
+        outputs = self.outputs(observations)
+        return np.clip(outputs, -1, 1) if self.menu is None else self.menu[outputs.argmax(axis=-1)]
+
+
+def save_policy(network: Network, path: Path) -> None:
+    tensors = {} if network.menu is None else {"menu": network.menu}
+    for k, (weight, bias) in enumerate(network.layers):
+        tensors |= {f"weight.{k}": weight, f"bias.{k}": bias}
+    metadata = {
+        "kind": KIND,
+        "version": str(POLICY_VERSION),
+        "policy": network.settings.model_dump_json(),
+        "robot": network.robot.model_dump_json(),
+        "activation": network.activation,
+        "observation": json.dumps(layout(network.settings)),
+    }
+    with replacing(path) as scratch:
+        scratch.write_bytes(save({name: np.ascontiguousarray(array) for name, array in tensors.items()}, metadata))
+
+
+def load_policy(path: str | Path) -> Network:
+    """Read a policy file, refusing one that is damaged or made for another observation."""
+    path = Path(path).expanduser()
+    if not path.is_file():
+        raise UserError(f"no policy file {path}; give the policy.safetensors of a run")
+    if path.stat().st_size > MAX_BYTES:
+        raise UserError(f"policy {path} is over {MAX_BYTES // 10**6} MB; give the policy.safetensors of a run")
+    try:
+        with safe_open(path, "numpy") as file:
+            metadata, tensors = file.metadata() or {}, {name: file.get_tensor(name) for name in file.keys()}
+        if metadata.get("kind") != KIND:
+            raise UserError(f"{path} is not a sweeper_rl policy; give the policy.safetensors of a run")
+        check_version(metadata["version"], POLICY_VERSION, path)
+        network = Network(
+            settings=Policy.model_validate_json(metadata["policy"]),
+            robot=Robot.model_validate_json(metadata["robot"]),
+            activation=metadata["activation"],
+            layers=[(tensors[f"weight.{k}"], tensors[f"bias.{k}"]) for k in range(len(tensors) // 2)],
+            menu=tensors.get("menu"),
+        )
+        if list(json.loads(metadata["observation"]).items()) != list(layout(network.settings).items()):
+            raise UserError(f"policy {path} was made for another observation layout; train it again")
+        _check_whole(network, tensors)
+    except UserError:
+        raise
+    except (SafetensorError, OSError, KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
+        raise UserError(f"policy {path} is damaged ({error!s:.80}); copy or export it again") from None
+    return network
+
+
+def _check_whole(network: Network, tensors: dict[str, Floats]) -> None:
+    if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
+        raise ValueError("a weight is not finite")
+    outputs = network.outputs(np.zeros(observation_size(network.settings), np.float32))
+    if outputs.shape != (2,) if network.menu is None else network.menu.shape != (len(outputs), 2):
+        raise ValueError("its outputs are not actions")

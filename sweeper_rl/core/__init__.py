@@ -1,0 +1,1 @@
+"""What every layer shares: frames, scenes, floors, the drive model and the kernel decorator."""

@@ -1,0 +1,145 @@
+"""The floor that a robot can reach in a scene, in tiles of 10 cm with one bit per 1.25 cm cell.
+
+Whole tiles would flatter the robot: a sliver between two lanes has to count as unswept.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from sweeper_rl.config.schema import Robot
+from sweeper_rl.core.scene import Scene
+from sweeper_rl.core.types import Array, Bools, Floats, Ints
+from sweeper_rl.errors import UserError
+
+CELL = 0.0125  # m
+SIDE = 8  # cells along a tile
+TILE = SIDE * CELL
+TILE_CELLS = SIDE * SIDE
+BORDER = 2  # tiles without floor on every side, so that kernels can read neighbours unchecked
+PASSABLE_GAP = 0.02  # m on each side of the body, for a place to count as drivable
+MAX_AREA = 10_000  # m², of the rectangle around the free space
+NEIGHBOURS = ((1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1))  # (dx, dy) of each link bit
+
+
+class Clearance(NamedTuple):
+    metres: Floats  # [row, column] from each cell's centre to the nearest obstacle
+    origin: tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Floor:
+    """Arrays are [row, column] over tiles."""
+
+    origin: tuple[float, float]
+    bits: Array  # bit SIDE * y + x is set where that cell is reachable floor
+    cells: Array  # how many bits are set
+    links: Array  # bit k is set where the body can drive on to neighbour k
+    anchor: Ints  # flat index of the drivable tile from which this one is swept
+    nodes: Floats  # [row, column, xy]: the roomiest drivable point; NaN where there is none
+    room: Floats  # clearance at that point; 0 where there is none
+
+    @property
+    def area(self) -> float:
+        return float(self.cells.sum()) * CELL**2
+
+    def ideal_seconds(self, robot: Robot) -> float:
+        """The time to sweep it all at top speed with no overlap."""
+        return self.area / (robot.brush_width * robot.max_speed)
+
+
+def fine_grid(scene: Scene) -> tuple[Bools, tuple[float, float]]:
+    """The free space at CELL size, padded to whole tiles, and its origin."""
+    inner = scene.free[1:-1, 1:-1]
+    if inner.size * scene.resolution**2 > MAX_AREA:
+        raise UserError(f"the map's free space spans over {MAX_AREA:,} m²; crop it, or check its resolution")
+    centres = [(np.arange(int(n * scene.resolution / CELL)) + 0.5) * CELL for n in inner.shape]
+    fine = inner[np.ix_(*[(axis / scene.resolution).astype(int) for axis in centres])]
+    margin = BORDER * SIDE
+    fine = np.pad(fine, [(margin, margin + -n % SIDE) for n in fine.shape])
+    shift = scene.resolution - margin * CELL
+    return fine, (scene.origin[0] + shift, scene.origin[1] + shift)
+
+
+def measure_clearance(scene: Scene) -> Clearance:
+    free, origin = fine_grid(scene)
+    return Clearance(np.maximum(ndimage.distance_transform_edt(free) - 0.5, 0) * CELL, origin)
+
+
+def survey(scene: Scene, robot: Robot, start: tuple[float, float] | None = None) -> Floor:
+    """Floor within half a roller of anywhere the body can drive from `start`, or in the largest such region."""
+    clearance = measure_clearance(scene)
+    drivable = _drivable(clearance, robot, start)
+    distance, nearest = ndimage.distance_transform_edt(~drivable, return_indices=True)
+    reachable = _tiled((distance * CELL <= robot.brush_width / 2 + 1e-9) & (clearance.metres > 0))
+
+    closest = _cell_of(_tiled(distance).argmin(axis=2))
+    anchor = nearest[0][closest] // SIDE * reachable.shape[1] + nearest[1][closest] // SIDE
+    room = _tiled(clearance.metres * drivable)
+    row, column = _cell_of(room.argmax(axis=2))
+    nodes = (np.stack([column, row], axis=-1) + 0.5) * CELL + clearance.origin
+    most_room = room.max(axis=2)
+    nodes[most_room == 0] = np.nan
+    return Floor(
+        origin=clearance.origin,
+        bits=np.packbits(reachable, axis=2, bitorder="little").view("<u8")[..., 0],
+        cells=reachable.sum(axis=2, dtype=np.uint8),
+        links=_links(drivable),
+        anchor=anchor.astype(np.int32),
+        nodes=nodes.astype(np.float32),
+        room=most_room.astype(np.float32),
+    )
+
+
+def cell_mask(bits: Array) -> Bools:
+    """Tiles' bits as [row, column] over cells."""
+    rows, columns = bits.shape
+    cells = np.unpackbits(np.ascontiguousarray(bits).view(np.uint8), bitorder="little")
+    return cells.reshape(rows, columns, SIDE, SIDE).swapaxes(1, 2).reshape(rows * SIDE, -1).astype(bool)
+
+
+def _drivable(clearance: Clearance, robot: Robot, start: tuple[float, float] | None) -> Bools:
+    regions, count = ndimage.label(clearance.metres >= robot.radius + PASSABLE_GAP)
+    if not count:
+        raise UserError("the map has no reachable floor: the robot fits nowhere; check resolution and robot.radius")
+    if start is None:
+        return np.asarray(regions == np.bincount(regions.ravel())[1:].argmax() + 1)
+    column, row = (math.floor((at - corner) / CELL) for at, corner in zip(start, clearance.origin, strict=True))
+    where = f"the start ({start[0]:.2f}, {start[1]:.2f})"
+    if not (0 <= row < regions.shape[0] and 0 <= column < regions.shape[1]) or not clearance.metres[row, column]:
+        raise UserError(f"{where} is inside a wall or off the map; choose a start on free floor")
+    rows, columns = np.nonzero(regions)
+    squares = (rows - row) ** 2 + (columns - column) ** 2
+    nearest = squares.argmin()
+    if math.sqrt(squares[nearest]) * CELL > robot.radius + PASSABLE_GAP:
+        raise UserError(f"{where} is in a closed pocket too tight for the robot; choose a start on open floor")
+    return np.asarray(regions == regions[rows[nearest], columns[nearest]])
+
+
+def _tiled(cells: Array) -> Array:
+    """[row, column] over cells as [row, column, cell] over tiles."""
+    rows, columns = cells.shape[0] // SIDE, cells.shape[1] // SIDE
+    return cells.reshape(rows, SIDE, columns, SIDE).swapaxes(1, 2).reshape(rows, columns, TILE_CELLS)
+
+
+def _cell_of(within: Ints) -> tuple[Ints, Ints]:
+    """Row and column, over cells, of one chosen cell in each tile."""
+    rows, columns = np.indices(within.shape)
+    return rows * SIDE + within // SIDE, columns * SIDE + within % SIDE
+
+
+def _links(drivable: Bools) -> Array:
+    """Judged cell by cell across each tile's side, so that a gap too narrow for the body is no link."""
+    rows, columns = drivable.shape[0] // SIDE, drivable.shape[1] // SIDE
+    tiles = drivable.reshape(rows, SIDE, columns, SIDE)
+    east = (tiles[..., -1] & np.roll(tiles[..., 0], -1, axis=2)).any(axis=1)
+    north = (tiles[:, -1] & np.roll(tiles[:, 0], -1, axis=0)).any(axis=2)
+    level = {1: east, -1: np.roll(east, 1, axis=1)}
+    upright = {1: north, -1: np.roll(north, 1, axis=0)}
+    links = [level[dx] if dx else upright[dy] for dx, dy in NEIGHBOURS[:4]]
+    for dx, dy in NEIGHBOURS[4:]:
+        links.append(level[dx] & np.roll(upright[dy], -dx, axis=1) | upright[dy] & np.roll(level[dx], -dy, axis=0))
+    return np.packbits(np.stack(links, axis=-1), axis=-1, bitorder="little")[..., 0]

@@ -1,0 +1,1 @@
+"""A world joined to the task, and the Gymnasium adapters."""

@@ -1,0 +1,115 @@
+"""A world joined to the task. Callers own the loop: nothing resets by itself."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from sweeper_rl.config.schema import Config
+from sweeper_rl.control.actions import Commander
+from sweeper_rl.core.types import Array, Bools, Floats, Ints, Records
+from sweeper_rl.core.world import Episode, Site, World
+from sweeper_rl.env.episodes import Stream, draw_episode, generator, training_sites
+from sweeper_rl.errors import UserError
+from sweeper_rl.task.rewards import terms
+from sweeper_rl.task.task import Task
+from sweeper_rl.worlds.twin import TwinWorld
+
+
+class Outcome(NamedTuple):
+    terms: Floats  # [robot, term], unweighted
+    steps: int  # over all robots
+    finished: Bools
+    timed_out: Bools
+
+
+class Env(Protocol):
+    """What a trainer needs."""
+
+    @property
+    def observations(self) -> Floats:
+        """[robot, feature], overwritten by the next step or reset."""
+
+    @property
+    def jobs(self) -> Records: ...
+
+    def reset(self, slots: Ints) -> None: ...
+
+    def step(self, actions: Floats) -> Outcome: ...
+
+    def arrays(self) -> dict[str, Array]:
+        """The state that a checkpoint can save and overwrite."""
+
+    def close(self) -> None: ...
+
+
+def make_world(kind: str, config: Config, sites: Sequence[Site], robots: int, hold: int) -> World:
+    if kind == "twin":
+        return TwinWorld(config, sites, robots, hold)
+    from sweeper_rl.worlds.bullet import BulletWorld  # the twin runs where pybullet is not installed
+
+    return BulletWorld(config, sites, robots, hold)
+
+
+class SimEnv:
+    def __init__(self, config: Config, sites: Sequence[Site], world: str, robots: int) -> None:
+        self.config, self.sites = config, sites
+        self.world = make_world(world, config, sites, robots, config.policy.hold)
+        self.task = Task(config, sites, robots)
+        self.active = np.zeros(robots, bool)
+        self._commander = Commander(config)
+        self._drawn = np.zeros(1, np.int64)
+
+    @property
+    def observations(self) -> Floats:
+        return self.task.observations
+
+    @property
+    def jobs(self) -> Records:
+        return self.task.jobs
+
+    def reset(self, slots: Ints) -> None:
+        """Give these robots the next episodes of the training stream."""
+        for slot in slots.tolist():
+            rng = generator(Stream.TRAINING_EPISODES, self.config.train.seed, int(self._drawn[0]))
+            self._drawn += 1
+            self.start(slot, draw_episode(self.config, self.sites, rng))
+
+    def start(self, slot: int, episode: Episode) -> None:
+        self.world.reset(slot, episode)
+        self.task.reset(slot, episode.site, self.world.frames[slot, -1])
+        self.active[slot] = True
+
+    def step(self, actions: Floats) -> Outcome:
+        """Hold [robot, 2] actions. A robot whose job ends stops until it is reset."""
+        return self.drive(self._commander(actions, self.world.frames))
+
+    def drive(self, commands: Floats) -> Outcome:
+        """As `step`, from commands in m/s and rad/s."""
+        self.world.step(commands, self.active)
+        self.task.update(self.world.frames, self.active)
+        finished, timed_out = self.jobs["finished"] & self.active, self.jobs["timed_out"] & self.active
+        self.active &= ~(finished | timed_out)
+        return Outcome(terms(self.task.events), int(self.task.events["steps"].sum()), finished, timed_out)
+
+    def arrays(self) -> dict[str, Array]:
+        """The twin resumes mid-episode. PyBullet cannot be restored exactly, so it starts new episodes."""
+        if not isinstance(self.world, TwinWorld):
+            return {"drawn": self._drawn}
+        return {"drawn": self._drawn, "active": self.active} | self.world.arrays() | self.task.arrays()
+
+    def close(self) -> None:
+        self.world.close()
+
+
+def training_env(config: Config) -> SimEnv:
+    """With its kernels compiled, so that the budget goes to learning."""
+    train = config.train
+    if train.world == "ros":
+        raise UserError("the world `ros` needs the nodes; run `sweeper up train_sim world:=ros`")
+    sites = training_sites(config)
+    warm = SimEnv(config, sites[:1], train.world, 1)
+    warm.reset(np.arange(1))
+    warm.step(np.zeros((1, 2)))
+    warm.close()
+    return SimEnv(config, sites, train.world, train.robots if train.world == "twin" else 1)

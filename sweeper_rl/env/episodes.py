@@ -1,0 +1,80 @@
+"""Sites and the episodes drawn on them. Training and evaluation use random streams that never meet."""
+
+import math
+from collections.abc import Sequence
+from enum import IntEnum
+
+import numpy as np
+
+from sweeper_rl.config.schema import Config
+from sweeper_rl.core.floor import CELL, SIDE, TILE_CELLS, Floor, survey
+from sweeper_rl.core.frames import STEP
+from sweeper_rl.core.mapfile import load_map
+from sweeper_rl.core.scene import Scene
+from sweeper_rl.core.types import Floats, Pose
+from sweeper_rl.core.world import Episode, Site
+from sweeper_rl.worlds.homes import random_home
+from sweeper_rl.worlds.rooms import random_room
+
+TIME_ALLOWANCE = 4  # times the ideal time, outside single rooms
+
+
+class Stream(IntEnum):
+    TRAINING_SCENES = 1
+    TRAINING_EPISODES = 2
+    EVALUATION = 3
+
+
+def generator(stream: Stream, seed: int, index: int) -> np.random.Generator:
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(stream, index)))
+
+
+def room_site(config: Config, rng: np.random.Generator) -> Site:
+    return home_site(config, random_room(rng), as_room=True)
+
+
+def home_site(config: Config, scene: Scene, start: Pose | None = None, as_room: bool = False) -> Site:
+    """A whole map, with no litter and time in proportion to its floor, unless it is to follow a room's rules."""
+    floor = survey(scene, config.robot, start[:2] if start else None)
+    max_steps = math.ceil(TIME_ALLOWANCE * floor.ideal_seconds(config.robot) / STEP)
+    return Site(scene, floor, config.task.max_steps if as_room else max_steps, littered=as_room)
+
+
+def training_sites(config: Config) -> list[Site]:
+    """The user's map, or `train.scenes` generated rooms and homes."""
+    train = config.train
+    if train.map:
+        return [home_site(config, load_map(train.map))]
+    homes = round(train.home_share * train.scenes)
+    streams = (generator(Stream.TRAINING_SCENES, train.seed, index) for index in range(train.scenes))
+    return [home_site(config, random_home(rng)) if k < homes else room_site(config, rng) for k, rng in enumerate(streams)]
+
+
+def draw_episode(
+    config: Config, sites: Sequence[Site], rng: np.random.Generator, start: Pose | None = None
+) -> Episode:
+    """A random site, a random start unless one is given, and litter on reachable floor."""
+    index = int(rng.integers(len(sites)))
+    site = sites[index]
+    pieces = rng.integers(config.task.litter_min, config.task.litter_max + 1) if site.littered else 0
+    litter = _scatter(site.floor, int(pieces), rng)
+    return Episode(index, start or _random_start(site.floor, rng), litter, int(rng.integers(2**63)))
+
+
+def _random_start(floor: Floor, rng: np.random.Generator) -> Pose:
+    tiles = np.flatnonzero(floor.room)
+    x, y = floor.nodes.reshape(-1, 2)[tiles[rng.integers(len(tiles))]]
+    return float(x), float(y), rng.uniform(-math.pi, math.pi)
+
+
+def _scatter(floor: Floor, count: int, rng: np.random.Generator) -> Floats:
+    """Every reachable cell is equally likely."""
+    cells = floor.cells.ravel()
+    ends = np.cumsum(cells, dtype=np.int64)
+    picks = rng.integers(ends[-1], size=count)
+    tiles = np.searchsorted(ends, picks, side="right")
+    bits = np.unpackbits(floor.bits.ravel()[tiles].view(np.uint8), bitorder="little").reshape(count, TILE_CELLS)
+    within = (bits.cumsum(axis=1) > (picks - ends[tiles] + cells[tiles])[:, None]).argmax(axis=1)
+    row, column = np.divmod(tiles, floor.bits.shape[1])
+    xy = np.stack([column * SIDE + within % SIDE, row * SIDE + within // SIDE], axis=-1)
+    return np.asarray((xy + 0.5) * CELL + floor.origin)

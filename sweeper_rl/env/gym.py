@@ -1,0 +1,99 @@
+"""The Gymnasium environments. An action is (speed, turn), each from -1 to 1, held for `policy.hold` steps."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from sweeper_rl.config.load import load_config
+from sweeper_rl.core.types import Bools, Floats
+from sweeper_rl.env.batch import SimEnv
+from sweeper_rl.env.episodes import draw_episode, training_sites
+from sweeper_rl.task.rewards import TERMS, weights
+from sweeper_rl.task.score import measures
+
+Info = dict[str, Any]
+
+
+def _build(world: str, robots: int, config: str | None, robot: str | None, changes: Mapping[str, Any] | None) -> SimEnv:
+    settings = load_config(config, robot, changes)
+    return SimEnv(settings, training_sites(settings), world, robots)
+
+
+def _spaces(env: SimEnv) -> tuple[Box, Box]:
+    return Box(-1, 1, env.observations.shape[1:], np.float32), Box(-1, 1, (2,), np.float32)
+
+
+class SweeperTwinEnv(gymnasium.Env[Floats, Floats]):
+    """`config` is a preset or file, `robot` a profile or file, and `changes` maps dotted keys to values."""
+
+    world: ClassVar[str] = "twin"
+
+    def __init__(
+        self, config: str | None = None, robot: str | None = None, changes: Mapping[str, Any] | None = None
+    ) -> None:
+        self._env = _build(self.world, 1, config, robot, changes)
+        self._weights = weights(self._env.config.reward)
+        self.observation_space, self.action_space = _spaces(self._env)
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
+        super().reset(seed=seed)
+        self._env.start(0, draw_episode(self._env.config, self._env.sites, self.np_random))
+        return self._env.observations[0].copy(), {}
+
+    def step(self, action: Floats) -> tuple[Floats, float, bool, bool, Info]:
+        outcome = self._env.step(np.reshape(action, (1, 2)))
+        finished, timed_out = bool(outcome.finished[0]), bool(outcome.timed_out[0])
+        info: Info = {"terms": dict(zip(TERMS, outcome.terms[0].tolist(), strict=True))}
+        if finished or timed_out:
+            info |= {name: float(value[0]) for name, value in measures(self._env.jobs, self._env.config.robot).items()}
+        return self._env.observations[0].copy(), float(outcome.terms[0] @ self._weights), finished, timed_out, info
+
+    def close(self) -> None:
+        self._env.close()
+
+
+class SweeperBulletEnv(SweeperTwinEnv):
+    world = "bullet"
+
+
+class SweeperTwinVectorEnv(VectorEnv[Floats, Floats, Any]):
+    """Every robot in one compiled batch. A robot whose job ended is reset by the next step."""
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        config: str | None = None,
+        robot: str | None = None,
+        changes: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.num_envs, self.metadata = num_envs, {"autoreset_mode": AutoresetMode.NEXT_STEP}
+        self._env = _build("twin", num_envs, config, robot, changes)
+        self._weights = weights(self._env.config.reward)
+        self.single_observation_space, self.single_action_space = _spaces(self._env)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+
+    def _start(self, which: Bools) -> None:
+        for slot in np.flatnonzero(which).tolist():
+            self._env.start(slot, draw_episode(self._env.config, self._env.sites, self.np_random))
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
+        super().reset(seed=seed)
+        self._start(np.ones(self.num_envs, bool))
+        return self._env.observations.copy(), {}
+
+    def step(self, actions: Floats) -> tuple[Floats, Floats, Bools, Bools, Info]:
+        waiting = ~self._env.active
+        outcome = self._env.step(np.reshape(actions, (self.num_envs, 2)))
+        self._start(waiting)
+        info: Info = {"terms": dict(zip(TERMS, outcome.terms.T, strict=True))}
+        if (ended := outcome.finished | outcome.timed_out).any():
+            for name, values in measures(self._env.jobs, self._env.config.robot).items():
+                info |= {name: values, f"_{name}": ended}
+        rewards = (outcome.terms * self._weights).sum(axis=1)
+        return self._env.observations.copy(), rewards, outcome.finished, outcome.timed_out, info

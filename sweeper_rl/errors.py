@@ -1,0 +1,33 @@
+"""The one exception that users are meant to see."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class UserError(ValueError):
+    """A mistake that the user can mend. Its message is one line: the cause, then the remedy."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(" ".join(message.split()))
+
+
+_INSTALLED_BY = {
+    "rclpy": "source ROS 2, or install the extra `ros`",
+    "stable_baselines3": "install the extra `bench`",
+    "torch": "install sweeper_rl with its dependencies",
+    "pybullet": "install sweeper_rl with its dependencies",
+}
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn what the machine refuses or lacks into a UserError."""
+    try:
+        yield
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        raise UserError(f"{where}{error.strerror or error}; check the path, its permissions and free space") from None
+    except ModuleNotFoundError as error:
+        if error.name not in _INSTALLED_BY:
+            raise
+        raise UserError(f"this needs {error.name}; {_INSTALLED_BY[error.name]}") from None

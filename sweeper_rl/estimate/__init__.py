@@ -1,0 +1,1 @@
+"""Where the robot is: the particle filter, and its corrections joined to odometry."""

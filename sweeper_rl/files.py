@@ -1,0 +1,74 @@
+"""Finding the package's data, and reading and writing files safely."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from sweeper_rl.errors import UserError
+
+MAX_YAML_BYTES = 100_000
+
+
+def share(*parts: str) -> Path:
+    """A path among the data folders, in a checkout or wherever pip or colcon installed them."""
+    package = Path(__file__).resolve().parent
+    roots = [package.parent, *(parent / "share" / "sweeper_rl" for parent in package.parents)]
+    for root in roots:
+        if (root / "urdf" / "sweeper.urdf").is_file():
+            return root.joinpath(*parts)
+    raise UserError(f"no data folder was installed beside {package}; install sweeper_rl again")
+
+
+def read_yaml(path: Path, kind: str) -> dict[str, Any]:
+    """A YAML mapping with lower-case keys. Values stay text, so `010`, `no` and `3e-4` mean what the schema says."""
+    try:
+        if path.stat().st_size > MAX_YAML_BYTES:
+            raise UserError(f"{kind} {path} is over {MAX_YAML_BYTES // 1000} kB; give the YAML file itself")
+        content = yaml.load(path.read_bytes(), _TextLoader)
+    except OSError as error:
+        raise UserError(f"cannot read {kind} {path}: {error.strerror}; check the path") from None
+    except (yaml.YAMLError, RecursionError) as error:
+        raise UserError(f"{kind} {path} is not valid YAML: {error}; mend it and save it as UTF-8") from None
+    if not isinstance(content, dict):
+        raise UserError(f"{kind} {path} holds no settings; write them as `key: value` lines")
+    return content
+
+
+class _TextLoader(yaml.BaseLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = {}
+        for key_node, value_node in node.value:
+            key = str(self.construct_object(key_node, deep=True)).strip().lower()
+            if key in mapping:  # PyYAML would silently keep the last
+                raise yaml.YAMLError(f"`{key}` is given twice, again on line {key_node.start_mark.line + 1}")
+            mapping[key] = self.construct_object(value_node, deep=True)
+        return mapping
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` only once it is whole and on disk."""
+    scratch = path.with_name(f".{path.name}.part")
+    try:
+        yield scratch
+        with scratch.open("rb") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def require_empty(folder: Path, remedy: str) -> None:
+    """Refuse an output folder that holds anything."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder} already holds files; {remedy}")
+
+
+def check_version(found: object, known: int, path: Path | str) -> None:
+    """Refuse a stored format that this release cannot read."""
+    if str(found) not in map(str, range(1, known + 1)):
+        raise UserError(f"{path} has format version {found}, and this sweeper_rl reads up to {known}; upgrade it")

@@ -1,0 +1,1 @@
+"""Training: networks, PPO, checkpoints and the run folder."""

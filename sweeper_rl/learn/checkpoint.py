@@ -1,0 +1,76 @@
+"""A checkpoint: one safetensors file, replaced whole or not at all. Loading it never runs code from it."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save
+
+from sweeper_rl.config.schema import Config
+from sweeper_rl.errors import UserError
+from sweeper_rl.files import check_version, replacing
+from sweeper_rl.learn.ppo import Ppo
+
+CHECKPOINT_VERSION = 1
+
+
+@dataclass
+class Counters:
+    iteration: int = 0
+    seconds: float = 0.0
+    steps: int = 0
+    decisions: int = 0
+    episodes: int = 0
+
+
+def save_checkpoint(path: Path, config: Config, counters: Counters, learner: Ppo) -> None:
+    tensors = {f"model.{name}": value for name, value in learner.model.state_dict().items()}
+    tensors |= {f"optimizer.{name}": value for name, value in learner.optimizer.tensors().items()}
+    tensors |= {f"env.{name}": torch.from_numpy(array.view(np.uint8)) for name, array in learner.env.arrays().items()}
+    tensors |= {"random": learner.generator.get_state(), "cut_short": torch.from_numpy(learner.cut_short)}
+    metadata = {
+        "version": str(CHECKPOINT_VERSION),
+        "config": config.model_dump_json(),
+        "counters": json.dumps(asdict(counters)),
+    }
+    with replacing(path) as scratch:
+        scratch.write_bytes(save({name: value.cpu().contiguous() for name, value in tensors.items()}, metadata))
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UserError:
+        raise
+    except (SafetensorError, OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise UserError(f"checkpoint {path} is damaged ({error!s:.80}); restore it, or start a new run") from None
+
+
+def read_header(path: Path) -> tuple[Config, Counters]:
+    if not path.is_file():
+        raise UserError(f"{path.parent} holds no checkpoint to resume; check the folder, or start a new run")
+    with _reading(path), safe_open(path, "pt") as file:
+        metadata = file.metadata()
+        check_version(metadata["version"], CHECKPOINT_VERSION, path)
+        return Config.model_validate_json(metadata["config"]), Counters(**json.loads(metadata["counters"]))
+
+
+def restore(path: Path, learner: Ppo) -> None:
+    with _reading(path):
+        tensors = load_file(path)
+
+        def part(prefix: str) -> dict[str, torch.Tensor]:
+            return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}
+
+        learner.model.load_state_dict(part("model."))
+        learner.optimizer.restore(part("optimizer."))
+        learner.generator.set_state(tensors["random"])
+        learner.cut_short[:] = tensors["cut_short"].numpy()
+        for name, array in learner.env.arrays().items():
+            array.view(np.uint8)[...] = tensors[f"env.{name}"].numpy()

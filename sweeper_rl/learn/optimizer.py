@@ -1,0 +1,61 @@
+"""Adam for most parameters and, by choice, Muon for the hidden layers' weights."""
+
+from collections import defaultdict
+
+import torch
+from torch import Tensor
+
+from sweeper_rl.learn.network import ActorCritic
+
+MOMENTUM = 0.9
+
+
+def orthogonalise(matrices: Tensor) -> Tensor:
+    """Push the singular values of [matrix, row, column] near 1, by Newton-Schulz steps (Jordan et al., 2024)."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalise(matrices.mT).mT
+    x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    for _ in range(4):
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x
+
+
+class Optimizer:
+    """torch's own Muon always computes in bfloat16, which is very slow on a CPU that lacks it."""
+
+    def __init__(self, model: ActorCritic, dtype: torch.dtype) -> None:
+        self._dtype = dtype
+        self._by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
+        self._rest: list[Tensor] = []
+        for name, parameter in model.named_parameters():
+            hidden = model.config.train.optimizer == "muon" and "trunk" in name and parameter.ndim == 2
+            (self._by_shape[parameter.shape] if hidden else self._rest).append(parameter)
+        self._momenta = [torch.zeros_like(torch.stack(group)) for group in self._by_shape.values()]
+        self._adam = torch.optim.Adam(self._rest, eps=1e-5, fused=True)
+
+    @torch.no_grad()
+    def step(self, learning_rate: float) -> None:
+        self._adam.param_groups[0]["lr"] = learning_rate
+        self._adam.step()
+        for (shape, group), momentum in zip(self._by_shape.items(), self._momenta, strict=True):
+            gradients = torch.stack([weight.grad for weight in group if weight.grad is not None])
+            momentum.lerp_(gradients, 1 - MOMENTUM)
+            updates = orthogonalise(gradients.lerp_(momentum, MOMENTUM).to(self._dtype))
+            for weight, update in zip(group, updates, strict=True):
+                weight.add_(update, alpha=-0.2 * learning_rate * max(shape) ** 0.5)  # steps the size of Adam's
+
+    def tensors(self) -> dict[str, Tensor]:
+        adam = self._adam.state_dict()["state"]
+        moments = {f"adam.{k}.{name}": value for k, state in adam.items() for name, value in state.items()}
+        return moments | {f"muon.{k}": momentum for k, momentum in enumerate(self._momenta)}
+
+    def restore(self, tensors: dict[str, Tensor]) -> None:
+        adam: dict[int, dict[str, Tensor]] = defaultdict(dict)
+        for name, value in tensors.items():
+            kind, k, *part = name.split(".")
+            if kind == "muon":
+                self._momenta[int(k)].copy_(value)
+            else:
+                adam[int(k)][part[0]] = value.clone()
+        self._adam.load_state_dict(self._adam.state_dict() | {"state": dict(adam)})

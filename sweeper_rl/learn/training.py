@@ -1,0 +1,127 @@
+"""One training run: its budget, its live changes, its metrics and its files."""
+
+import math
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.tensorboard import SummaryWriter
+
+from sweeper_rl.config.load import changed, keys, save_config
+from sweeper_rl.config.schema import Config, is_live
+from sweeper_rl.control.drivers import starting_network
+from sweeper_rl.control.policy_file import save_policy
+from sweeper_rl.core.kernel import use_threads
+from sweeper_rl.env.batch import Env, training_env
+from sweeper_rl.errors import UserError
+from sweeper_rl.learn.checkpoint import Counters, read_header, restore, save_checkpoint
+from sweeper_rl.learn.ppo import Iteration, Ppo
+from sweeper_rl.learn.run_folder import RunFolder
+from sweeper_rl.task.rewards import TERMS, weights
+from sweeper_rl.task.score import measures
+
+RECENT = 100  # episodes behind each row's score
+EXPORT_SECONDS = 5.0
+
+
+class Training:
+    """Call `iterate` until `share_left` is 0, then `close`. Nothing is written until everything has loaded."""
+
+    def __init__(
+        self, config: Config, folder: RunFolder, resume: bool = False, make_env: Callable[[Config], Env] = training_env
+    ) -> None:
+        self.folder = folder
+        if resume:
+            self.config, self.counters = read_header(folder.checkpoint)
+            differences = {name: value for name, value in keys(config).items() if value != keys(self.config)[name]}
+            if fixed := [name for name in differences if not is_live(name)]:
+                raise UserError(f"{fixed[0]} cannot change when a run resumes; leave it out, or start a new run")
+        else:
+            folder.require_new()
+            self.config, self.counters, differences = config, Counters(), {}
+        start = None if resume else starting_network(config)
+        torch.set_num_threads(use_threads(config.train.threads))
+        self.learner = Ppo(self.config, make_env(self.config))
+        self._recent = self.learner.env.jobs[:0]
+        if start:
+            self.learner.model.take_actor(start)
+        if resume:
+            restore(folder.checkpoint, self.learner)
+        folder.claim()
+        if resume:
+            folder.keep_metrics(self.counters.iteration)
+        else:
+            save_config(config, folder.config)
+        self._board = SummaryWriter(str(folder.path), purge_step=self.counters.steps + 1 if resume else None)
+        self.change(differences)
+        self.save()
+        self._clock = time.monotonic()
+
+    @property
+    def share_left(self) -> float:
+        """Of whichever budget runs out first."""
+        train, done = self.config.train, self.counters
+        budgets = (done.seconds, 60 * train.minutes), (done.steps, train.steps)
+        return max(1 - max((used / budget for used, budget in budgets if budget), default=0.0), 0.0)
+
+    def change(self, changes: Mapping[str, Any]) -> None:
+        """Use new values from the next iteration on, and record those that differ."""
+        before, self.config = keys(self.config), changed(self.config, changes)
+        after, done = keys(self.config), self.counters
+        if different := [name for name in changes if after[name] != before[name]]:
+            self.save()  # so that a resumed run has every change that the log shows
+        for name in different:
+            change = {"name": name, "old": before[name], "new": after[name], "step": done.steps}
+            self.folder.log_change(change | {"seconds": round(done.seconds, 2)})
+            self._board.add_text("changes", f"{name}: {before[name]} to {after[name]}", done.steps)
+
+    def iterate(self) -> dict[str, float]:
+        """One rollout and update. Returns the row that it adds to metrics.csv."""
+        result, done = self.learner.iterate(self.config, self.share_left), self.counters
+        before, self._clock = self._clock, time.monotonic()
+        done.iteration += 1
+        done.seconds += self._clock - before
+        done.steps += result.steps
+        done.decisions += result.decisions
+        done.episodes += len(result.ended)
+        row = asdict(done) | {"decisions_per_second": done.decisions / done.seconds} | self._figures(result)
+        self.folder.log_metrics(row)
+        for name, value in row.items():
+            if not math.isnan(value):
+                self._board.add_scalar(name, value, done.steps)
+        if done.seconds - self._saved_at >= self.config.train.checkpoint_seconds:
+            self.save()
+        elif done.seconds - self._exported_at >= EXPORT_SECONDS:
+            self._export()
+        return row
+
+    def _figures(self, result: Iteration) -> dict[str, float]:
+        self._recent = np.concatenate([self._recent, result.ended])[-max(RECENT, len(result.ended)) :]
+        scores = measures(self._recent, self.config.robot)
+        scores["episode_steps"] = scores.pop("steps")
+        figures = {name: float(values.mean()) if len(values) else math.nan for name, values in scores.items()}
+        amounts, prices = result.terms / result.steps, weights(self.config.reward)
+        figures |= {"reward": float((amounts * prices).sum())} | result.figures
+        for group, values in (("reward", amounts * prices), ("term", amounts), ("weight", prices)):
+            figures |= {f"{group}/{name}": float(value) for name, value in zip(TERMS, values, strict=True)}
+        return figures
+
+    def _export(self) -> None:
+        save_policy(self.learner.model.export(), self.folder.policy)
+        self._exported_at = self.counters.seconds
+
+    def save(self) -> None:
+        save_checkpoint(self.folder.checkpoint, self.config, self.counters, self.learner)
+        self._export()
+        self._saved_at = self.counters.seconds
+
+    def close(self) -> None:
+        try:
+            self.save()
+        finally:
+            self._board.close()
+            self.learner.env.close()
+            self.folder.release()

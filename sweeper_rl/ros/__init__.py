@@ -1,0 +1,1 @@
+"""The ROS 2 edge: nodes convert messages and call plain code."""

@@ -1,0 +1,129 @@
+"""Evaluation: whole jobs on unseen scenes, through the pilot that drives the real robot."""
+
+import json
+import multiprocessing
+import signal
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sweeper_rl.config.schema import Config
+from sweeper_rl.control.drivers import Driver
+from sweeper_rl.control.pilot import Pilot
+from sweeper_rl.core.frames import STEP
+from sweeper_rl.core.kernel import core_count, use_threads
+from sweeper_rl.core.mapfile import save_map
+from sweeper_rl.core.types import Pose
+from sweeper_rl.core.world import Site
+from sweeper_rl.env.batch import SimEnv
+from sweeper_rl.env.episodes import Stream, draw_episode, generator, home_site, room_site
+from sweeper_rl.files import replacing
+from sweeper_rl.study.picture import draw_episode_picture
+from sweeper_rl.task.score import measures
+from sweeper_rl.terminal import counted
+from sweeper_rl.worlds.homes import random_home
+
+EVAL_VERSION = 1
+MEANS = (
+    "score litter coverage believed_coverage pace90 steps contacts_per_1000 assisted_share braked_share finished"
+).split()
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What all the episodes of one evaluation share."""
+
+    config: Config
+    driver: Driver
+    out: Path
+    world: str = "bullet"
+    suite: str = "rooms"
+    site: Site | None = None  # None for a generated scene per episode
+    start: Pose | None = None
+    seed: int = 0
+
+
+def evaluate(trial: Trial, episodes: int) -> dict[str, Any]:
+    """Write an eval folder and return its summary. Failed episodes stay in every mean."""
+    trial.out.mkdir(parents=True, exist_ok=True)
+    results = list(counted(_results(trial, episodes), episodes, "evaluating"))
+    summary = {"version": EVAL_VERSION, "suite": trial.suite, "world": trial.world, "seed": trial.seed}
+    summary |= {name: float(np.mean([result[name] for result in results])) for name in MEANS}
+    summary |= {"worst_coverage": min(result["coverage"] for result in results), "episodes": results}
+    with replacing(trial.out / "summary.json") as scratch:
+        scratch.write_text(json.dumps(summary, indent=1))
+    return summary
+
+
+def _results(trial: Trial, episodes: int) -> Iterator[dict[str, Any]]:
+    workers = min(trial.config.train.threads or core_count(), core_count(), episodes)
+    if workers == 1:
+        yield from (run_episode(trial, index) for index in range(episodes))
+        return
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(workers, context, initializer=_start_worker) as pool:
+        try:
+            yield from pool.map(run_episode, [trial] * episodes, range(episodes))
+        except BaseException:  # on Ctrl-C, do not wait for a long episode to end
+            for worker in multiprocessing.active_children():
+                worker.terminate()
+            raise
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    use_threads(1)
+
+
+def run_episode(trial: Trial, index: int) -> dict[str, Any]:
+    config, rng = trial.config, generator(Stream.EVALUATION, trial.seed, index)
+    site = trial.site or (room_site(config, rng) if trial.suite == "rooms" else home_site(config, random_home(rng)))
+    episode = draw_episode(config, [site], rng, trial.start)
+    env = SimEnv(config, [site], trial.world, 1)
+    try:
+        env.start(0, episode)
+        pilot, poses = Pilot(env.task, trial.driver, episode.seed), [env.world.truth[0, -1:].copy()]
+        while not (ending := pilot.ending()):
+            steps = env.drive(pilot.command(env.world.frames)).steps
+            poses.append(env.world.truth[0, :steps].copy())
+    finally:
+        env.close()
+
+    folder, path = trial.out / f"episode_{index:03d}", np.concatenate(poses)
+    folder.mkdir(exist_ok=True)
+    save_map(site.scene, folder / "map.yaml")
+    rows = np.column_stack([STEP * np.arange(len(path)), path])
+    np.savetxt(folder / "path.csv", rows, "%.1f,%.5f,%.5f,%.5f,%d", header="t,x,y,yaw,contact", comments="")
+    body = env.world.bodies[0]
+    unswept, missed = env.task.tiles(env.task.grids.bits, 0), body["litter"][: body["litter_left"]]
+    draw_episode_picture(site, unswept, path, episode.litter, missed).save(folder / "picture.png")
+
+    result = {name: float(values[0]) for name, values in measures(env.jobs, config.robot).items()}
+    return result | {
+        "believed_coverage": result["coverage"],  # the grid is painted from the true pose
+        "assisted_share": min(pilot.assisted_steps / max(result["steps"], 1), 1.0),
+        "braked_share": min(pilot.braked_steps / max(result["steps"], 1), 1.0),
+        "reason": ending,
+        "area_m2": site.floor.area,
+        "area_left_m2": pilot.area_left,
+        "folder": folder.name,
+    }
+
+
+def describe(summary: dict[str, Any]) -> str:
+    """A summary for the terminal."""
+    world = "PyBullet" if summary["world"] == "bullet" else "the twin"
+    lines = [
+        f"{len(summary['episodes'])} episodes of `{summary['suite']}` in {world}: score {summary['score']:.0f}",
+        f"  coverage {summary['coverage']:.1%} (worst {summary['worst_coverage']:.1%}), pace90 {summary['pace90']:.2f}"
+        + (f", litter removed {summary['litter']:.1%}" if summary["suite"] == "rooms" else ""),
+        f"  {summary['steps']:.0f} steps, {summary['contacts_per_1000']:.1f} contacts per 1,000, "
+        f"assisted {summary['assisted_share']:.1%}, braked {summary['braked_share']:.1%}",
+    ]
+    unfinished = [episode for episode in summary["episodes"] if episode["reason"] != "finished"]
+    lines += [f"  {one['folder']}: {one['reason']}, {one['area_left_m2']:.1f} m² unswept" for one in unfinished[:5]]
+    return "\n".join(lines + [f"  and {len(unfinished) - 5} more unfinished"] * (len(unfinished) > 5))

@@ -1,0 +1,1 @@
+"""Coverage, observation, reward terms and score, computed from frames alone."""

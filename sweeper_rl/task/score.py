@@ -1,0 +1,34 @@
+"""How well a job went. The score never reads a reward weight, so it can judge them."""
+
+import numpy as np
+
+from sweeper_rl.config.schema import Robot
+from sweeper_rl.core.floor import CELL
+from sweeper_rl.core.frames import STEP
+from sweeper_rl.core.types import Floats, Records
+
+
+def measures(jobs: Records, robot: Robot) -> dict[str, Floats]:
+    """Each job's score, from 0 to 1000, and what it is made of."""
+    steps, total = np.maximum(jobs["steps"], 1), jobs["litter_total"]
+    coverage = jobs["swept"] / jobs["floor"]
+    litter = np.where(total > 0, np.minimum(jobs["removed"] / np.maximum(total, 1), 1), coverage)
+    lane_metres = jobs["swept"] * CELL**2 / robot.brush_width
+    pace = np.minimum(lane_metres / (robot.max_speed * steps * STEP), 1)
+    efficiency = np.minimum(lane_metres / np.maximum(jobs["path"], 1e-9), 1)
+    contacts = 1000 * jobs["contacts"] / steps
+    care = np.maximum(1 - contacts / 100, 0)
+    return {
+        "score": 1000 * (0.3 * litter + 0.3 * coverage + coverage * (0.15 * pace + 0.10 * efficiency + 0.15 * care)),
+        "litter": litter,
+        "coverage": coverage,
+        "pace90": np.where(jobs["steps_to_90"] > 0, _ideal_steps(jobs, robot) / np.maximum(jobs["steps_to_90"], 1), 0),
+        "steps": jobs["steps"].astype(float),
+        "contacts_per_1000": contacts,
+        "finished": jobs["finished"].astype(float),
+    }
+
+
+def _ideal_steps(jobs: Records, robot: Robot) -> Floats:
+    """To sweep 90 % at top speed with no overlap."""
+    return np.asarray(0.9 * jobs["floor"] * CELL**2 / (robot.brush_width * robot.max_speed * STEP))

@@ -1,0 +1,135 @@
+"""The task for a batch of robots: give it frames, and it keeps the grids, the events and the observations."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sweeper_rl.config.schema import Config
+from sweeper_rl.core.floor import NEIGHBOURS
+from sweeper_rl.core.kernel import as_record, core_count, kernel, parallel_kernel, prange
+from sweeper_rl.core.types import Array, Bools, Floats, Ints, Record, Records
+from sweeper_rl.core.world import Site
+from sweeper_rl.task.events import EVENTS, JOB, judge_step, track_litter
+from sweeper_rl.task.grid import Grid, Grids, adopt, build_grids, grid_of, soil
+from sweeper_rl.task.observation import observation_size, observe_classic, observe_map
+from sweeper_rl.task.route import NO_TARGET, ROUTE, follow_route
+
+
+class Task:
+    def __init__(self, config: Config, sites: Sequence[Site], robots: int) -> None:
+        self.config, self.sites = config, sites
+        self.jobs = np.zeros(robots, JOB)
+        self.events = np.zeros(robots, EVENTS)
+        self.routes = np.zeros(robots, ROUTE)
+        self.grids = build_grids([site.floor for site in sites], robots)
+        self.observations = np.zeros((robots, observation_size(config.policy)), np.float32)
+        self._settings = as_record(config.robot), as_record(config.task), as_record(config.policy)
+        self._with_map = config.policy.observation == "map"
+        self._scratch = np.zeros((min(robots, 4 * core_count()), 3, self.grids.left.shape[1]), np.int32)
+
+    def reset(self, slot: int, site: int, frame: Record) -> None:
+        """Start a job on unswept floor, from a frame with no motion in it."""
+        self.jobs[slot] = self.routes[slot] = 0
+        job = self.jobs[slot]
+        job["site"], job["max_steps"] = site, self.sites[site].max_steps
+        _start(
+            slot, job, self.events[slot], self.routes[slot], self.grids, frame, self.observations[slot],
+            *self._settings, self._with_map, self._scratch[0],
+        )  # fmt: skip
+
+    def update(self, frames: Records, active: Bools) -> None:
+        """Judge [robot, step] frames. Steps after the one that ends a job are not counted."""
+        self.events.view(np.float32).fill(0)
+        _update_all(
+            self.jobs, self.events, self.routes, self.grids, frames, self.observations,
+            *self._settings, self._with_map, self._scratch, active,
+        )  # fmt: skip
+
+    def tiles(self, array: Array, slot: int) -> Array:
+        """One robot's [row, column] view of one of the grids' arrays."""
+        floor = self.sites[self.jobs["site"][slot]].floor
+        return np.asarray(array[slot, : floor.bits.size].reshape(floor.bits.shape))
+
+    def links(self, slot: int) -> Array:
+        """[row, column] link bits of a robot's site."""
+        header = self.grids.headers[self.jobs["site"][slot]]
+        rows, columns, first = int(header["rows"]), int(header["columns"]), int(header["first"])
+        return self.grids.links[first : first + rows * columns].reshape(rows, columns)
+
+    def shut(self, slot: int, tiles: Ints) -> None:
+        """Route no robot on this site through these tiles again."""
+        links = self.links(slot)
+        for link, (dx, dy) in enumerate(NEIGHBOURS):
+            links.ravel()[tiles - dx - dy * links.shape[1]] &= 255 - (1 << link)
+        self.routes["replan_at"][slot] = 0
+
+    def abandon(self, slot: int, tile: int) -> None:
+        """Route this robot to the work around a tile no more. That floor still counts as unswept."""
+        work = self.tiles(self.grids.work, slot)
+        row, column = divmod(tile, work.shape[1])
+        work[row - 1 : row + 2, column - 1 : column + 2] = -1
+        self.routes["replan_at"][slot] = 0
+
+    def adopt(self, slot: int, left: Array) -> None:
+        """Count as swept whatever another grid of the same floor has swept, given its unswept cells per tile."""
+        _adopt(self.jobs[slot], self.grids, slot, left.astype(np.uint8).ravel())
+
+    def arrays(self) -> dict[str, Array]:
+        """Everything that changes, for a checkpoint to save and to overwrite."""
+        grids = {name: getattr(self.grids, name) for name in ("bits", "left", "around", "work")}
+        return {"jobs": self.jobs, "routes": self.routes, "observations": self.observations} | grids
+
+
+@kernel
+def _adopt(job: Record, grids: Grids, slot: int, left: Array) -> None:
+    job.swept += adopt(grid_of(grids, slot, job.site), left)
+
+
+@kernel
+def _start(
+    slot: int, job: Record, events: Record, route: Record, grids: Grids, frame: Record, out: Floats,
+    robot: Records, rules: Records, spec: Records, with_map: bool, scratch: Ints,
+) -> None:  # fmt: skip
+    grid = grid_of(grids, slot, job.site)
+    job.floor, job.linger_x, job.linger_y, route.target = soil(grid), frame.x, frame.y, NO_TARGET
+    track_litter(job, events, frame, rules[0])
+    _observe(out, job, grid, route, frame, robot[0], rules[0], spec[0], with_map, scratch)
+
+
+@parallel_kernel
+def _update_all(
+    jobs: Records, events: Records, routes: Records, grids: Grids, frames: Records, out: Floats,
+    robot: Records, rules: Records, spec: Records, with_map: bool, scratch: Ints, active: Bools,
+) -> None:  # fmt: skip
+    for part in prange(len(scratch)):
+        for i in range(part * len(jobs) // len(scratch), (part + 1) * len(jobs) // len(scratch)):
+            if active[i]:
+                _update(
+                    i, jobs[i], events[i], routes[i], grids, frames[i], out[i],
+                    robot[0], rules[0], spec[0], with_map, scratch[part],
+                )  # fmt: skip
+
+
+@kernel
+def _update(
+    slot: int, job: Record, events: Record, route: Record, grids: Grids, frames: Records, out: Floats,
+    robot: Record, rules: Record, spec: Record, with_map: bool, scratch: Ints,
+) -> None:  # fmt: skip
+    grid = grid_of(grids, slot, job.site)
+    for k in range(len(frames)):
+        judge_step(job, events, grid, route, frames[k], robot, rules)
+        if events.finished or job.timed_out:
+            break
+    _observe(out, job, grid, route, frames[len(frames) - 1], robot, rules, spec, with_map, scratch)
+
+
+@kernel
+def _observe(
+    out: Floats, job: Record, grid: Grid, route: Record, frame: Record,
+    robot: Record, rules: Record, spec: Record, with_map: bool, scratch: Ints,
+) -> None:  # fmt: skip
+    follow_route(route, job, grid, frame, rules, scratch)
+    if with_map:
+        observe_map(out, job, grid, route, frame, robot, rules, spec)
+    else:
+        observe_classic(out, frame, robot, spec)

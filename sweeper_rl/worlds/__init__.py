@@ -1,0 +1,1 @@
+"""Simulations. A world reports frames and never judges them."""

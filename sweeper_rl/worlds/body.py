@@ -1,0 +1,127 @@
+"""What both simulators share about one robot: its state, noise, motor control and proprioception."""
+
+import math
+
+import numpy as np
+
+from sweeper_rl.core.frames import MAX_LITTER, STEP
+from sweeper_rl.core.kernel import kernel
+from sweeper_rl.core.types import Floats, Record
+
+TICKS = 5  # of the motor controller per step
+TICK = STEP / TICKS
+HISTORY = 8  # steps of past commands, enough for the longest delay
+
+BODY = np.dtype(
+    [
+        ("random", "u8"),
+        ("site", "i8"),
+        *[(name, "f8") for name in ("t", "x", "y", "yaw", "charge", "gyro_bias")],
+        *[(name, "f8") for name in ("left_gain", "right_gain", "delay", "follow", "accel", "turn_accel", "friction")],
+        *[(name, "f8") for name in ("ramped_speed", "ramped_turn", "left", "right", "left_ground", "right_ground")],
+        ("commands", "f8", (HISTORY, 2)),  # newest first
+        ("litter_total", "i8"),
+        ("litter_left", "i8"),
+        ("litter", "f8", (MAX_LITTER, 2)),  # the first litter_left rows are still on the floor
+    ],
+    align=True,
+)
+
+
+@kernel
+def _random_bits(body: Record) -> np.uint64:
+    """SplitMix64. Each robot has its own stream, so results do not depend on the batch or the threads."""
+    body.random += np.uint64(0x9E3779B97F4A7C15)
+    z = body.random
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.uint64(z ^ (z >> np.uint64(31)))
+
+
+@kernel
+def uniform(body: Record) -> float:
+    return float(_random_bits(body) >> np.uint64(11)) / 2.0**53
+
+
+@kernel
+def normal(body: Record) -> float:
+    """Near enough to a unit Gaussian for sensor noise: a sum of four uniform draws."""
+    bits, total = _random_bits(body), 0.0
+    for shift in range(0, 64, 16):
+        total += float((bits >> np.uint64(shift)) & np.uint64(0xFFFF))
+    return (total / 65535 - 2) * math.sqrt(3)
+
+
+@kernel
+def _around(body: Record, value: float, share: float) -> float:
+    return value * (1 + share * (2 * uniform(body) - 1))
+
+
+@kernel
+def place(
+    body: Record, robot: Record, noise: Record, spread: float, start: Floats, litter: Floats, seed: int
+) -> None:
+    """Begin an episode at rest, with dynamics drawn within `spread` of the robot's."""
+    body.random = np.uint64(seed)
+    body.x, body.y, body.yaw = start[0], start[1], start[2]
+    body.left_gain, body.right_gain = _around(body, 1.0, noise.wheel_gain), _around(body, 1.0, noise.wheel_gain)
+    body.delay, body.friction = _around(body, robot.delay, spread), _around(body, robot.friction, spread)
+    body.follow = 1 - math.exp(-TICK / max(_around(body, robot.lag, spread), 1e-6))
+    body.accel, body.turn_accel = _around(body, robot.max_accel, spread), _around(body, robot.max_turn_accel, spread)
+    body.charge, body.gyro_bias = 0.8 + 0.2 * uniform(body), noise.gyro_bias * normal(body)
+    body.ramped_speed = body.ramped_turn = body.left = body.right = body.left_ground = body.right_ground = 0.0
+    for age in range(HISTORY):
+        body.commands[age, 0] = body.commands[age, 1] = 0.0
+    body.litter_total = body.litter_left = len(litter)
+    for piece in range(len(litter)):
+        body.litter[piece, 0], body.litter[piece, 1] = litter[piece, 0], litter[piece, 1]
+
+
+@kernel
+def clamp(value: float, limit: float) -> float:
+    return min(max(value, -limit), limit)
+
+
+@kernel
+def accept(body: Record, robot: Record, speed: float, turn: float) -> None:
+    """Queue this step's command, within the base's limits. One NaN would poison the pose, so it means stop."""
+    if not (math.isfinite(speed) and math.isfinite(turn)):
+        speed = turn = 0.0
+    for age in range(HISTORY - 1, 0, -1):
+        body.commands[age, 0], body.commands[age, 1] = body.commands[age - 1, 0], body.commands[age - 1, 1]
+    body.commands[0, 0], body.commands[0, 1] = min(max(speed, 0.0), robot.max_speed), clamp(turn, robot.max_turn)
+
+
+@kernel
+def run_motors(body: Record, robot: Record, tick: int) -> None:
+    """Advance the wheels' rim speeds, as their encoders would read them, through delay, ramp and lag."""
+    since = tick * TICK - body.delay  # this tick's start, counted from the newest command's arrival
+    age = max(math.ceil(-since / STEP - 1e-9), 0)
+    newer = max(since + TICK + (age - 1) * STEP, 0.0) / TICK if age else 0.0
+    speed = (1 - newer) * body.commands[age, 0] + newer * body.commands[max(age - 1, 0), 0]
+    turn = (1 - newer) * body.commands[age, 1] + newer * body.commands[max(age - 1, 0), 1]
+    body.ramped_speed += clamp(speed - body.ramped_speed, body.accel * TICK)
+    body.ramped_turn += clamp(turn - body.ramped_turn, body.turn_accel * TICK)
+    body.left += body.follow * (body.ramped_speed - body.ramped_turn * robot.track / 2 - body.left)
+    body.right += body.follow * (body.ramped_speed + body.ramped_turn * robot.track / 2 - body.right)
+
+
+@kernel
+def report_motion(
+    body: Record, frame: Record, robot: Record, noise: Record, x: float, y: float, yaw: float, left: float, right: float
+) -> None:
+    """Move the body to its pose at the step's end, and fill the frame from the wheels' mean rim speeds."""
+    frame.from_x, frame.from_y, frame.from_yaw = body.x, body.y, body.yaw
+    frame.gyro = (yaw - body.yaw) / STEP + body.gyro_bias + noise.gyro * normal(body)
+    body.t += STEP
+    body.x, body.y, body.yaw = x, y, yaw
+    frame.t, frame.x, frame.y, frame.yaw = body.t, x, y, yaw
+    if abs(left) + abs(right) > 1e-3:  # encoders at rest do not tick
+        left, right = left + noise.odometry * normal(body), right + noise.odometry * normal(body)
+    frame.speed, frame.turn = (left + right) / 2, (right - left) / robot.track
+    effort = 0.4 + 0.6 * (abs(left) + abs(right)) / (2 * robot.max_speed)
+    body.charge = max(body.charge - effort * STEP / (60 * robot.battery_minutes), 0.0)
+    frame.battery = min(max(body.charge + noise.battery * normal(body), 0.0), 1.0)
+    frame.litter_total = body.litter_total
+    frame.seen = frame.engaged = frame.removed = 0
+    frame.bumper = False

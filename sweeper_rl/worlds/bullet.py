@@ -1,0 +1,83 @@
+"""The PyBullet world: real contact and a whole lidar scan. Every headline figure comes from here."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from sweeper_rl.config.schema import Config
+from sweeper_rl.core.frames import FRAME, STEP
+from sweeper_rl.core.geometry import wrap
+from sweeper_rl.core.kernel import as_record
+from sweeper_rl.core.scan import fill_sectors, scan_points
+from sweeper_rl.core.types import Bools, Floats, Record
+from sweeper_rl.core.world import Episode, Site
+from sweeper_rl.worlds.body import BODY, TICKS, accept, place, report_motion, run_motors
+from sweeper_rl.worlds.litter import pick_up, report_piece
+from sweeper_rl.worlds.physics import Physics
+
+RANGE_MIN = 0.02  # m
+
+
+class BulletWorld:
+    def __init__(self, config: Config, sites: Sequence[Site], robots: int, hold: int, gui: bool = False) -> None:
+        self.config, self.sites = config, sites
+        self.frames = np.zeros((robots, hold), FRAME)
+        self.truth: Floats = np.zeros((robots, hold, 4))
+        self.bodies = np.zeros(robots, BODY)
+        self.physics = [Physics(config.robot, gui) for _ in range(robots)]
+        self.bearings = np.linspace(-math.pi, math.pi, config.robot.lidar_beams, endpoint=False)
+        self.scans = np.zeros((robots, len(self.bearings)))
+        self.encoders = np.zeros((robots, 2))  # rad, as the base believes them
+        self._robot, self._noise = as_record(config.robot)[0], as_record(config.noise)[0]
+        self._random = [np.random.default_rng(0)] * robots
+
+    def reset(self, slot: int, episode: Episode) -> None:
+        body, frame = self.bodies[slot], self.frames[slot, -1]
+        self.physics[slot].build(self.sites[episode.site].scene, episode.start)
+        self._random[slot], self.encoders[slot], body["t"] = np.random.default_rng(episode.seed), 0, -STEP
+        place(body, self._robot, self._noise, 0.0, np.array(episode.start), episode.litter, episode.seed)
+        report_motion(body, frame, self._robot, self._noise, *episode.start, 0.0, 0.0)
+        self.truth[slot, -1] = (*episode.start, 0)
+        self._sense(slot, frame)
+
+    def step(self, commands: Floats, active: Bools) -> None:
+        for slot in np.flatnonzero(active).tolist():
+            for k, frame in enumerate(self.frames[slot]):
+                accept(self.bodies[slot], self._robot, float(commands[slot, 0]), float(commands[slot, 1]))
+                self._drive(slot, frame)
+                self.truth[slot, k] = frame["x"], frame["y"], frame["yaw"], frame["bumper"]
+            self._sense(slot, self.frames[slot, -1])
+
+    def _drive(self, slot: int, frame: Record) -> None:
+        body, physics, touched = self.bodies[slot], self.physics[slot], False
+        gains = body["left_gain"], body["right_gain"]
+        for tick in range(TICKS):
+            run_motors(body, self._robot, tick)
+            touched |= physics.tick(body["left"] * gains[0], body["right"] * gains[1])
+        angles = physics.wheel_angles() / gains
+        left, right = (angles - self.encoders[slot]) * self.config.robot.wheel_radius / STEP
+        self.encoders[slot] = angles
+        x, y, yaw = physics.pose()
+        report_motion(body, frame, self._robot, self._noise, x, y, body["yaw"] + wrap(yaw - body["yaw"]), left, right)
+        frame["bumper"] = touched
+        pick_up(body, frame, self._robot, self._noise)
+
+    def _sense(self, slot: int, frame: Record) -> None:
+        body, physics, robot = self.bodies[slot], self.physics[slot], self.config.robot
+        x, y, yaw = float(body["x"]), float(body["y"]), float(body["yaw"])
+        litter = body["litter"][: body["litter_left"]]
+        near = np.flatnonzero(np.hypot(*(litter - (x, y)).T) < robot.detect_range)
+        beams = robot.lidar_range * np.column_stack([np.cos(self.bearings + yaw), np.sin(self.bearings + yaw)])
+        shares = physics.cast(x, y, np.concatenate([beams + (x, y), litter[near]]))
+        noise = self._random[slot].normal(0, self.config.noise.lidar, len(beams))
+        self.scans[slot] = np.maximum(shares[: len(beams)] * robot.lidar_range + noise, RANGE_MIN)
+        fill_sectors(frame, scan_points(self.scans[slot], self.bearings), robot.radius)
+        for piece in near[np.isinf(shares[len(beams) :])].tolist():
+            report_piece(body, self._noise, piece, math.cos(yaw), math.sin(yaw), frame["seen_at"], int(frame["seen"]))
+            frame["seen"] += 1
+        physics.show_litter(litter)
+
+    def close(self) -> None:
+        for physics in self.physics:
+            physics.close()

@@ -1,0 +1,139 @@
+"""One PyBullet client: a floor, a scene's walls and the URDF robot, moved by its wheel motors alone."""
+
+import math
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pybullet
+
+from sweeper_rl.config.schema import Robot
+from sweeper_rl.core.scene import Scene
+from sweeper_rl.core.types import Floats, Pose
+from sweeper_rl.worlds.body import TICK
+from sweeper_rl.worlds.urdf import describe, joint_origins
+
+GRAVITY = 9.81
+WALL_HEIGHT = 0.35  # m
+WALLS_PER_MESH = 8000  # PyBullet limits the vertices of one shape
+BODY_FRICTION = 0.1
+TOUCH = 0.0005  # m
+FLOOR, WALL, ROBOT = 4, 8, 16  # collision groups
+
+
+class _Client:
+    """pybullet's functions, bound to one connection. Unbound, they would all talk to client 0."""
+
+    def __init__(self, gui: bool) -> None:
+        self.id = pybullet.connect(pybullet.GUI if gui else pybullet.DIRECT)
+
+    def __getattr__(self, name: str) -> Any:
+        bound = partial(getattr(pybullet, name), physicsClientId=self.id)
+        setattr(self, name, bound)
+        return bound
+
+
+class Physics:
+    def __init__(self, robot: Robot, gui: bool = False) -> None:
+        self.client, self.urdf = _Client(gui), describe(robot)
+        self._robot, self._gui = robot, gui
+        self._laser_height = joint_origins(self.urdf)["laser"][2]
+
+    def build(self, scene: Scene, start: Pose) -> None:
+        """Rebuild everything: a restored state would keep motor targets and contacts from the last episode."""
+        client = self.client
+        client.resetSimulation()
+        client.setGravity(0, 0, -GRAVITY)
+        client.setPhysicsEngineParameter(
+            fixedTimeStep=TICK, numSubSteps=2, deterministicOverlappingPairs=1, enableFileCaching=0
+        )
+        left, right, bottom, top = scene.extent
+        middle = (left + right) / 2, (bottom + top) / 2
+        self._add_fixed(client.createCollisionShape(pybullet.GEOM_PLANE), FLOOR, [0.9, 0.88, 0.82, 1], (*middle, 0))
+        self._walls = [
+            self._add_fixed(self._wall_mesh(scene.walls[k : k + WALLS_PER_MESH]), WALL, [0.55, 0.55, 0.6, 1], (0, 0, 0))
+            for k in range(0, len(scene.walls), WALLS_PER_MESH)
+        ]
+        self._add_robot(start)
+        self._markers: list[int] = []
+        if self._gui:
+            client.configureDebugVisualizer(pybullet.COV_ENABLE_GUI, 0)
+            client.resetDebugVisualizerCamera(0.8 * max(right - left, top - bottom), 0, -70, (*middle, 0))
+        for _ in range(10):  # settle onto the wheels
+            self.tick(0.0, 0.0)
+
+    def _wall_mesh(self, walls: Floats) -> int:
+        corners = np.empty((len(walls), 4, 3))
+        corners[..., :2], corners[..., 2] = walls[:, [0, 1, 1, 0]], (-0.2, -0.2, WALL_HEIGHT, WALL_HEIGHT)
+        triangles = 4 * np.arange(len(walls))[:, None] + ((0, 1, 2, 0, 2, 3) + (2, 1, 0, 3, 2, 0) * self._gui)
+        vertices, indices = corners.reshape(-1, 3).tolist(), triangles.ravel().tolist()
+        return int(self.client.createCollisionShape(pybullet.GEOM_MESH, vertices=vertices, indices=indices))
+
+    def _add_fixed(self, shape: int, group: int, colour: list[float], position: tuple[float, ...]) -> int:
+        body = int(self.client.createMultiBody(0, shape, basePosition=position))
+        self.client.changeDynamics(body, -1, lateralFriction=1.0)  # a contact's friction is the product of both
+        self.client.setCollisionFilterGroupMask(body, -1, group, -1)
+        self.client.changeVisualShape(body, -1, rgbaColor=colour)
+        return body
+
+    def _add_robot(self, start: Pose) -> None:
+        client = self.client
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "sweeper.urdf")
+            path.write_text(self.urdf)
+            flags = pybullet.URDF_USE_INERTIA_FROM_FILE | pybullet.URDF_USE_IMPLICIT_CYLINDER
+            heading = pybullet.getQuaternionFromEuler((0, 0, start[2]))
+            self.body = client.loadURDF(str(path), (*start[:2], 0), heading, flags=flags)
+        links = {client.getJointInfo(self.body, k)[12].decode(): k for k in range(client.getNumJoints(self.body))}
+        self._wheels = [links["left_wheel"], links["right_wheel"]]
+        self._from_centre = [-offset for offset in client.getDynamicsInfo(self.body, -1)[3]]
+        client.changeDynamics(self.body, -1, lateralFriction=BODY_FRICTION, linearDamping=0, angularDamping=0)
+        client.changeDynamics(self.body, -1, maxJointVelocity=1000)
+        client.setCollisionFilterGroupMask(self.body, -1, ROBOT, WALL)
+        for link in links.values():
+            client.changeDynamics(self.body, link, lateralFriction=self._robot.friction * (link in self._wheels))
+            client.setCollisionFilterGroupMask(self.body, link, ROBOT, FLOOR)
+
+    def tick(self, left: float, right: float) -> bool:
+        """Run the motors at these rim speeds for one TICK. Returns whether the body touches a wall."""
+        radius, torque = self._robot.wheel_radius, self._robot.motor_torque
+        self.client.setJointMotorControlArray(
+            self.body,
+            self._wheels,
+            pybullet.VELOCITY_CONTROL,
+            targetVelocities=(left / radius, right / radius),
+            forces=(torque, torque),
+        )
+        self.client.stepSimulation()
+        contacts = self.client.getContactPoints(self.body, linkIndexA=-1)
+        return any(contact[8] < TOUCH or contact[9] > 0 for contact in contacts)
+
+    def pose(self) -> Pose:
+        """Of the axle's midpoint. PyBullet reports the centre of mass."""
+        centre, orientation = self.client.getBasePositionAndOrientation(self.body)
+        (x, y, _), _ = pybullet.multiplyTransforms(centre, orientation, self._from_centre, (0, 0, 0, 1))
+        return x, y, pybullet.getEulerFromQuaternion(orientation)[2]
+
+    def wheel_angles(self) -> Floats:
+        return np.array([state[0] for state in self.client.getJointStates(self.body, self._wheels)])
+
+    def cast(self, x: float, y: float, ends: Floats) -> Floats:
+        """The share of the way to each [ray, xy] end at which a wall is met, at the lidar's height; inf for none."""
+        targets = np.column_stack([ends, np.full(len(ends), self._laser_height)]).tolist()
+        starts = [(x, y, self._laser_height)] * len(targets)
+        hits = self.client.rayTestBatch(starts, targets, collisionFilterMask=WALL)
+        return np.array([hit[2] if hit[0] >= 0 else math.inf for hit in hits])
+
+    def show_litter(self, pieces: Floats) -> None:
+        """Litter is too light to push the robot, so it exists here only to be seen."""
+        if self._gui and len(pieces) != len(self._markers):
+            for marker in self._markers:
+                self.client.removeBody(marker)
+            ball = self.client.createVisualShape(pybullet.GEOM_SPHERE, radius=0.02, rgbaColor=(0.85, 0.2, 0.2, 1))
+            self._markers = [self.client.createMultiBody(0, -1, ball, (x, y, 0.02)) for x, y in pieces]
+
+    def close(self) -> None:
+        if self.client.isConnected():
+            self.client.disconnect()

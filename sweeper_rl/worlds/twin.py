@@ -1,0 +1,133 @@
+"""The compiled twin: a batch of planar robots on every core. PyBullet is the truth; this is how we train fast."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from sweeper_rl.config.schema import Config
+from sweeper_rl.core.frames import FRAME, STEP
+from sweeper_rl.core.kernel import as_record, kernel, parallel_kernel, prange
+from sweeper_rl.core.types import Array, Bools, Floats, Record, Records
+from sweeper_rl.core.world import Episode, Site
+from sweeper_rl.worlds.body import BODY, TICK, TICKS, accept, clamp, place, report_motion, run_motors
+from sweeper_rl.worlds.litter import pick_up, report_piece
+from sweeper_rl.worlds.outline import Outlines, build_outlines, in_sight, nearest_wall, scan
+
+GRIP = 9.81 * 0.8  # m/s² per unit of friction: the caster carries the rest of the weight
+GRAZE = 0.5  # sine of the angle of approach above which a wall stops the robot instead of deflecting it
+
+
+class TwinWorld:
+    def __init__(self, config: Config, sites: Sequence[Site], robots: int, hold: int) -> None:
+        self.frames = np.zeros((robots, hold), FRAME)
+        self.truth: Floats = np.zeros((robots, hold, 4))
+        self.bodies = np.zeros(robots, BODY)
+        self._robot, self._noise = as_record(config.robot), as_record(config.noise)
+        self._sight = min(config.policy.sight, config.robot.lidar_range)
+        self._outlines = build_outlines([site.scene for site in sites])
+
+    def reset(self, slot: int, episode: Episode) -> None:
+        _reset(
+            self.bodies[slot], self.frames[slot, -1], self._robot, self._noise, self._outlines, self._sight,
+            episode.site, np.array(episode.start), episode.litter, episode.seed,
+        )  # fmt: skip
+        self.truth[slot, -1] = (*episode.start, 0)
+
+    def step(self, commands: Floats, active: Bools) -> None:
+        _step_all(
+            self.bodies, self.frames, self.truth, self._robot, self._noise, self._outlines, self._sight, commands, active
+        )
+
+    def arrays(self) -> dict[str, Array]:
+        """Everything that changes, for a checkpoint to save and to overwrite."""
+        return {"bodies": self.bodies, "frames": self.frames}
+
+    def close(self) -> None:
+        """The twin holds nothing but arrays."""
+
+
+@kernel
+def _reset(
+    body: Record, frame: Record, robots: Records, noises: Records, outlines: Outlines, sight: float,
+    site: int, start: Floats, litter: Floats, seed: int,
+) -> None:  # fmt: skip
+    robot, noise = robots[0], noises[0]
+    body.site, body.t = site, -STEP
+    place(body, robot, noise, noise.dynamics, start, litter, seed)
+    report_motion(body, frame, robot, noise, body.x, body.y, body.yaw, 0.0, 0.0)
+    _sense(body, frame, robot, noise, outlines, sight)
+
+
+@parallel_kernel
+def _step_all(
+    bodies: Records, frames: Records, truth: Floats, robot: Records, noise: Records, outlines: Outlines,
+    sight: float, commands: Floats, active: Bools,
+) -> None:  # fmt: skip
+    for i in prange(len(bodies)):
+        if active[i]:
+            _hold(bodies[i], frames[i], truth[i], robot[0], noise[0], outlines, sight, commands[i])
+
+
+@kernel
+def _hold(
+    body: Record, frames: Records, truth: Floats, robot: Record, noise: Record, outlines: Outlines,
+    sight: float, command: Floats,
+) -> None:  # fmt: skip
+    for k in range(len(frames)):
+        accept(body, robot, command[0], command[1])
+        _drive(body, frames[k], robot, noise, outlines)
+        pick_up(body, frames[k], robot, noise)
+        truth[k, 0], truth[k, 1], truth[k, 2], truth[k, 3] = body.x, body.y, body.yaw, frames[k].bumper
+    _sense(body, frames[len(frames) - 1], robot, noise, outlines, sight)
+
+
+@kernel
+def _drive(body: Record, frame: Record, robot: Record, noise: Record, outlines: Outlines) -> None:
+    """One step along an arc. Each wheel's ground speed chases its rim speed as fast as friction allows."""
+    left = right = travel = turned = 0.0
+    grip = GRIP * body.friction * TICK
+    for tick in range(TICKS):
+        run_motors(body, robot, tick)
+        body.left_ground += clamp(body.left * body.left_gain - body.left_ground, grip)
+        body.right_ground += clamp(body.right * body.right_gain - body.right_ground, grip)
+        left, right = left + body.left / TICKS, right + body.right / TICKS
+        travel += (body.left_ground + body.right_ground) / 2 * TICK
+        turned += (body.right_ground - body.left_ground) / robot.track * TICK
+    heading = body.yaw + turned / 2
+    x, y, touched = _move(body, robot.radius, outlines, travel * math.cos(heading), travel * math.sin(heading))
+    report_motion(body, frame, robot, noise, x, y, body.yaw + turned, left, right)
+    frame.bumper = touched
+
+
+@kernel
+def _move(body: Record, radius: float, outlines: Outlines, dx: float, dy: float) -> tuple[float, float, bool]:
+    """Where the body ends up, and whether it touched a wall. It slides only at a grazing angle, as wheels allow."""
+    x, y = body.x + dx, body.y + dy
+    distance, out_x, out_y = nearest_wall(outlines, body.site, x, y, radius)
+    if distance >= radius:
+        return x, y, False
+    travel = math.hypot(dx, dy)
+    into = max(-(dx * out_x + dy * out_y), 1e-9)
+    blocked = min((radius - distance) / into, 1.0) * min(into / (GRAZE * travel + 1e-9), 1.0)
+    x, y = x - blocked * dx, y - blocked * dy
+    body.left_ground *= 1 - blocked
+    body.right_ground *= 1 - blocked
+    for _ in range(4):  # a corner has two walls
+        distance, out_x, out_y = nearest_wall(outlines, body.site, x, y, radius)
+        if distance >= radius - 1e-4:
+            return x, y, True
+        x, y = x + (radius - distance) * out_x, y + (radius - distance) * out_y
+    return body.x, body.y, True
+
+
+@kernel
+def _sense(body: Record, frame: Record, robot: Record, noise: Record, outlines: Outlines, sight: float) -> None:
+    cos, sin = math.cos(body.yaw), math.sin(body.yaw)
+    scan(outlines, body, frame, cos, sin, sight, noise.lidar, robot.lidar_beams)
+    for piece in range(body.litter_left):
+        x, y = body.litter[piece, 0], body.litter[piece, 1]
+        near = (x - body.x) ** 2 + (y - body.y) ** 2 < robot.detect_range**2
+        if near and in_sight(outlines, body.site, body.x, body.y, x, y):
+            report_piece(body, noise, piece, cos, sin, frame.seen_at, frame.seen)
+            frame.seen += 1

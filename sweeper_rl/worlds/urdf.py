@@ -1,0 +1,41 @@
+"""The reference URDF, resized to a robot config."""
+
+from xml.etree import ElementTree
+
+from sweeper_rl.config.schema import Robot
+from sweeper_rl.files import share
+
+
+def describe(robot: Robot) -> str:
+    root, reference = ElementTree.parse(share("urdf", "sweeper.urdf")).getroot(), Robot()
+    heavier, larger = robot.mass / reference.mass, robot.radius / reference.radius
+
+    def edit(path: str, attribute: str, *values: float | None, scale: float = 1.0) -> None:
+        """Replace the leading numbers that are given, and scale the others."""
+        for element in root.findall(path):
+            numbers = [float(word) * scale for word in element.attrib[attribute].split()]
+            numbers[: len(values)] = [old if new is None else new for old, new in zip(numbers, values, strict=False)]
+            element.set(attribute, " ".join(f"{number:.7g}" for number in numbers))
+
+    edit(".//mass", "value", scale=heavier)
+    for moment in ("ixx", "iyy", "izz"):
+        edit(".//inertia", moment, scale=heavier * larger**2)
+    edit("link[@name='base_link']/inertial/origin", "xyz", scale=larger)
+    edit("link[@name='base_link']//cylinder", "radius", robot.radius)
+    edit("link[@name='roller']//box", "size", robot.brush_depth, robot.brush_width)
+    edit("joint[@name='roller_joint']/origin", "xyz", robot.brush_offset)
+    for name, side in (("left_wheel", 1), ("right_wheel", -1)):
+        edit(f"link[@name='{name}']//*[@radius]", "radius", robot.wheel_radius)
+        edit(f"joint[@name='{name}_joint']/origin", "xyz", None, side * robot.track / 2, robot.wheel_radius)
+    for name, side in (("skid", 1), ("caster", -1)):
+        edit(f"joint[@name='{name}_joint']/origin", "xyz", side * 0.14 * larger)
+    return ElementTree.tostring(root, encoding="unicode")
+
+
+def joint_origins(urdf: str) -> dict[str, tuple[float, ...]]:
+    """Where each link hangs on base_link."""
+    joints = ElementTree.fromstring(urdf).findall("joint")
+    return {
+        joint.findall("child")[0].attrib["link"]: tuple(map(float, joint.findall("origin")[0].attrib["xyz"].split()))
+        for joint in joints
+    }

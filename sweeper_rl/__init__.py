@@ -1,12 +1,15 @@
 """Teach a differential-drive robot to sweep floors. Importing this registers the Gymnasium environments."""
 
-import gymnasium
+from importlib.util import find_spec
 
 __version__ = "0.1.0"
 
-gymnasium.register(
-    "SweeperTwin-v0",
-    entry_point="sweeper_rl.env.gym:SweeperTwinEnv",
-    vector_entry_point="sweeper_rl.env.gym:SweeperTwinVectorEnv",
-)
-gymnasium.register("SweeperBullet-v0", entry_point="sweeper_rl.env.gym:SweeperBulletEnv")
+if find_spec("gymnasium"):  # neither a robot nor the Python that runs `ros2 launch` needs it
+    import gymnasium
+
+    gymnasium.register(
+        "SweeperTwin-v0",
+        entry_point="sweeper_rl.env.gym:SweeperTwinEnv",
+        vector_entry_point="sweeper_rl.env.gym:SweeperTwinVectorEnv",
+    )
+    gymnasium.register("SweeperBullet-v0", entry_point="sweeper_rl.env.gym:SweeperBulletEnv")

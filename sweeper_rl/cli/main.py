@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from sweeper_rl import __version__
 from sweeper_rl.errors import UserError, explained
+from sweeper_rl.ros.stacks import STACKS
 
 INTERRUPTED = 130
 
@@ -61,8 +62,9 @@ def _parser() -> _Parser:
     evaluate.add_argument("--json", **as_json)  # type: ignore[arg-type]
 
     up = command("up", "start the nodes of a launch file, without `ros2 launch`", configured=False)
-    up.add_argument("stack", choices=("train_sim", "run_sim"))
+    up.add_argument("stack", choices=STACKS)
     up.add_argument("arguments", nargs="*", metavar="name:=value", help="the launch file's arguments")
+    up.add_argument("--plan", action="store_true", help="print the nodes' command lines as JSON, and start nothing")
 
     report = command("report", "write one self-contained page on one or several runs", configured=False)
     report.add_argument("runs", nargs="+", type=Path, metavar="DIR")

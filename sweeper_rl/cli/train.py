@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sweeper_rl.cli.main import INTERRUPTED
 from sweeper_rl.config.load import load_config
+from sweeper_rl.errors import UserError
 from sweeper_rl.learn.run_folder import RunFolder
 from sweeper_rl.signals import StopRequest, interrupt_on_signals
 
@@ -18,20 +19,19 @@ def run(arguments: Namespace) -> int:
     changes |= arguments.changes
     if changes.get("train.map"):
         changes["train.map"] = str(Path(changes["train.map"]).expanduser().resolve())  # a resume may start elsewhere
-    config = load_config(arguments.config, arguments.robot, changes)
-    if not arguments.resume:
+    if arguments.resume:
+        changes = folder.resumed_changes(changes)
+        config = load_config(arguments.config, arguments.robot, changes, base=load_config(folder.config))
+    else:
+        config = load_config(arguments.config, arguments.robot, changes)
         folder.require_new()
+    if config.train.world == "ros":
+        raise UserError("the world `ros` needs the nodes; run `sweeper up train_sim world:=ros`")
 
     # torch takes seconds to import, so mistakes are caught first.
-    from sweeper_rl.learn.checkpoint import read_header
     from sweeper_rl.learn.training import Training
     from sweeper_rl.study.train import conclude, train
 
-    if arguments.resume:
-        if "train.minutes" in changes:
-            changes.setdefault("train.steps", 0)
-        config = load_config(arguments.config, arguments.robot, changes, base=read_header(folder.checkpoint)[0])
-    print("Building scenes and kernels; the first start also compiles them.", file=sys.stderr)
     training, stop = Training(config, folder, arguments.resume), StopRequest()
     if not training.share_left:
         print("The budget is already spent. It is a total: raise --minutes or --steps to train on.", file=sys.stderr)

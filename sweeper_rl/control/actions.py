@@ -13,7 +13,7 @@ from sweeper_rl.core.types import Floats, Record, Records
 MENU: Floats = np.array(
     [(1, turn) for turn in (-1, -0.6, -0.3, -0.1, 0, 0.1, 0.3, 0.6, 1)]
     + [(0, turn) for turn in (-1, -0.4, 0, 0.4, 1)]
-    + [(-1, turn) for turn in (-1, 1)],
+    + [(speed, turn) for speed in (0.5, -0.45, -1) for turn in (-1, 1)],
     np.float32,
 )
 SPEED_SHARES = (1.0, 0.8, 0.6, 0.45, 0.3, 0.18, 0.08)  # what the brake tries, in order

@@ -14,7 +14,7 @@ from sweeper_rl.task.grid import stamp
 
 # Shares of the top speed and the top turn rate.
 ARCS = np.array(
-    [(1, turn) for turn in (0, -0.15, 0.15, -0.45, 0.45, -1, 1)]
+    [(1, turn) for turn in (0, -0.07, 0.07, -0.22, 0.22, -0.55, 0.55, -1, 1)]
     + [(0.55, -1), (0.55, 1), (0.25, -1), (0.25, 1), (0.4, 0), (0.4, -0.35), (0.4, 0.35)]
     + [(0, -1), (0, 1), (0, -0.3), (0, 0.3)]
 )

@@ -9,6 +9,7 @@ from sweeper_rl.files import share
 from sweeper_rl.task.observation import layout
 
 Driver = Network | Literal["planner", "random"]
+BUILT_IN = "pretrained", "planner", "random"
 
 
 def load_driver(name: str) -> Driver:

@@ -26,13 +26,14 @@ class Pilot:
     """For the one robot of a task. Make a new one for each job."""
 
     def __init__(self, task: Task, driver: Driver, seed: int = 0) -> None:
-        self._task, self._driver, self._random = task, driver, np.random.default_rng(seed)
+        self._task, self.driver, self._random = task, driver, np.random.default_rng(seed)
         self._commander, self._rules = Commander(task.config), task.config.recovery
         self._planner: Planner | None = None
         self._half_turn = math.pi / task.config.robot.max_turn
         self._progress = self._spot = (0.0, 0.0)
         self._rescued_at: tuple[float, float] | None = None  # the progress when recovery took over
-        self._deadline = self._longest_route = self._standing_until = self._now = 0.0
+        self._deadline = self._longest_route = self._standing_until = 0.0
+        self._now = float(task.jobs["steps"][0]) * STEP
         self.assisted_steps = self.braked_steps = 0
         self._renew()
 
@@ -52,17 +53,17 @@ class Pilot:
 
     @property
     def assisted(self) -> bool:
-        return self._driver == "planner" or self._rescued_at is not None
+        return self.driver == "planner" or self._rescued_at is not None
 
     def command(self, frames: Records) -> Floats:
         """[1, (m/s, rad/s)] to hold next, given the [1, step] frames that the task has just judged."""
         frame, hold = frames[0, -1], self._task.config.policy.hold
-        if self._rules.enabled and self._driver != "random":
+        if self._rules.enabled and self.driver != "random":
             self._watch(float(frame["x"]), float(frame["y"]))
         if self.assisted:
             action = self.planner().act(frame)
-        elif isinstance(self._driver, Network):
-            action = self._driver.act(self._task.observations[0])
+        elif isinstance(self.driver, Network):
+            action = self.driver.act(self._task.observations[0])
         else:
             action = self._random.uniform(-1, 1, 2)
         command = self._commander(action[None], frames)

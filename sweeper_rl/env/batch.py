@@ -1,5 +1,6 @@
 """A world joined to the task. Callers own the loop: nothing resets by itself."""
 
+import sys
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
@@ -10,7 +11,6 @@ from sweeper_rl.control.actions import Commander
 from sweeper_rl.core.types import Array, Bools, Floats, Ints, Records
 from sweeper_rl.core.world import Episode, Site, World
 from sweeper_rl.env.episodes import Stream, draw_episode, generator, training_sites
-from sweeper_rl.errors import UserError
 from sweeper_rl.task.rewards import terms
 from sweeper_rl.task.task import Task
 from sweeper_rl.worlds.twin import TwinWorld
@@ -105,9 +105,8 @@ class SimEnv:
 def training_env(config: Config) -> SimEnv:
     """With its kernels compiled, so that the budget goes to learning."""
     train = config.train
-    if train.world == "ros":
-        raise UserError("the world `ros` needs the nodes; run `sweeper up train_sim world:=ros`")
     sites = training_sites(config)
+    print("Loading the kernels; the first start compiles them, which takes about a minute.", file=sys.stderr)
     warm = SimEnv(config, sites[:1], train.world, 1)
     warm.reset(np.arange(1))
     warm.step(np.zeros((1, 2)))

@@ -19,6 +19,11 @@ class PoseTracker:
         self.correction: Pose | None = None  # the odometry frame, in the map frame
         self.corrected_at = -1.0
 
+    @property
+    def newest(self) -> float:
+        """The stamp of the latest odometry."""
+        return self._history[-1][0] if self._history else -1.0
+
     def add_odometry(self, stamp: float, pose: Pose) -> None:
         if self._history and stamp < self._history[-1][0]:  # its source has restarted
             self._history.clear()

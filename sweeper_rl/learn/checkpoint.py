@@ -53,8 +53,6 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def read_header(path: Path) -> tuple[Config, Counters]:
-    if not path.is_file():
-        raise UserError(f"{path.parent} holds no checkpoint to resume; check the folder, or start a new run")
     with _reading(path), safe_open(path, "pt") as file:
         metadata = file.metadata()
         check_version(metadata["version"], CHECKPOINT_VERSION, path)

@@ -4,12 +4,17 @@ import csv
 import fcntl
 import json
 import math
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import replacing, require_empty
+
+
+def fresh_run_path() -> Path:
+    return Path("runs", time.strftime("%Y%m%d-%H%M%S"))
 
 
 class RunFolder:
@@ -25,6 +30,14 @@ class RunFolder:
 
     def require_new(self) -> None:
         require_empty(self.path, "choose another folder, or resume the run that is there")
+
+    def resumed_changes(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """What to apply over config.yaml to carry on: the run's live changes, then these. A budget replaces both."""
+        if not self.checkpoint.is_file():
+            raise UserError(f"{self.path} holds no checkpoint to resume; check the folder, or start a new run")
+        budget = {"train.minutes": 0, "train.steps": 0}
+        budget = budget if budget.keys() & changes.keys() else {}
+        return {change["name"]: change["new"] for change in self.read_changes()} | budget | dict(changes)
 
     def claim(self) -> None:
         """Hold the folder until `release`, or until this process ends."""

@@ -109,10 +109,15 @@ def soil(grid: Grid) -> int:
     for tile in range(len(grid.bits)):
         grid.bits[tile] = grid.floor_bits[tile]
         grid.left[tile] = grid.around[tile] = grid.work[tile] = 0
-    total = 0
+    return -recount_all(grid)
+
+
+@kernel
+def recount_all(grid: Grid) -> int:
+    swept = 0
     for tile in range(len(grid.bits)):
-        total -= recount(grid, tile)[0]
-    return total
+        swept += recount(grid, tile)[0]
+    return swept
 
 
 @kernel
@@ -179,11 +184,8 @@ def _tiles_between(low: float, high: float, count: int) -> range:
 
 
 @kernel
-def adopt(grid: Grid, left: Array) -> int:
-    """Take another grid's word for each tile that it has swept further. Returns the cells gained."""
-    gained = 0
+def adopt(grid: Grid, left: Array) -> None:
+    """Take another grid's word for each tile that it has swept further. Which of its cells is anyone's guess."""
     for tile in range(len(left)):
         for _ in range(np.int64(grid.left[tile]) - np.int64(left[tile])):
             grid.bits[tile] &= grid.bits[tile] - np.uint64(1)
-        gained += recount(grid, tile)[0]
-    return gained

@@ -31,7 +31,7 @@ ROUTE = np.dtype(
 @kernel
 def follow_route(route: Record, job: Record, grid: Grid, frame: Record, rules: Record, scratch: Ints) -> None:
     """Advance along the route, searching anew when it is old, left behind or no longer worth it."""
-    stale = job.steps >= route.replan_at or job.known != route.known
+    stale = job.steps >= route.replan_at or job.known < route.known
     if not stale and route.target != NO_TARGET:
         strayed = _advance(route, grid, frame) > 0.4
         used_up = route.count <= route.depth and route.at + FAR >= route.count
@@ -106,7 +106,7 @@ def _search(route: Record, job: Record, grid: Grid, start: int, rules: Record, s
 
     route.target, route.depth, route.worth, route.known = target, depth, worth, job.known
     route.at, route.count = 0, min(depth + 1, WAYPOINTS)
-    route.replan_at = job.steps + 3 + tail // 60  # a wide search is kept longer, so cost per step stays bounded
+    route.replan_at = job.steps + 6 + tail // 40  # a wide search is kept longer, so cost per step stays bounded
     tile = start if target == NO_TARGET else target
     for k in range(depth, -1, -1):
         if k < WAYPOINTS:

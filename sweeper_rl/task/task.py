@@ -10,7 +10,7 @@ from sweeper_rl.core.kernel import as_record, core_count, kernel, parallel_kerne
 from sweeper_rl.core.types import Array, Bools, Floats, Ints, Record, Records
 from sweeper_rl.core.world import Site
 from sweeper_rl.task.events import EVENTS, JOB, judge_step, track_litter
-from sweeper_rl.task.grid import Grid, Grids, adopt, build_grids, grid_of, soil
+from sweeper_rl.task.grid import Grid, Grids, adopt, build_grids, grid_of, recount_all, soil
 from sweeper_rl.task.observation import observation_size, observe_classic, observe_map
 from sweeper_rl.task.route import NO_TARGET, ROUTE, follow_route
 
@@ -74,6 +74,11 @@ class Task:
         """Count as swept whatever another grid of the same floor has swept, given its unswept cells per tile."""
         _adopt(self.jobs[slot], self.grids, slot, left.astype(np.uint8).ravel())
 
+    def restore(self, slot: int, unswept: Array) -> None:
+        """Count as swept every cell that is clear in these tiles' bits."""
+        self.tiles(self.grids.bits, slot)[...] &= unswept
+        self.adopt(slot, self.tiles(self.grids.left, slot))
+
     def arrays(self) -> dict[str, Array]:
         """Everything that changes, for a checkpoint to save and to overwrite."""
         grids = {name: getattr(self.grids, name) for name in ("bits", "left", "around", "work")}
@@ -82,7 +87,9 @@ class Task:
 
 @kernel
 def _adopt(job: Record, grids: Grids, slot: int, left: Array) -> None:
-    job.swept += adopt(grid_of(grids, slot, job.site), left)
+    grid = grid_of(grids, slot, job.site)
+    adopt(grid, left)
+    job.swept += recount_all(grid)
 
 
 @kernel

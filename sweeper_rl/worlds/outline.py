@@ -19,6 +19,7 @@ from sweeper_rl.worlds.body import normal
 SPACING = 0.02  # m between wall points, at most
 BUCKET = 0.2  # m
 COARSE = 0.05  # m
+NOISE_LEFT, SHORTFALL = 0.4, 0.3  # the scan adapter's scatter and bias, in units of one beam's noise
 HEADER = np.dtype(
     [("x", "f8"), ("y", "f8")] + [(name, "i8") for name in ("columns", "rows", "bucket", "width", "height", "pixel")]
 )
@@ -131,9 +132,7 @@ def in_sight(outlines: Outlines, site: int, x: float, y: float, to_x: float, to_
 
 
 @kernel
-def scan(
-    outlines: Outlines, body: Record, frame: Record, cos: float, sin: float, sight: float, noise: float, beams: int
-) -> None:
+def scan(outlines: Outlines, body: Record, frame: Record, cos: float, sin: float, sight: float, noise: float) -> None:
     """Fill the frame's sectors as the scan adapter would from a whole noisy scan, out to `sight`."""
     header, ranges, hits = outlines.headers[body.site], frame.ranges, frame.hits
     x, y, c, s = np.float32(body.x), np.float32(body.y), np.float32(cos), np.float32(sin)
@@ -150,22 +149,9 @@ def scan(
                 ranges[sector], hits[sector, 0], hits[sector, 1] = square, ahead, aside
     for sector in range(SECTORS):
         ranges[sector] = math.sqrt(ranges[sector]) if ranges[sector] < limit else np.inf
-    if noise > 0:
-        _add_noise(body, frame, noise, beams / SECTORS)
-
-
-@kernel
-def _add_noise(body: Record, frame: Record, noise: float, beams: float) -> None:
-    """The least of several noisy beams reads short, the more so the more squarely they meet a wall."""
-    shortfall = 0.66 * math.log(beams)  # near the expected least of that many unit Gaussians
-    first, before = frame.ranges[0], frame.ranges[SECTORS - 1]
-    for sector in range(SECTORS):
-        true, after = frame.ranges[sector], frame.ranges[sector + 1] if sector + 1 < SECTORS else first
-        if true < np.inf:
-            slope = min(abs(after - true), abs(before - true)) / (beams * noise)
-            squareness = 1 / (1 + 5 * slope)
-            scale = 1 + noise * ((1 - 0.4 * squareness) * normal(body) - shortfall * squareness) / true
-            frame.ranges[sector] = true * scale
-            frame.hits[sector, 0] *= scale
-            frame.hits[sector, 1] *= scale
-        before = true
+    for sector in range(SECTORS if noise else 0):
+        if ranges[sector] < np.inf:
+            scale = 1 + noise * (NOISE_LEFT * normal(body) - SHORTFALL) / ranges[sector]
+            ranges[sector] *= scale
+            hits[sector, 0] *= scale
+            hits[sector, 1] *= scale

@@ -124,7 +124,7 @@ def _move(body: Record, radius: float, outlines: Outlines, dx: float, dy: float)
 @kernel
 def _sense(body: Record, frame: Record, robot: Record, noise: Record, outlines: Outlines, sight: float) -> None:
     cos, sin = math.cos(body.yaw), math.sin(body.yaw)
-    scan(outlines, body, frame, cos, sin, sight, noise.lidar, robot.lidar_beams)
+    scan(outlines, body, frame, cos, sin, sight, noise.lidar)
     for piece in range(body.litter_left):
         x, y = body.litter[piece, 0], body.litter[piece, 1]
         near = (x - body.x) ** 2 + (y - body.y) ** 2 < robot.detect_range**2

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
+
+# A sourced ROS 2 supplies rclpy, and the wheels must never be installed over it.
+ifeq ($(ROS_DISTRO),)
+  EXTRAS := ros,bench,test
+else
+  EXTRAS := bench,test
+  VENV_FLAGS := --system-site-packages
+endif
+
+.PHONY: setup train test
+
+setup: .venv/ready
+
+.venv/ready: setup.py constraints.txt scripts/build_tf2_msgs.py
+	$(PYTHON) -m venv $(VENV_FLAGS) .venv
+	touch .venv/COLCON_IGNORE
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$(EXTRAS)]"
+	$(BIN)/python scripts/build_tf2_msgs.py || echo "The nodes will run without TF."
+	touch $@
+
+# For example: make train ARGS="minutes:=1 gui:=true"
+train: setup
+	$(BIN)/sweeper up train_sim $(ARGS)
+
+test: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest --numprocesses 2 --dist loadfile

@@ -1,0 +1,47 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+NAME = "sweeper_rl"
+NODES = "pybullet_bridge", "localizer", "reward_monitor", "policy", "safety_gate"
+SHARED = "launch", "urdf", "config", "config/presets", "config/robots", "config/pretrained"
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Teach a differential-drive robot to sweep floors, with ROS 2 and PyBullet",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[f"{NAME}*"]),
+    package_data={NAME: ["py.typed"], f"{NAME}.study": ["report.html"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        *[(f"share/{NAME}/{folder}", sorted(map(str, Path(folder).glob("*.*")))) for folder in SHARED],
+    ],
+    install_requires=[
+        "gymnasium>=1.1",
+        "jinja2>=3",
+        "matplotlib>=3.7",
+        "numba>=0.59",
+        "numpy>=1.26",
+        "pillow>=10",
+        "pybullet>=3.2.6",
+        "pydantic>=2.5",
+        "pyyaml>=6",
+        "rich>=13",
+        "safetensors>=0.4",
+        "scipy>=1.11",
+        "tensorboard>=2.16",
+        "torch>=2.5",
+        "transforms3d>=0.4.2",
+    ],
+    extras_require={
+        "ros": ["ros-rclpy[fastrtps]", "ros-common-interfaces"],
+        "bench": ["stable-baselines3>=2.6"],
+        "test": ["hypothesis", "import-linter", "mypy", "pytest", "pytest-xdist", "ruff", "types-PyYAML"],
+    },
+    entry_points={
+        "console_scripts": [f"sweeper = {NAME}.cli.main:main", *[f"{node} = {NAME}.ros.__main__:main" for node in NODES]]
+    },
+)

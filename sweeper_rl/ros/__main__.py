@@ -1,0 +1,50 @@
+"""Runs one node: `python -m sweeper_rl.ros NAME --ros-args ...`, or the installed script of that name."""
+
+import importlib
+import os
+import sys
+from pathlib import Path
+
+from sweeper_rl.errors import UserError, explained
+from sweeper_rl.ros.stacks import LAUNCHER_PID
+from sweeper_rl.signals import StopRequest, interrupt_on_signals
+
+
+def main(name: str | None = None) -> int:
+    name = name or Path(sys.argv[0]).stem
+    interrupt_on_signals()  # until the node is up, there is nothing to stop or to save
+    try:
+        with explained():
+            return _spin(name)
+    except UserError as error:
+        print(f"error: {name}: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 0
+
+
+def _spin(name: str) -> int:
+    import rclpy
+    from rclpy.executors import SingleThreadedExecutor
+    from rclpy.signals import SignalHandlerOptions
+
+    # rclpy's own handlers would end the context before a last zero could be sent.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node = importlib.import_module(f"sweeper_rl.ros.nodes.{name}").NODE()
+    executor, launcher = SingleThreadedExecutor(), os.environ.get(LAUNCHER_PID)
+    try:
+        node.prepare()
+        stop = StopRequest()
+        executor.add_node(node)
+        while not (stop or node.finished) and launcher in (None, str(os.getppid())):
+            executor.spin_once(timeout_sec=0.1)
+    finally:
+        StopRequest()
+        node.shut_down()
+        node.destroy_node()
+        rclpy.try_shutdown()
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv.pop(1)))

@@ -1,0 +1,110 @@
+"""Between standard messages and plain values, and the QoS of each kind of topic."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import Point, Quaternion, Twist, TwistStamped, Vector3
+from geometry_msgs.msg import Pose as PoseMessage
+from nav_msgs.msg import OccupancyGrid
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import LaserScan
+from std_msgs.msg import Float64MultiArray, Header, MultiArrayDimension
+from transforms3d.euler import euler2quat, quat2euler
+
+from sweeper_rl.core.floor import TILE, Floor
+from sweeper_rl.core.mapfile import upright_scene
+from sweeper_rl.core.scan import scan_points
+from sweeper_rl.core.scene import Scene
+from sweeper_rl.core.types import Array, Floats, Pose
+
+SENSOR = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)  # as a subscriber, it matches any driver
+NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+COMMAND = QoSProfile(depth=1)
+MAP, ODOM, BASE = "map", "odom", "base_footprint"
+
+
+def seconds(stamp: Time) -> float:
+    return float(stamp.sec + stamp.nanosec * 1e-9)
+
+
+def header(stamp: Time, frame: str) -> Header:
+    return Header(stamp=stamp, frame_id=frame)
+
+
+def quaternion(yaw: float = 0.0, pitch: float = 0.0) -> Quaternion:
+    w, x, y, z = map(float, euler2quat(0.0, pitch, yaw))  # transforms3d puts w first
+    return Quaternion(x=x, y=y, z=z, w=w)
+
+
+def pose_message(pose: Pose) -> PoseMessage:
+    return PoseMessage(position=Point(x=float(pose[0]), y=float(pose[1])), orientation=quaternion(pose[2]))
+
+
+def read_pose(message: PoseMessage) -> Pose:
+    q = message.orientation
+    return message.position.x, message.position.y, float(quat2euler((q.w, q.x, q.y, q.z))[2])
+
+
+def twist(speed: float, turn: float) -> Twist:
+    return Twist(linear=Vector3(x=float(speed)), angular=Vector3(z=float(turn)))
+
+
+def read_twist(message: Twist | TwistStamped) -> tuple[float, float]:
+    plain = message.twist if isinstance(message, TwistStamped) else message
+    return plain.linear.x, plain.angular.z
+
+
+def read_scan(message: LaserScan) -> Floats:
+    """[return, xy] in the lidar's frame."""
+    ranges = np.asarray(message.ranges, float)
+    ranges[(ranges < message.range_min) | (ranges > message.range_max)] = np.nan
+    return scan_points(ranges, message.angle_min + message.angle_increment * np.arange(len(ranges)))
+
+
+def _grid(values: Array, resolution: float, origin: tuple[float, float], stamp: Time, since: Time) -> OccupancyGrid:
+    grid = OccupancyGrid(header=header(stamp, MAP))
+    grid.info.map_load_time, grid.info.resolution, grid.info.origin = since, resolution, pose_message((*origin, 0.0))
+    grid.info.height, grid.info.width = values.shape
+    grid.data.frombytes(values.astype(np.int8).tobytes())
+    return grid
+
+
+def _cells(grid: OccupancyGrid) -> Array:
+    return np.frombuffer(grid.data, np.int8).reshape(grid.info.height, grid.info.width)
+
+
+def map_message(scene: Scene, stamp: Time) -> OccupancyGrid:
+    return _grid(np.where(scene.free, 0, 100), scene.resolution, scene.origin, stamp, stamp)
+
+
+def read_map(grid: OccupancyGrid) -> Scene:
+    resolution = float(f"{grid.info.resolution:.6g}")  # it travelled as a float32
+    return upright_scene(_cells(grid) == 0, resolution, read_pose(grid.info.origin))
+
+
+def coverage_message(floor: Floor, left: Array, stamp: Time, job_began: Time) -> OccupancyGrid:
+    """The share of each tile's floor that is swept, from 0 to 100; -1 where it has none."""
+    swept = np.round(100 - 100.0 * left / np.maximum(floor.cells, 1))
+    return _grid(np.where(floor.cells > 0, swept, -1), TILE, floor.origin, stamp, job_began)
+
+
+def read_coverage(grid: OccupancyGrid, floor: Floor) -> Array | None:
+    """Unswept cells per tile, exactly, as a tile has under 100. None if the grid is of another floor."""
+    swept, origin = _cells(grid), read_pose(grid.info.origin)[:2]
+    if not (np.array_equal(swept >= 0, floor.cells > 0) and np.allclose(origin, floor.origin, atol=1e-3)):
+        return None
+    return np.asarray(np.round((1 - swept / 100) * floor.cells))
+
+
+def named_numbers(values: Mapping[str, Any]) -> Float64MultiArray:
+    """The names travel as the array's label, separated by commas."""
+    message = Float64MultiArray(data=[float(value) for value in values.values()])
+    message.layout.dim = [MultiArrayDimension(label=",".join(values), size=len(values), stride=len(values))]
+    return message
+
+
+def read_named_numbers(message: Float64MultiArray) -> dict[str, float]:
+    return dict(zip(message.layout.dim[0].label.split(","), message.data, strict=True))

@@ -1,0 +1,118 @@
+"""The PyBullet robot behind the topics of a real base."""
+
+import math
+import time
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import PoseWithCovarianceStamped, Twist, TwistStamped
+from nav_msgs.msg import OccupancyGrid
+from rclpy.time import Time as Moment
+from std_msgs.msg import Float64MultiArray
+
+from sweeper_rl.core.frames import STEP
+from sweeper_rl.core.mapfile import load_map
+from sweeper_rl.env.episodes import Stream, draw_episode, generator, home_site, room_site
+from sweeper_rl.errors import UserError
+from sweeper_rl.ros import messages
+from sweeper_rl.ros.messages import COMMAND, LATCHED, MAP
+from sweeper_rl.ros.node import SweeperNode
+from sweeper_rl.ros.sim_topics import SimTopics
+from sweeper_rl.worlds.bullet import BulletWorld
+
+COMMAND_LASTS = 0.5  # s, as on most bases
+START_DEVIATION = 0.01  # m and rad, of the initial pose
+ONE = np.ones(1, bool)
+
+
+class PybulletBridge(SweeperNode):
+    def __init__(self) -> None:
+        super().__init__("pybullet_bridge")
+        self._config = self.read_config()
+        map_file = self.option("map", "", "a ROS map's YAML; otherwise each reset brings a random room")
+        self._seed = self.option("seed", 0, "of the rooms, starts and noise")
+        self._lockstep = self.option("lockstep", False, "take one step per command, instead of following the clock")
+        speed = self.option("speed", 1.0, "simulated seconds per second")
+        stamped = self.option("stamped", False, "cmd_vel is TwistStamped")
+        if not speed > 0 or self._seed < 0:
+            raise UserError("speed should be above 0 and seed 0 or more; correct them")
+        self._site = home_site(self._config, load_map(map_file)) if map_file else None
+        self._world = BulletWorld(self._config, [], 1, 1, self.option("gui", False, "show PyBullet's window"))
+        self._topics = SimTopics(self, self._world)
+        self._nanoseconds = int(time.time()) * 10**9  # so that time does not go back when the bridge restarts
+        self._episodes, self._began, self._localised = 0, Time(), False
+        self._command, self._commanded_at, self._stepped_at = (0.0, 0.0), -math.inf, 0.0
+
+        self._map = self.create_publisher(OccupancyGrid, "map", LATCHED)
+        self._episode = self.create_publisher(Float64MultiArray, "episode", LATCHED)
+        self._initial_pose = self.create_publisher(PoseWithCovarianceStamped, "initialpose", 1)
+        self.create_subscription(TwistStamped if stamped else Twist, "cmd_vel", self._on_command, COMMAND)
+        self.create_subscription(PoseWithCovarianceStamped, "amcl_pose", self._on_pose, LATCHED)
+        self.offer("reset", self._reset)
+        self.every(STEP / speed, self._tick)
+        self.every(0.5, self._tell_localizer)
+
+    def prepare(self) -> None:
+        self._reset()
+        self._step()
+
+    def _advance(self) -> Time:
+        self._nanoseconds += round(STEP * 1e9)
+        self._stepped_at = time.monotonic()
+        return self._stamp()
+
+    def _stamp(self) -> Time:
+        return Moment(nanoseconds=self._nanoseconds).to_msg()
+
+    def _reset(self) -> str:
+        # Lockstep is training, which must never see the evaluation's rooms.
+        rng = generator(Stream.TRAINING_SCENES if self._lockstep else Stream.EVALUATION, self._seed, self._episodes)
+        site = self._site or room_site(self._config, rng)
+        self._world.sites = [site]
+        self._world.reset(0, draw_episode(self._config, [site], rng))
+        self._episodes, self._began, self._localised = self._episodes + 1, self._advance(), False
+        self._command = 0.0, 0.0
+        self._announce()
+        self._map.publish(messages.map_message(site.scene, self._began))
+        self._tell_localizer()
+        self._topics.publish_step(self._began)
+        return f"episode {self._episodes}"
+
+    def _announce(self) -> None:
+        facts = {"began": messages.seconds(self._began), "litter_left": self._world.bodies["litter_left"][0]}
+        self._episode.publish(messages.named_numbers({"episode": self._episodes} | facts))
+
+    def _tell_localizer(self) -> None:
+        """As a user would in RViz, until the localiser answers: it may not have been listening yet."""
+        if not self._localised:
+            message = PoseWithCovarianceStamped(header=messages.header(self._stamp(), MAP))
+            message.pose.pose = messages.pose_message(self._world.truth[0, -1, :3].tolist())
+            message.pose.covariance[[0, 7, 35]] = START_DEVIATION**2
+            self._initial_pose.publish(message)
+
+    def _on_pose(self, message: PoseWithCovarianceStamped) -> None:
+        self._localised |= messages.seconds(message.header.stamp) >= messages.seconds(self._began)
+
+    def _on_command(self, message: Twist | TwistStamped) -> None:
+        self._command, self._commanded_at = messages.read_twist(message), time.monotonic()
+        if self._lockstep:
+            self._step()
+
+    def _tick(self) -> None:
+        if not self._lockstep:
+            self._step()
+        elif time.monotonic() - self._stepped_at > STEP:  # for late listeners, and in case a sample was lost
+            self._topics.publish_state(self._stamp())
+
+    def _step(self) -> None:
+        fresh = time.monotonic() - self._commanded_at < COMMAND_LASTS
+        self._world.step(np.array([self._command if fresh else (0.0, 0.0)]), ONE)
+        self._topics.publish_step(self._advance())
+        if self._world.frames["removed"][0, -1]:
+            self._announce()
+
+    def shut_down(self) -> None:
+        self._world.close()
+
+
+NODE = PybulletBridge

@@ -1,0 +1,101 @@
+"""The one owner of the live coverage grid and of the reward weights."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from builtin_interfaces.msg import Time
+from nav_msgs.msg import OccupancyGrid
+from std_msgs.msg import Float32, Float64MultiArray
+
+from sweeper_rl.core.kernel import use_threads
+from sweeper_rl.errors import UserError
+from sweeper_rl.ros import messages
+from sweeper_rl.ros.live_job import LiveJob
+from sweeper_rl.ros.messages import LATCHED
+from sweeper_rl.ros.node import SweeperNode
+from sweeper_rl.ros.parameters import ConfigParameters
+from sweeper_rl.task.rewards import TERMS, terms, weights
+from sweeper_rl.task.saved import load_coverage, save_coverage
+from sweeper_rl.task.score import measures
+from sweeper_rl.task.task import Task
+
+GRID_EVERY = 5  # steps
+
+
+class RewardMonitor(SweeperNode):
+    def __init__(self) -> None:
+        super().__init__("reward_monitor")
+        config, home = self.read_config(), Path(os.environ.get("ROS_HOME", "~/.ros"))
+        self._file = Path(self.option("coverage_file", str(home / "sweeper_coverage.safetensors"), "for ~/save"))
+        self._resume = self.option("resume", False, "start from the coverage in coverage_file")
+        self._settings = ConfigParameters(self, config, ["reward"], self._on_weights)
+        self._job = LiveJob(self, self._settings.config, self._on_start, self._on_step)
+        self._began = Time()
+        self._grid = self.create_publisher(OccupancyGrid, "coverage_grid", LATCHED)
+        self._weights = self.create_publisher(Float64MultiArray, "reward_weights", LATCHED)
+        self._terms = self.create_publisher(Float64MultiArray, "reward_terms", 50)
+        self._reward, self._score = (self.create_publisher(Float32, name, 50) for name in ("reward", "score"))
+        self._parts = [self.create_publisher(Float32, f"reward/{name}", 50) for name in TERMS]
+        self.offer("reset", self._reset)
+        self.offer("save", self._save)
+        self.diagnose(self._status)
+        self._on_weights({})
+
+    def prepare(self) -> None:
+        use_threads(1)
+        self._job.rehearse()
+
+    def _on_weights(self, changes: dict[str, Any]) -> None:
+        self._weights.publish(messages.named_numbers(self._settings.config.reward.model_dump()))
+        for name, value in changes.items():
+            self.get_logger().info(f"{name} is now {value:g}")
+
+    def _task(self) -> Task:
+        if self._job.task is None:
+            raise UserError(f"there is no coverage yet; the monitor is waiting for {self._job.waiting_for}")
+        return self._job.task
+
+    def _on_start(self) -> None:
+        task, self._began = self._task(), self.get_clock().now().to_msg()  # a paused simulation repeats its stamp
+        if self._resume:
+            self._resume = False
+            task.restore(0, load_coverage(self._file.expanduser(), task.sites[0].floor))
+        self._publish_grid(task)
+
+    def _on_step(self) -> None:
+        task = self._task()
+        amounts = terms(task.events)[0]
+        paid = amounts * weights(self._settings.config.reward)
+        if task.jobs["steps"][0] % GRID_EVERY == 0:
+            self._publish_grid(task)
+        self._reward.publish(Float32(data=float(paid.sum())))
+        for publisher, value in zip(self._parts, paid.tolist(), strict=True):
+            if publisher.get_subscription_count():
+                publisher.publish(Float32(data=value))
+        if self._score.get_subscription_count():
+            self._score.publish(Float32(data=float(measures(task.jobs, task.config.robot)["score"][0])))
+        stamp = {"stamp": messages.seconds(self._job.senses.stamp)}
+        self._terms.publish(messages.named_numbers(stamp | dict(zip(TERMS, amounts, strict=True))))
+
+    def _publish_grid(self, task: Task) -> None:
+        left = task.tiles(task.grids.left, 0)
+        self._grid.publish(messages.coverage_message(task.sites[0].floor, left, self._job.senses.stamp, self._began))
+
+    def _reset(self) -> str:
+        self._job.restart()
+        return "coverage starts again"
+
+    def _save(self) -> str:
+        task = self._task()
+        save_coverage(self._file.expanduser(), task.sites[0].floor, task.tiles(task.grids.bits, 0))
+        return f"saved to {self._file}"
+
+    def _status(self) -> tuple[str, dict[str, float]]:
+        if (task := self._job.task) is None:
+            return f"waiting for {self._job.waiting_for}", {}
+        figures = {name: float(values[0]) for name, values in measures(task.jobs, task.config.robot).items()}
+        return "finished" if figures["finished"] else "measuring", figures
+
+
+NODE = RewardMonitor

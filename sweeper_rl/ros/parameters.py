@@ -1,0 +1,66 @@
+"""Config sections as ROS parameters, checked by the same schema as files and flags."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from sweeper_rl.config.load import changed, keys
+from sweeper_rl.config.schema import Config
+from sweeper_rl.errors import UserError
+
+
+class ConfigParameters:
+    """Types are dynamic: ROS would refuse `1` for a float, and its command line sends `3e-4` as text."""
+
+    def __init__(
+        self,
+        node: Node,
+        config: Config,
+        sections: Sequence[str],
+        on_change: Callable[[dict[str, Any]], None],
+        check: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        """`check` may refuse a change to a name by raising UserError. Declare the node's other parameters first."""
+        self._node, self._on_change, self._check = node, on_change, check
+        prefixes = tuple(f"{section}." for section in sections)
+        self._names = [name for name in keys(config) if name.startswith(prefixes)]
+        given = [x for name, x in node._parameter_overrides.items() if name.startswith(prefixes)]
+        self.config = changed(config, _values([x for x in given if not node.has_parameter(x.name)]))
+        values = keys(self.config)
+        for name in self._names:
+            section, field = name.split(".")
+            description = type(getattr(config, section)).model_fields[field].description
+            descriptor = ParameterDescriptor(description=description, dynamic_typing=True)
+            node.declare_parameter(name, values[name], descriptor, ignore_override=True)
+        self._accepted = node.create_guard_condition(self.apply)
+        node.add_on_set_parameters_callback(self._validate)
+
+    def _validate(self, parameters: list[Parameter]) -> SetParametersResult:
+        """Changes nothing, since another callback may still refuse."""
+        ours, now = _values([x for x in parameters if x.name in self._names]), keys(self.config)
+        try:
+            after = keys(changed(self.config, ours))
+            for name in ours:
+                if after[name] != now[name]:
+                    self._check(name)
+        except UserError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        self._accepted.trigger()
+        return SetParametersResult(successful=True)
+
+    def apply(self) -> None:
+        """Take up what was stored, and store it again in its proper type."""
+        stored, before = _values(self._node.get_parameters(self._names)), keys(self.config)
+        self.config = changed(self.config, stored)
+        after = keys(self.config)
+        if untidy := [name for name in stored if type(stored[name]) is not type(after[name])]:
+            self._node.set_parameters([Parameter(name, value=after[name]) for name in untidy])
+        if changes := {name: after[name] for name in stored if after[name] != before[name]}:
+            self._on_change(changes)
+
+
+def _values(parameters: Sequence[Parameter]) -> Mapping[str, Any]:
+    return {x.name: list(x.value) if x.type_ == Parameter.Type.INTEGER_ARRAY else x.value for x in parameters}

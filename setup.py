@@ -42,6 +42,9 @@ setup(
         "test": ["hypothesis", "import-linter", "mypy", "pytest", "pytest-xdist", "ruff", "types-PyYAML"],
     },
     entry_points={
-        "console_scripts": [f"sweeper = {NAME}.cli.main:main", *[f"{node} = {NAME}.ros.__main__:main" for node in NODES]]
+        "console_scripts": [
+            f"sweeper = {NAME}.cli.main:main",
+            *[f"{node} = {NAME}.ros.__main__:main" for node in NODES],
+        ]
     },
 )

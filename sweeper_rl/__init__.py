@@ -1,6 +1,11 @@
 """Teach a differential-drive robot to sweep floors. Importing this registers the Gymnasium environments."""
 
 from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sweeper_rl.control.policy_file import Network
 
 __version__ = "0.1.0"
 
@@ -13,3 +18,10 @@ if find_spec("gymnasium"):  # neither a robot nor the Python that runs `ros2 lau
         vector_entry_point="sweeper_rl.env.gym:SweeperTwinVectorEnv",
     )
     gymnasium.register("SweeperBullet-v0", entry_point="sweeper_rl.env.gym:SweeperBulletEnv")
+
+
+def load_policy(path: str | Path) -> "Network":
+    """Read a policy file. Its `act(observations)` gives actions, with numpy alone."""
+    from sweeper_rl.control import policy_file
+
+    return policy_file.load_policy(path)

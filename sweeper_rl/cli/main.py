@@ -72,6 +72,7 @@ def _parser() -> _Parser:
 
     bench = command("bench", "measure speed against Stable-Baselines3 and PyBullet", configured=False)
     bench.add_argument("what", choices=("speed",))
+    bench.add_argument("--seconds", type=float, default=15.0, metavar="S", help="for each measurement")
     bench.add_argument("--race", action="store_true", help="also time us to the score of ten minutes of the baseline")
     bench.add_argument("--json", **as_json)  # type: ignore[arg-type]
 

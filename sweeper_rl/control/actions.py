@@ -18,6 +18,7 @@ MENU: Floats = np.array(
 )
 SPEED_SHARES = (1.0, 0.8, 0.6, 0.45, 0.3, 0.18, 0.08)  # what the brake tries, in order
 TICK = 0.05  # s
+BUMPED = 0.015  # m more margin while in contact, where a noisy return may still read as clear
 
 
 class Commander:
@@ -56,12 +57,13 @@ def _command(command: Floats, action: Floats, frame: Record, robot: Record, spec
 def _clear(frame: Record, robot: Record, spec: Record, speed: float, turn: float) -> bool:
     """Whether the body could hold the command and then stop without closing on a return inside its margin."""
     react, held = robot.delay + robot.lag, spec.hold * STEP
-    fastest, keep = max(speed, frame.speed), robot.radius + spec.brake_margin
+    fastest, keep = max(speed, frame.speed), robot.radius + spec.brake_margin + BUMPED * frame.bumper
     reach = keep + fastest * (react + held + fastest / (2 * robot.max_accel))
     near = 0  # a bit for each sector within reach
     for sector in range(SECTORS):
         if frame.ranges[sector] < reach and frame.hits[sector, 0] > 0:
             near |= 1 << sector
+    veer = (frame.gyro - frame.turn) * frame.speed / (frame.speed**2 + 0.02)  # rad/m, from unequal wheels
     x = y = sin = now = 0.0
     cos, moving, turning = 1.0, float(frame.speed), float(frame.turn)
     while near and (moving > 1e-3 or now < react + held):
@@ -69,7 +71,8 @@ def _clear(frame: Record, robot: Record, spec: Record, speed: float, turn: float
         wanted = speed if now + TICK / 2 < react + held else 0.0
         faster = min(max(wanted - moving, -robot.max_accel * acting), robot.max_accel * acting)
         sharper = min(max(turn - turning, -robot.max_turn_accel * acting), robot.max_turn_accel * acting)
-        travel, angle = (moving + faster / 2) * TICK, (turning + sharper / 2) * TICK
+        travel = (moving + faster / 2) * TICK
+        angle = (turning + sharper / 2) * TICK + veer * travel
         x, y = x + travel * (cos - sin * angle / 2), y + travel * (sin + cos * angle / 2)
         cos, sin = cos * (1 - angle * angle / 2) - sin * angle, sin * (1 - angle * angle / 2) + cos * angle
         moving, turning, now = moving + faster, turning + sharper, now + TICK

@@ -10,6 +10,7 @@ from sweeper_rl.task.observation import layout
 
 Driver = Network | Literal["planner", "random"]
 BUILT_IN = "pretrained", "planner", "random"
+PRETRAINED = share("config", "pretrained", "policy.safetensors")
 
 
 def load_driver(name: str) -> Driver:
@@ -19,7 +20,7 @@ def load_driver(name: str) -> Driver:
         case "random":
             return "random"
         case "pretrained":
-            return load_policy(share("config", "pretrained", "policy.safetensors"))
+            return load_policy(PRETRAINED)
     return load_policy(name)
 
 
@@ -48,6 +49,8 @@ def starting_network(config: Config) -> Network | None:
     needed = layout(config.policy), config.policy.actions, train.activation, train.hidden
     hidden = tuple(len(bias) for _, bias in network.layers[:-1])
     if needed != (layout(network.settings), network.settings.actions, network.activation, hidden):
+        if train.start_from == "auto":
+            return None
         raise UserError(
             f"policy {name} has another observation or network (hidden {list(hidden)}) than this config; "
             "use the config that trained it, or set train.start_from to `nothing`"

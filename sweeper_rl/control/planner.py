@@ -43,8 +43,11 @@ class Planner:
         """An action as a policy would give it."""
         speed = float(frame["speed"])
         self._veer += 0.5 * speed * (float(frame["gyro"] - frame["turn"]) - self._veer * speed) / (1 + speed**2)
-        if self._held % self._holds == 0:
-            self._replan(frame)
+        arcs_done, part = divmod(self._held, self._holds)
+        if part == 0:
+            self._plan = self._plan[1:]
+            if arcs_done % self._settings.arcs_driven == 0 or not len(self._plan):
+                self._replan(frame)
         self._held += 1
         share, turn = ARCS[self._plan["arc"][0]]
         turn -= self._veer * share * self._robot.max_speed / self._robot.max_turn
@@ -76,7 +79,7 @@ class Planner:
             keep=robot.radius + settings.wall_gap,
             turning_radius=robot.max_speed / robot.max_turn,
         )
-        self._plan = search(root, self._arcs, view, self._search_settings, np.ascontiguousarray(self._plan["arc"][1:]))
+        self._plan = search(root, self._arcs, view, self._search_settings, np.ascontiguousarray(self._plan["arc"]))
 
     def _window(self, x: float, y: float) -> tuple[Array, int, int]:
         """The unswept cells within the search's reach as bits, and the first one's column and row."""

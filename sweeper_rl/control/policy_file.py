@@ -1,6 +1,7 @@
 """The exported policy: one safetensors file, run with numpy alone. Loading it never runs code from it."""
 
 import json
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,6 +53,7 @@ def save_policy(network: Network, path: Path) -> None:
         "robot": network.robot.model_dump_json(),
         "activation": network.activation,
         "observation": json.dumps(layout(network.settings)),
+        "checksum": _checksum(tensors),
     }
     with replacing(path) as scratch:
         scratch.write_bytes(save({name: np.ascontiguousarray(array) for name, array in tensors.items()}, metadata))
@@ -80,11 +82,18 @@ def load_policy(path: str | Path) -> Network:
         if list(json.loads(metadata["observation"]).items()) != list(layout(network.settings).items()):
             raise UserError(f"policy {path} was made for another observation layout; train it again")
         _check_whole(network, tensors)
+        if metadata["checksum"] != _checksum(tensors):
+            raise ValueError("its checksum is wrong")
     except UserError:
         raise
     except (SafetensorError, OSError, KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
         raise UserError(f"policy {path} is damaged ({error!s:.80}); copy or export it again") from None
     return network
+
+
+def _checksum(tensors: dict[str, Floats]) -> str:
+    """Most damage to a weight leaves a number that looks fine."""
+    return str(zlib.crc32(b"".join(tensors[name].tobytes() for name in sorted(tensors))))
 
 
 def _check_whole(network: Network, tensors: dict[str, Floats]) -> None:

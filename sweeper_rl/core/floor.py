@@ -55,7 +55,7 @@ def fine_grid(scene: Scene) -> tuple[Bools, tuple[float, float]]:
     """The free space at CELL size, padded to whole tiles, and its origin."""
     inner = scene.free[1:-1, 1:-1]
     if inner.size * scene.resolution**2 > MAX_AREA:
-        raise UserError(f"the map's free space spans over {MAX_AREA:,} m²; crop it, or check its resolution")
+        raise UserError(f"the map's free space spans over {MAX_AREA:,} m^2; crop it, or check its resolution")
     centres = [(np.arange(int(n * scene.resolution / CELL)) + 0.5) * CELL for n in inner.shape]
     fine = inner[np.ix_(*[(axis / scene.resolution).astype(int) for axis in centres])]
     margin = BORDER * SIDE

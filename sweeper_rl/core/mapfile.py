@@ -75,7 +75,9 @@ def _free_pixels(pixels: Array, header: MapHeader, path: Path) -> Bools:
         return np.asarray(grey == 0)
     is_free = (shades if header.negate else 1 - shades) <= np.float32(header.free_thresh)
     if is_free[UNKNOWN_GREY] and (grey == UNKNOWN_GREY).any():
-        log.warning("map %s: Nav2 would read unexplored grey as free; it is not floor here. Set free_thresh 0.196", path)
+        log.warning(
+            "map %s: Nav2 would read unexplored grey as free; it is not floor here. Set free_thresh 0.196", path
+        )
     is_free[UNKNOWN_GREY] = False
     return np.asarray(is_free[grey] & (pixels[..., 1] == 255))
 

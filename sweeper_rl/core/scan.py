@@ -16,7 +16,7 @@ SAME_SURFACE = 0.045  # m; returns further apart are not averaged, so a chair le
 def scan_points(ranges: Floats, bearings: Floats) -> Floats:
     """[return, xy] for the valid beams. Drivers write a missing return as 0, NaN or infinity."""
     valid = np.isfinite(ranges) & (ranges > 0)
-    return ranges[valid, None] * np.column_stack([np.cos(bearings[valid]), np.sin(bearings[valid])])
+    return np.column_stack([ranges[valid] * np.cos(bearings[valid]), ranges[valid] * np.sin(bearings[valid])])
 
 
 @kernel

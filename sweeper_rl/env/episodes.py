@@ -47,12 +47,12 @@ def training_sites(config: Config) -> list[Site]:
         return [home_site(config, load_map(train.map))]
     homes = round(train.home_share * train.scenes)
     streams = (generator(Stream.TRAINING_SCENES, train.seed, index) for index in range(train.scenes))
-    return [home_site(config, random_home(rng)) if k < homes else room_site(config, rng) for k, rng in enumerate(streams)]
+    return [
+        home_site(config, random_home(rng)) if k < homes else room_site(config, rng) for k, rng in enumerate(streams)
+    ]
 
 
-def draw_episode(
-    config: Config, sites: Sequence[Site], rng: np.random.Generator, start: Pose | None = None
-) -> Episode:
+def draw_episode(config: Config, sites: Sequence[Site], rng: np.random.Generator, start: Pose | None = None) -> Episode:
     """A random site, a random start unless one is given, and litter on reachable floor."""
     index = int(rng.integers(len(sites)))
     site = sites[index]

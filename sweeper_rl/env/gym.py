@@ -24,7 +24,7 @@ def _build(world: str, robots: int, config: str | None, robot: str | None, chang
     return SimEnv(settings, training_sites(settings), world, robots)
 
 
-def _spaces(env: SimEnv) -> tuple[Box, Box]:
+def _spaces(env: SimEnv) -> tuple[gymnasium.Space[Any], gymnasium.Space[Any]]:
     return Box(-1, 1, env.observations.shape[1:], np.float32), Box(-1, 1, (2,), np.float32)
 
 

@@ -20,7 +20,7 @@ def _linear(inputs: int, outputs: int, gain: float) -> nn.Linear:
     return layer
 
 
-def _trunk(config: Config) -> nn.Sequential:
+def build_trunk(config: Config) -> nn.Sequential:
     trunk = nn.Sequential()
     for inputs, outputs in pairwise([observation_size(config.policy), *config.train.hidden]):
         trunk.append(_linear(inputs, outputs, math.sqrt(2)))
@@ -37,8 +37,8 @@ class ActorCritic(nn.Module):
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.config, self.uses_menu = config, config.policy.actions == "menu"
-        self.trunk = _trunk(config)
-        self.critic_trunk = None if config.train.shared_trunk else _trunk(config)
+        self.trunk = build_trunk(config)
+        self.critic_trunk = None if config.train.shared_trunk else build_trunk(config)
         self.actor = _linear(config.train.hidden[-1], len(MENU) if self.uses_menu else 2, 0.01)
         self.critic = _linear(config.train.hidden[-1], 1, 0.1)
         self.log_std = None if self.uses_menu else nn.Parameter(torch.zeros(2))

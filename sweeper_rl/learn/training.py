@@ -1,6 +1,7 @@
 """One training run: its budget, its live changes, its metrics and its files."""
 
 import math
+import sys
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
@@ -48,6 +49,7 @@ class Training:
         self._recent = self.learner.env.jobs[:0]
         if start:
             self.learner.model.take_actor(start)
+            print("Starting from a trained policy.", file=sys.stderr)
         if resume:
             restore(folder.checkpoint, self.learner)
         folder.claim()

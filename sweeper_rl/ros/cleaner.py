@@ -67,7 +67,7 @@ class Cleaner:
             self._pilot, self._held = Pilot(task, self.driver), 0
         if ending := self._pilot.ending():
             swept = task.jobs["swept"][0] / task.jobs["floor"][0]
-            self.stop(f"{ending}: {swept:.1%} swept by the robot's own grid, {self._pilot.area_left:.1f} m² left")
+            self.stop(f"{ending}: {swept:.1%} swept by the robot's own grid, {self._pilot.area_left:.1f} m^2 left")
             self._on_end(self._outcome)
             return
         if senses.scan_age > STALE_SCAN:

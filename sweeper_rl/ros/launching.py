@@ -19,7 +19,10 @@ SAVE_SECONDS = "20"  # before launch escalates from SIGINT
 
 def launch_description(stack: str) -> LaunchDescription:
     return LaunchDescription(
-        [DeclareLaunchArgument(name, default_value=x.default, description=x.description) for name, x in STACKS[stack].items()]
+        [
+            DeclareLaunchArgument(name, default_value=x.default, description=x.description)
+            for name, x in STACKS[stack].items()
+        ]
         + [SetEnvironmentVariable(name, value) for name, value in LOCAL_ONLY.items()]
         + [OpaqueFunction(function=_nodes, args=[stack])]
     )

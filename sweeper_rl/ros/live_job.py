@@ -74,7 +74,11 @@ class LiveJob:
             self._node.get_logger().error(str(error))
             return
         self._mapped_at = messages.seconds(message.header.stamp)
-        if old and (old.origin, old.resolution) == (scene.origin, scene.resolution) and np.array_equal(old.free, scene.free):
+        if (
+            old
+            and (old.origin, old.resolution) == (scene.origin, scene.resolution)
+            and np.array_equal(old.free, scene.free)
+        ):
             return
         if self.task and not self.episode:
             self._node.get_logger().warning("the map has changed, so coverage starts again")

@@ -33,7 +33,9 @@ class SweeperNode(Node):  # type: ignore[misc]
         try:
             return TypeAdapter(type(default)).validate_python(value)
         except ValidationError:
-            raise UserError(f"{name} should be of type {type(default).__name__}, but is {value!r}; correct it") from None
+            raise UserError(
+                f"{name} should be of type {type(default).__name__}, but is {value!r}; correct it"
+            ) from None
 
     def read_config(self) -> Config:
         config = self.option("config", "", "a preset or a config file")

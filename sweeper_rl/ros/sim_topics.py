@@ -37,7 +37,9 @@ class SimTopics:
         urdf = world.physics[0].urdf
         self._origins = joint_origins(urdf)
         node.create_publisher(String, "robot_description", LATCHED).publish(String(data=urdf))
-        fixed = [transform(Time(), "base_link", x, at, quaternion()) for x, at in self._origins.items() if x not in WHEELS]
+        fixed = [
+            transform(Time(), "base_link", x, at, quaternion()) for x, at in self._origins.items() if x not in WHEELS
+        ]
         self._tf.send([planar(Time(), BASE, "base_link", (0.0, 0.0, 0.0)), *fixed], static=True)
 
     def publish_step(self, stamp: Time) -> None:

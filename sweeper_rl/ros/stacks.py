@@ -12,6 +12,7 @@ _SIMULATION = {
     "config": Argument("", "a preset or a config file"),
     "robot": Argument("", "a robot profile or file"),
     "map": Argument("", "a ROS map's YAML, instead of random rooms"),
+    "seed": Argument("", "0 in training, and random in run_sim"),
     "gui": Argument("false", "show PyBullet's window"),
     "rviz": Argument("false", "start RViz"),
     "autostart": Argument("true", "start at once, instead of waiting for the policy node's services"),
@@ -24,14 +25,12 @@ STACKS = {
         "steps": Argument("", "budget in steps"),
         "out": Argument("", "the run folder; runs/DATE-TIME by default"),
         "resume": Argument("false", "carry on from the checkpoint in out"),
-        "seed": Argument("", "0 by default"),
         "algo": Argument("", "ppo"),
         "world": Argument("", "twin (the default), bullet or ros"),
     }
     | _SIMULATION,
     "run_sim": {
         "policy": Argument("pretrained", "a policy file, pretrained, planner or random"),
-        "seed": Argument("", "of the rooms; random by default"),
     }
     | _SIMULATION,
 }

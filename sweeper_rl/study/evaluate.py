@@ -107,6 +107,7 @@ def run_episode(trial: Trial, index: int) -> dict[str, Any]:
         "believed_coverage": result["coverage"],  # the grid is painted from the true pose
         "assisted_share": min(pilot.assisted_steps / max(result["steps"], 1), 1.0),
         "braked_share": min(pilot.braked_steps / max(result["steps"], 1), 1.0),
+        "steps_to_90": int(env.jobs["steps_to_90"][0]),  # 0 if never
         "reason": ending,
         "area_m2": site.floor.area,
         "area_left_m2": pilot.area_left,
@@ -125,5 +126,5 @@ def describe(summary: dict[str, Any]) -> str:
         f"assisted {summary['assisted_share']:.1%}, braked {summary['braked_share']:.1%}",
     ]
     unfinished = [episode for episode in summary["episodes"] if episode["reason"] != "finished"]
-    lines += [f"  {one['folder']}: {one['reason']}, {one['area_left_m2']:.1f} m² unswept" for one in unfinished[:5]]
+    lines += [f"  {one['folder']}: {one['reason']}, {one['area_left_m2']:.1f} m^2 unswept" for one in unfinished[:5]]
     return "\n".join(lines + [f"  and {len(unfinished) - 5} more unfinished"] * (len(unfinished) > 5))

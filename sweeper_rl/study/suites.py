@@ -7,7 +7,7 @@ from sweeper_rl.config.load import changed, load_config
 from sweeper_rl.config.schema import Config, Task
 from sweeper_rl.control.drivers import Driver, defaults_for, fitted
 
-MOWING_GOAL = 0.99
+MOWING = {"task.coverage_goal": 0.99, "task.coverage_margin": 0.0}  # the job's length is then its time to 99 %
 
 
 def suite_config(
@@ -24,5 +24,5 @@ def suite_config(
     base = load_config(robot="mower" if suite == "mowing" else None, base=defaults_for(driver))
     rules = {f"task.{name}": getattr(Task(), name) for name in ("coverage_goal", "max_steps")}
     if suite == "mowing":
-        rules["task.coverage_goal"] = MOWING_GOAL
+        rules |= MOWING
     return fitted(changed(load_config(config, robot, base=base), rules | dict(changes or {})), driver)

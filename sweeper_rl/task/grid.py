@@ -91,7 +91,7 @@ def recount(grid: Grid, tile: int) -> tuple[int, int]:
     old, new = np.int64(grid.left[tile]), count_bits(grid.bits[tile])
     if new == old:
         return 0, 0
-    border = 0
+    border = np.int64(0)
     for step in (-1, 1, -grid.columns, grid.columns):
         beside = np.int64(grid.left[tile + step])  # Numba's int() would stay unsigned
         border += abs(old - beside) - abs(new - beside)
@@ -100,7 +100,7 @@ def recount(grid: Grid, tile: int) -> tuple[int, int]:
             grid.around[neighbour] += new - old
     grid.work[grid.anchor[tile]] += new - old
     grid.left[tile] = new
-    return int(old - new), border
+    return int(old - new), int(border)
 
 
 @kernel

@@ -58,9 +58,7 @@ def _around(body: Record, value: float, share: float) -> float:
 
 
 @kernel
-def place(
-    body: Record, robot: Record, noise: Record, spread: float, start: Floats, litter: Floats, seed: int
-) -> None:
+def place(body: Record, robot: Record, noise: Record, spread: float, start: Floats, litter: Floats, seed: int) -> None:
     """Begin an episode at rest, with dynamics drawn within `spread` of the robot's."""
     body.random = np.uint64(seed)
     body.x, body.y, body.yaw = start[0], start[1], start[2]

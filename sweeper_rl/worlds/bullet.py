@@ -69,7 +69,7 @@ class BulletWorld:
         litter = body["litter"][: body["litter_left"]]
         near = np.flatnonzero(np.hypot(*(litter - (x, y)).T) < robot.detect_range)
         beams = robot.lidar_range * np.column_stack([np.cos(self.bearings + yaw), np.sin(self.bearings + yaw)])
-        shares = physics.cast(x, y, np.concatenate([beams + (x, y), litter[near]]))
+        shares = physics.cast(x, y, np.concatenate([np.add(beams, (x, y)), litter[near]]))
         noise = self._random[slot].normal(0, self.config.noise.lidar, len(beams))
         self.scans[slot] = np.maximum(shares[: len(beams)] * robot.lidar_range + noise, RANGE_MIN)
         fill_sectors(frame, scan_points(self.scans[slot], self.bearings), robot.radius)

@@ -36,7 +36,15 @@ class TwinWorld:
 
     def step(self, commands: Floats, active: Bools) -> None:
         _step_all(
-            self.bodies, self.frames, self.truth, self._robot, self._noise, self._outlines, self._sight, commands, active
+            self.bodies,
+            self.frames,
+            self.truth,
+            self._robot,
+            self._noise,
+            self._outlines,
+            self._sight,
+            commands,
+            active,
         )
 
     def arrays(self) -> dict[str, Array]:

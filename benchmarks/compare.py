@@ -1,0 +1,52 @@
+"""What the suites' commands share: a policy against the planner on the same episodes."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from PIL import Image, ImageDraw, ImageOps
+
+from sweeper_rl.control.drivers import load_driver
+from sweeper_rl.core.mapfile import load_map
+from sweeper_rl.env.episodes import home_site
+from sweeper_rl.study.evaluate import Trial, evaluate
+from sweeper_rl.study.suites import suite_config
+
+Summary = dict[str, Any]
+PANEL = 360  # pixels
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    result = argparse.ArgumentParser(description=description)
+    result.add_argument("--out", type=Path, required=True, help="finished evaluations in it are kept, so it resumes")
+    result.add_argument("--policies", nargs="+", default=["pretrained", "planner"], metavar="POLICY")
+    return result
+
+
+def measure(policy: str, suite: str, episodes: int, out: Path, map_file: Path | None = None) -> Summary:
+    out = out / Path(policy).stem
+    if not (out / "summary.json").exists():
+        driver = load_driver(policy)
+        config = suite_config(suite, driver)
+        site = home_site(config, load_map(map_file)) if map_file else None
+        evaluate(Trial(config, driver, out, suite=suite, site=site), episodes)
+    return {"name": out.name, "path": out, **json.loads((out / "summary.json").read_text())}
+
+
+def print_table(header: list[str], rows: list[list[str]]) -> None:
+    for cells in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(cells)} |")
+
+
+def save_paths(columns: list[tuple[str, list[Summary], int]], out: Path) -> None:
+    """A row per policy. Each column is a title, the policies' summaries and an episode's index."""
+    sheet = Image.new("RGB", (PANEL * len(columns), (PANEL + 24) * len(columns[0][1])), "white")
+    pen = ImageDraw.Draw(sheet)
+    for column, (title, summaries, index) in enumerate(columns):
+        for row, summary in enumerate(summaries):
+            episode, (x, y) = summary["episodes"][index], (column * PANEL, row * (PANEL + 24))
+            with Image.open(summary["path"] / episode["folder"] / "picture.png") as picture:
+                sheet.paste(ImageOps.pad(picture, (PANEL - 6, PANEL - 6), color="white"), (x, y + 24))
+            pen.text((x + 2, y + 4), f"{title}, {summary['name']}: {episode['pace90']:.2f}", "black", font_size=15)
+    sheet.quantize(64).save(out, optimize=True)

@@ -1,0 +1,105 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from helpers import SWEEPER, TINY, box_scene, flags, sweeper
+from PIL import Image
+
+from sweeper_rl.cli.main import main
+from sweeper_rl.core.mapfile import load_map, save_map
+from sweeper_rl.learn.run_folder import RunFolder
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys; from sweeper_rl.cli.main import _parser; _parser().format_help(); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "argparse" in modules and not {"torch", "numba", "pybullet", "scipy"} & set(modules)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("train", "--out"),
+        ("train --out new --reward.colision -1", "did you mean reward.collision"),
+        ("train --out new --reward.time", "has no value"),
+        ("train --out new --minutes soon", "train.minutes should be a valid number"),
+        ("train --out new --config gone.yaml", "no config gone.yaml"),
+        ("train --out new --robot roomba", "no robot roomba"),
+        ("train --out new --world ros", "sweeper up"),
+        ("train --out new --map gone.yaml", "cannot read map"),
+        ("train --out new --resume", "no checkpoint"),
+        ("train --out full", "already holds"),
+        ("eval --policy random --out full", "already holds"),
+        ("eval --policy full/notes --out new", "damaged"),
+        ("eval --policy gone --out new", "no policy file"),
+        ("eval --policy random --out new --episodes 0", "--episodes"),
+        ("eval --policy random --out new --start 1 1 0", "--map"),
+        ("eval --policy random --out new --map full/m.yaml --start -1 1 0", "inside a wall"),
+        ("eval --policy random --out full/notes/new", "Not a directory"),
+        ("report full", "not a run folder"),
+        ("up train_sim out:=full", "already holds"),
+        ("up train_sim minute:=1", "no argument minute"),
+        ("up train_sim minutes=1", "name:=value"),
+        ("up train_sim gui:=maybe", "true or false"),
+        ("up run_sim policy:=full/notes", "damaged"),
+        ("up run_sim map:=gone.yaml", "cannot read map"),
+    ],
+)
+def test_a_mistake_gives_one_line_and_changes_nothing(tmp_path, monkeypatch, capsys, line, cause):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "full").mkdir()
+    (tmp_path / "full" / "notes").write_text("mine")
+    save_map(box_scene(), tmp_path / "full" / "m.yaml")
+    before = sorted(tmp_path.rglob("*"))
+    assert main(line.split()) == 2
+    out, error = capsys.readouterr()
+    assert cause in error and error.count("\n") == 1 and not out
+    assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_ctrl_c_then_resume_to_a_report(tmp_path):
+    folder = RunFolder(tmp_path / "<b>run")
+    command = [*SWEEPER, "train", "--out", folder.path, "--minutes", "0", *flags(TINY)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and not folder.read_metrics():
+            time.sleep(0.1)
+        process.send_signal(signal.SIGINT)
+        assert "--resume" in process.communicate(timeout=60)[0] and process.returncode == 130
+    steps = folder.read_metrics()["steps"][-1]
+    more = ["--steps", int(steps) + 5000, "--reward.collision", "-3e-1", "--train.eval_episodes", 1]
+    result = sweeper("train", "--out", folder.path, "--resume", *more)
+    assert result.returncode == 0, result.stderr
+    assert "in PyBullet: score" in result.stdout and str(folder.report) in result.stdout
+    iterations = folder.read_metrics()["iteration"]
+    assert iterations == list(range(1, len(iterations) + 1)) and list(folder.path.glob("events.out.tfevents.*"))
+    page = folder.report.read_text()
+    assert page.count("data:image/png") == 5 and "reward.collision" in page
+    assert "&lt;b&gt;run" in page and "<b>run" not in page and "http" not in page.split("base64")[0]
+
+
+def test_an_eval_folder(tmp_path):
+    save_map(box_scene(2.5, 2, [(1, 1, 1.3, 1.3)]), tmp_path / "m.yaml")
+    words = "--policy", "pretrained", "--map", tmp_path / "m.yaml", "--start", 0.5, 0.5, -1, "--episodes", 2, "--json"
+    result = sweeper("eval", "--out", tmp_path / "e", *words)
+    assert result.returncode == 0, result.stderr
+    summary, folder = json.loads(result.stdout), tmp_path / "e" / "episode_001"
+    assert summary == json.loads((tmp_path / "e" / "summary.json").read_text())
+    assert summary["suite"] == "homes" and summary["litter"] == summary["coverage"] > 0.9
+    assert summary["score"] == pytest.approx(np.mean([episode["score"] for episode in summary["episodes"]]))
+    path = np.genfromtxt(folder / "path.csv", delimiter=",", names=True)
+    assert path.dtype.names == ("t", "x", "y", "yaw", "contact") and path[0].tolist() == (0, 0.5, 0.5, -1, 0)
+    assert len(path) == summary["episodes"][1]["steps"] + 1 and np.diff(path["t"]) == pytest.approx(0.1)
+    assert (load_map(folder / "map.yaml").free == load_map(tmp_path / "m.yaml").free).all()
+    assert Image.open(folder / "picture.png").width >= 800
+
+
+def test_the_speed_benchmark_reports_ratios_of_its_own_rates():
+    result = sweeper("bench", "speed", "--seconds", 0.2, "--json")
+    assert result.returncode == 0, result.stderr
+    figures = json.loads(result.stdout)
+    assert figures["train_ratio"] == figures["decisions_per_second"] / figures["baseline_decisions_per_second"]
+    assert figures["world_ratio"] == figures["twin_steps_per_second"] / figures["bullet_steps_per_second"]

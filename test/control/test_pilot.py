@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from helpers import box_scene, config_with, started
+
+from sweeper_rl.control.drivers import load_driver
+from sweeper_rl.control.pilot import Pilot
+from sweeper_rl.control.policy_file import Network
+from sweeper_rl.env.episodes import home_site
+from sweeper_rl.task.task import Task
+
+WALL = [(2.5, 0, 2.55, 1), (2.5, 1.6, 2.55, 2.5)]
+TWO_ROOMS = box_scene(4, 2.5, WALL)
+
+
+def run(env, driver):
+    pilot = Pilot(env.task, driver)
+    while not pilot.ending():
+        env.drive(pilot.command(env.world.frames))
+    return pilot
+
+
+def always(env, action):
+    layer = np.zeros((2, env.observations.shape[1]), np.float32), np.array(action, np.float32)
+    return Network(env.config.policy, env.config.robot, "relu", [layer], None)
+
+
+@pytest.mark.parametrize("name", ["planner", "pretrained"])
+def test_it_cleans_two_rooms_in_pybullet(name):
+    env = started("bullet", {}, TWO_ROOMS, (1, 1, 0), litter=[(3.9, 0.3), (0.1, 2.3)])
+    pilot, job = run(env, load_driver(name)), env.jobs[0]
+    assert pilot.ending() == "finished" and job["removed"] == 2
+    assert job["steps"] < 1800 and job["contacts"] < 15
+    assert pilot.assisted_steps / job["steps"] < 0.15 or name == "planner"
+
+
+@pytest.mark.parametrize("action", [(-1, 0), (-1, 1), (1, 0), (0.3, 1)], ids=["stands", "spins", "pushes", "circles"])
+def test_recovery_frees_a_useless_network_and_owns_up(action):
+    env = started(changes={"task.coverage_goal": 0.3}, scene=box_scene(2.5, 2.5), start=(1.2, 0.8, 0))
+    pilot = run(env, always(env, action))
+    assert pilot.ending() == "finished" and pilot.assisted_steps > 0
+
+
+def test_without_recovery_a_run_still_ends():
+    env = started(changes={"recovery.enabled": False, "task.max_steps": 200})
+    pilot = run(env, always(env, (-1, 1)))
+    assert (pilot.ending(), pilot.assisted_steps, env.jobs["steps"][0]) == ("out of time", 0, 200)
+
+
+@pytest.mark.parametrize("name", ["planner", "pretrained"])
+def test_a_door_that_is_shut_ends_the_run_with_the_area_left(name):
+    env = started(changes={}, scene=box_scene(4, 2.5, [(2.5, 0, 2.55, 2.5)]), start=(1, 1, 0))
+    config = config_with({"task.max_steps": 6000})
+    env.task = Task(config, [home_site(config, TWO_ROOMS, as_room=True)], 1)  # the map still shows it open
+    env.task.reset(0, 0, env.world.frames[0, -1])
+    pilot = run(env, load_driver(name))
+    assert pilot.ending() == "nothing reachable left"
+    assert 3.1 < pilot.area_left < 3.8
+
+
+@pytest.mark.parametrize("world", ["twin", "bullet"])
+@pytest.mark.parametrize("brake", [True, False])
+def test_the_brake_stops_short_of_a_wall(world, brake):
+    env = started(world, {"policy.brake": brake}, start=(2.5, 2, 0.3))
+    for _ in range(15):
+        env.step(np.array([[1.0, 0.0]]))
+    assert (env.jobs["contacts"][0] == 0) == brake
+    assert env.world.truth[0, -1, 0] > 4 - 0.17 - 0.03

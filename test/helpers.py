@@ -1,0 +1,60 @@
+"""Small scenes and runs that many tests share."""
+
+import subprocess
+import sys
+
+import numpy as np
+
+from sweeper_rl.config.load import load_config
+from sweeper_rl.core.scene import Scene
+from sweeper_rl.core.world import Episode
+from sweeper_rl.env.batch import SimEnv
+from sweeper_rl.env.episodes import home_site
+
+SWEEPER = [sys.executable, "-m", "sweeper_rl"]
+QUIET = {f"noise.{name}": 0 for name, _ in load_config().noise}
+TINY = {
+    "train.scenes": 2,
+    "train.robots": 16,
+    "train.rollout": 16,
+    "train.solo_rollout": 8,
+    "train.minibatch": 128,
+    "train.hidden": "32,32",
+    "train.home_share": 0,
+    "train.threads": 1,
+    "train.eval_episodes": 0,
+    "task.max_steps": 150,
+}
+
+
+def config_with(*changes):
+    return load_config(changes={name: value for part in changes for name, value in part.items()})
+
+
+def box_scene(width=4.0, height=4.0, blocks=()):
+    """A room from (0, 0) at 5 cm, with (left, bottom, right, top) blocks."""
+    free = np.ones((round(height / 0.05), round(width / 0.05)), bool)
+    for block in blocks:
+        left, bottom, right, top = (round(side / 0.05) for side in block)
+        free[bottom:top, left:right] = False
+    return Scene.from_grid(free, 0.05, (0.0, 0.0))
+
+
+def started(world="twin", changes=QUIET, scene=None, start=(1.0, 2.0, 0.0), litter=(), seed=0):
+    config = config_with(changes)
+    env = SimEnv(config, [home_site(config, scene or box_scene(), start, as_room=True)], world, 1)
+    env.start(0, Episode(0, start, np.array(litter, float).reshape(-1, 2), seed))
+    return env
+
+
+def drive(env, speed, turn, decisions):
+    """The sum of the terms over these decisions."""
+    return sum(env.drive(np.array([[speed, turn]], float)).terms[0] for _ in range(decisions))
+
+
+def flags(changes):
+    return [word for name, value in changes.items() for word in (f"--{name}", str(value))]
+
+
+def sweeper(*words, **options):
+    return subprocess.run([*SWEEPER, *map(str, words)], capture_output=True, text=True, timeout=400, **options)

@@ -1,0 +1,170 @@
+"""Nodes by themselves, against a probe that plays the rest."""
+
+import math
+import signal
+import time
+
+import numpy as np
+import pytest
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import PoseWithCovarianceStamped, Twist, TwistStamped
+from helpers import box_scene, config_with
+from nav_msgs.msg import OccupancyGrid, Odometry
+from rosgraph_msgs.msg import Clock
+from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import SetBool
+
+from sweeper_rl.core.mapfile import save_map
+from sweeper_rl.core.world import Episode
+from sweeper_rl.env.episodes import home_site
+from sweeper_rl.ros import messages
+from sweeper_rl.ros.live_job import LiveJob
+from sweeper_rl.ros.messages import LATCHED
+from sweeper_rl.ros.sim_topics import SimTopics
+from sweeper_rl.task.rewards import terms
+from sweeper_rl.task.task import Task
+from sweeper_rl.worlds.bullet import BulletWorld
+
+
+def pose_at(stamp, pose):
+    message = PoseWithCovarianceStamped(header=messages.header(stamp, "map"))
+    message.pose.pose = messages.pose_message(pose)
+    return message
+
+
+@pytest.mark.parametrize("stamped", [False, True])
+def test_the_gate_clamps_times_out_and_leaves_a_zero(ros, stamped):
+    gate = ros.start_node("safety_gate", f"stamped:={stamped}")
+    base, policy = (
+        ros.listen("cmd_vel", TwistStamped if stamped else Twist),
+        ros.node.create_publisher(Twist, "cmd_vel_policy", 1),
+    )
+
+    def until_base_gets(command, sent):
+        ros.until(
+            lambda: base and messages.read_twist(base[-1]) == command,
+            lambda: sent and policy.publish(messages.twist(*sent)),
+        )
+
+    assert ros.until(lambda: ros.status("safety_gate")["state"]) == "disarmed"
+    assert ros.call("/safety_gate/arm", SetBool, data=True).success
+    for stop in ((math.nan, 0), None):
+        until_base_gets((0.5, 0.2), (3, 0.2))
+        until_base_gets((0, 0), stop)
+    until_base_gets((0.3, 0), (0.3, 0))
+    gate.send_signal(signal.SIGINT)
+    gate.send_signal(signal.SIGTERM)
+    assert ros.exit_status(gate) == 0
+    until_base_gets((0, 0), None)
+
+
+def test_weights_take_any_number_and_refuse_the_rest(ros):
+    ros.start_node("reward_monitor", "reward.edge:=2")
+    weights = ros.listen("reward_weights", Float64MultiArray, LATCHED)
+    for value in (1, 2.0, "3e-4"):
+        assert ros.set("reward_monitor", "reward.collision", value).successful
+        ros.until(lambda value=value: weights and messages.read_named_numbers(weights[-1])["collision"] == float(value))
+    for value in (math.nan, True, "lots", None, [1.0, 2.0]):
+        result = ros.set("reward_monitor", "reward.collision", value)
+        assert not result.successful and "reward.collision should be" in result.reason
+    assert ros.get("reward_monitor", "reward.collision").double_value == 3e-4
+    assert ros.get("reward_monitor", "reward.edge").double_value == 2
+    assert "waiting for a map" in ros.call("/reward_monitor/save").message
+
+
+def test_a_misspelt_weight_stops_the_node_with_one_line(ros):
+    assert ros.exit_status(ros.start_node("reward_monitor", "reward.colision:=1")) == 2
+    assert ros.log.count("\n") == 1 and "did you mean reward.collision" in ros.log
+
+
+def test_the_monitor_paints_odometry_but_no_jump_and_resumes(ros):
+    monitor = ros.start_node("reward_monitor")
+    grids, steps = ros.listen("coverage_grid", OccupancyGrid, LATCHED), ros.listen("reward_terms", Float64MultiArray)
+    maps, odometry = (
+        ros.node.create_publisher(OccupancyGrid, "map", LATCHED),
+        ros.node.create_publisher(Odometry, "odom", 50),
+    )
+    poses, ticks = ros.node.create_publisher(PoseWithCovarianceStamped, "amcl_pose", LATCHED), iter(range(100, 10**6))
+    maps.publish(messages.map_message(box_scene(), Time()))
+
+    def move(x, corrected_y=None):
+        tick = next(ticks)
+        message = Odometry(header=messages.header(Time(sec=tick // 10, nanosec=tick % 10 * 10**8), "odom"))
+        message.pose.pose = messages.pose_message((x, 0, 0))
+        if corrected_y:
+            poses.publish(pose_at(message.header.stamp, (1 + x, corrected_y, 0)))
+        odometry.publish(message)
+        time.sleep(0.02)
+
+    def swept_rows():
+        cells = np.array(grids[-1].data).reshape(grids[-1].info.height, -1)
+        return {round(grids[-1].info.origin.position.y + 0.1 * row + 0.05, 2) for row in np.nonzero(cells > 0)[0]}
+
+    ros.until(lambda: steps, lambda: move(0, 1))
+    for k in range(40):
+        move(k * 0.04, 3 if k == 20 else None)
+        if k == 30:
+            maps.publish(messages.map_message(box_scene(), Time(sec=5)))  # the same map again wipes nothing
+    both_lanes = {0.85, 0.95, 1.05, 1.15, 2.85, 2.95, 3.05, 3.15}
+    ros.until(lambda: grids and swept_rows() == both_lanes, lambda: move(1.56))
+    assert ros.call("/reward_monitor/save").success
+    monitor.send_signal(signal.SIGINT)
+    assert ros.exit_status(monitor) == 0
+    grids.clear()
+    ros.start_node("reward_monitor", "resume:=true")
+    ros.until(lambda: grids, lambda: move(1.56, 3))
+    assert swept_rows() == both_lanes
+    assert ros.call("/reward_monitor/reset").success
+    ros.until(lambda: min(swept_rows(), default=9) > 2, lambda: move(1.56))
+
+
+def test_frames_give_the_same_terms_after_a_trip_through_topics(ros):
+    (ros.folder / "log").touch()
+    config, start, litter = config_with({"policy.hold": 1}), (2.5, 2.0, 0.0), np.array([(3.0, 2.0), (1.0, 1.0)])
+    site = home_site(config, box_scene(), start, as_room=True)
+    world, direct, totals = BulletWorld(config, [site], 1, 1), Task(config, [site], 1), np.zeros((2, 13))
+    live, topics = LiveJob(ros.node, config, lambda: None, lambda: None), SimTopics(ros.node, world)
+    poses = ros.node.create_publisher(PoseWithCovarianceStamped, "amcl_pose", LATCHED)
+    episode = messages.named_numbers({"began": 1, "litter_left": 2})
+    ros.node.create_publisher(Float64MultiArray, "episode", LATCHED).publish(episode)
+    ros.node.create_publisher(OccupancyGrid, "map", LATCHED).publish(messages.map_message(site.scene, Time(sec=1)))
+    world.reset(0, Episode(0, start, litter, 1))
+    direct.reset(0, 0, world.frames[0, 0])
+    poses.publish(pose_at(Time(sec=1), start))
+    ros.until(
+        lambda: live.task, lambda: ros.executor.spin_once(0.01) or topics.publish_state(Time(sec=1)) or drain(ros)
+    )
+    for tick in range(11, 51):
+        stamp = Time(sec=tick // 10, nanosec=tick % 10 * 10**8)
+        world.step(np.array([[0.5, 0.0]]), np.ones(1, bool))
+        direct.update(world.frames, np.ones(1, bool))
+        poses.publish(pose_at(stamp, world.truth[0, 0, :3]))
+        topics.publish_step(stamp)
+        ros.until(lambda: live.task.jobs["steps"] == direct.jobs["steps"])
+        drain(ros)
+        totals += [terms(task.events)[0] for task in (direct, live.task)]
+    assert totals[1] == pytest.approx(totals[0], rel=0.03, abs=0.5)
+    assert totals[0, [2, 7]].all()  # a pickup and a contact were among them
+    assert live.task.observations[0, :35] == pytest.approx(direct.observations[0, :35], abs=1e-3)
+
+
+def drain(ros):
+    for _ in range(12):
+        ros.executor.spin_once(timeout_sec=0)
+
+
+def test_resets_never_rewind_time_or_jump_odometry(ros):
+    save_map(box_scene(), ros.folder / "m.yaml")
+    ros.start_node("pybullet_bridge", "map:=m.yaml", "speed:=5")
+    clock, odometry, truth = (
+        ros.listen("/clock", Clock),
+        ros.listen("odom", Odometry),
+        ros.listen("ground_truth", Odometry),
+    )
+    for _ in range(10):
+        assert ros.call("/pybullet_bridge/reset").success
+        enough = len(odometry) + 2
+        ros.until(lambda enough=enough: len(odometry) >= enough)
+    assert (np.diff([messages.seconds(message.clock) for message in clock]) > 0).all()
+    assert np.ptp([message.pose.pose.position.x for message in odometry]) < 0.01
+    assert np.ptp([message.pose.pose.position.x for message in truth]) > 1

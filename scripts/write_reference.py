@@ -17,7 +17,9 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def tables() -> dict[str, str]:
     config, classic = Config(), load_config("classic").reward
-    meanings = {f"{title}.{name}": x.description for title, part in config for name, x in type(part).model_fields.items()}
+    meanings = {
+        f"{title}.{name}": x.description for title, part in config for name, x in type(part).model_fields.items()
+    }
     arguments = STACKS["train_sim"] | STACKS["run_sim"]
     return {
         "weights": table(

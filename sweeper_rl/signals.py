@@ -6,19 +6,16 @@ import signal
 class StopRequest:
     """True once either signal has come. Later ones change nothing, so clean-up is never cut short."""
 
-    def __init__(self) -> None:
-        self._asked = False
+    def __init__(self, interrupts: bool = False) -> None:
+        """While `interrupts` is true, there is nothing to save, and the first signal raises KeyboardInterrupt."""
+        self.interrupts, self._asked = interrupts, False
         for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: self.ask())
+            signal.signal(number, self._on_signal)
 
-    def ask(self) -> None:
-        self._asked = True
+    def _on_signal(self, *_: object) -> None:
+        first, self._asked = not self._asked, True  # remembered, since Numba's compiler may swallow the exception
+        if first and self.interrupts:
+            raise KeyboardInterrupt
 
     def __bool__(self) -> bool:
         return self._asked
-
-
-def interrupt_on_signals() -> None:
-    """For work that has nothing to save: either signal raises KeyboardInterrupt."""
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)

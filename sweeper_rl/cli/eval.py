@@ -9,7 +9,7 @@ from sweeper_rl.core.mapfile import load_map
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import require_empty
-from sweeper_rl.signals import interrupt_on_signals
+from sweeper_rl.signals import StopRequest
 from sweeper_rl.study.evaluate import Trial, describe, evaluate
 from sweeper_rl.study.suites import suite_config
 
@@ -28,7 +28,7 @@ def run(arguments: Namespace) -> int:
     driver = load_driver(arguments.policy)
     config = suite_config(suite, driver, arguments.config, arguments.robot, arguments.changes)
     site = home_site(config, load_map(arguments.map), start, suite == "rooms") if arguments.map else None
-    interrupt_on_signals()
+    StopRequest(interrupts=True)  # so that SIGTERM, too, ends the workers
     trial = Trial(config, driver, arguments.out, arguments.world, suite, site, start, arguments.seed)
     summary = evaluate(trial, episodes)
     print(json.dumps(summary) if arguments.json else f"{describe(summary)}\nPaths and pictures: {arguments.out}")

@@ -8,7 +8,7 @@ from sweeper_rl.cli.main import INTERRUPTED
 from sweeper_rl.config.load import load_config
 from sweeper_rl.errors import UserError
 from sweeper_rl.learn.run_folder import RunFolder
-from sweeper_rl.signals import StopRequest, interrupt_on_signals
+from sweeper_rl.signals import StopRequest
 
 SHORT_FLAGS = "minutes", "steps", "seed", "algo", "world", "map", "device"
 
@@ -32,12 +32,13 @@ def run(arguments: Namespace) -> int:
     from sweeper_rl.learn.training import Training
     from sweeper_rl.study.train import conclude, train
 
-    training, stop = Training(config, folder, arguments.resume), StopRequest()
+    stop = StopRequest(interrupts=True)
+    training, stop.interrupts = Training(config, folder, arguments.resume), False
     if not training.share_left:
         print("The budget is already spent. It is a total: raise --minutes or --steps to train on.", file=sys.stderr)
     if not train(training, lambda _: not stop):
         print(f"Stopped and saved. Carry on with: sweeper train --out {folder.path} --resume")
         return INTERRUPTED
-    interrupt_on_signals()
+    stop.interrupts = True
     print(conclude(training))
     return 0

@@ -168,7 +168,10 @@ class Train(Section):
     steps: Count = key(0, "budget in steps of 0.1 s, over all robots; 0 for none", 0, 10**15)
     seed: Count = key(0, "seeds the network, the scenes and the episodes", 0, 2**31 - 1)
     map: str = key("", "train on this ROS map instead of generated scenes")
-    start_from: str = key("auto", "a policy file, `pretrained` or `nothing`; `auto` is `pretrained` if there is a map and the network fits")
+    start_from: str = key(
+        "auto",
+        "a policy file, `pretrained` or `nothing`; `auto` is `pretrained` if there is a map and the network fits",
+    )
     scenes: Count = key(128, "generated scenes to train in", 1, 5000)
     home_share: Real = key(0.0, "share of those scenes that are whole homes", 0, 1)
     robots: Count = key(512, "robots in the twin; the other worlds have one", 1, 16_384)

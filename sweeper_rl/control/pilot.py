@@ -13,7 +13,7 @@ from sweeper_rl.control.planner import Planner
 from sweeper_rl.control.policy_file import Network
 from sweeper_rl.core.floor import CELL
 from sweeper_rl.core.frames import STEP
-from sweeper_rl.core.types import Floats, Records
+from sweeper_rl.core.types import Floats, Record, Records
 from sweeper_rl.task.route import NO_TARGET
 from sweeper_rl.task.task import Task
 
@@ -59,7 +59,7 @@ class Pilot:
         """[1, (m/s, rad/s)] to hold next, given the [1, step] frames that the task has just judged."""
         frame, hold = frames[0, -1], self._task.config.policy.hold
         if self._rules.enabled and self.driver != "random":
-            self._watch(float(frame["x"]), float(frame["y"]))
+            self._watch(frame)
         if self.assisted:
             action = self.planner().act(frame)
         elif isinstance(self.driver, Network):
@@ -84,7 +84,8 @@ class Pilot:
     def _patience(self) -> float:
         return self._half_turn * (1 + self.assisted) + self._rules.patience
 
-    def _watch(self, x: float, y: float) -> None:
+    def _watch(self, frame: Record) -> None:
+        x, y = float(frame["x"]), float(frame["y"])
         job, route = self._task.jobs[0], self._task.routes[0]
         self._now, done = float(job["steps"]) * STEP, (float(job["swept"]) * CELL**2, float(job["removed"]))
         if self._rescued_at and (done[0] > self._rescued_at[0] + HAND_BACK or done[1] > self._rescued_at[1]):
@@ -98,10 +99,11 @@ class Pilot:
         travel = 2 * self._longest_route / self._task.config.robot.max_speed
         wedged = self._now > self._standing_until
         if wedged or self._now > self._deadline + travel:
-            if self.assisted:
-                self._give_up(wedged)
-            else:
+            explained = self.planner().map_obstacles(frame)
+            if not self.assisted:
                 self._rescued_at = done
+            elif not explained:
+                self._give_up(wedged)
             self.planner().restart()
             self._renew()
 

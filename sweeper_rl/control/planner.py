@@ -15,6 +15,8 @@ from sweeper_rl.task.route import NO_TARGET
 from sweeper_rl.task.task import Task
 
 AIM_AHEAD = 2  # tiles along the shortest path
+OBSTACLE_RANGE = 0.7  # m
+UNEXPLAINED = 0.08  # m from any mapped wall, which is more than a localiser's error
 FAR_AWAY = 1e4  # m, for tiles with no path
 
 
@@ -29,7 +31,7 @@ class Planner:
         self._seconds = self._holds * config.policy.hold * STEP
         self._arcs = build_arcs(config.robot, self._seconds, config.planner.cells_merged)
         site = task.sites[task.jobs["site"][0]]
-        self._floor, self.clearance = site.floor, measure_clearance(site.scene).metres.astype(np.float32)
+        self._floor, self._clearance = site.floor, measure_clearance(site.scene).metres.astype(np.float32)
         self._guide = np.zeros((*site.floor.bits.shape, 3), np.float32)
         self._veer = 0.0  # rad/m by which unequal wheels bend a straight line
         self.restart()
@@ -38,6 +40,29 @@ class Planner:
         """Forget the plan, after something else has driven or the map has changed."""
         self._plan, self._held, self._guided_to = np.zeros(0, NODE), 0, NO_TARGET
         self._graph: sparse.csr_matrix | None = None
+
+    def map_obstacles(self, frame: Record) -> bool:
+        """Add the nearby returns that the map does not explain, such as a shut door. Returns whether there were any."""
+        hits = frame["hits"][frame["ranges"] < OBSTACLE_RANGE] @ (1, 1j) * np.exp(1j * frame["yaw"])
+        hits += complex(frame["x"], frame["y"]) - complex(*self._floor.origin)
+        rows, columns = (np.arange(size) for size in self._clearance.shape)
+        at = [
+            np.clip(part // CELL, 0, len(axis) - 1).astype(int)
+            for part, axis in ((hits.imag, rows), (hits.real, columns))
+        ]
+        strange = hits[self._clearance[at[0], at[1]] > UNEXPLAINED]
+        nodes = (self._floor.nodes.reshape(-1, 2) - self._floor.origin) @ (1, 1j)
+        for hit in strange:
+            near = np.ix_(
+                *(
+                    axis[abs(axis * CELL - part) < OBSTACLE_RANGE]
+                    for part, axis in ((hit.imag, rows), (hit.real, columns))
+                )
+            )
+            distance = abs((near[1] + 0.5 + 1j * (near[0] + 0.5)) * CELL - hit)
+            self._clearance[near] = np.minimum(self._clearance[near], distance)
+            self._task.shut(0, np.flatnonzero(abs(nodes - hit) < self._robot.radius))
+        return bool(len(strange))
 
     def act(self, frame: Record) -> Floats:
         """An action as a policy would give it."""
@@ -70,7 +95,7 @@ class Planner:
             unswept=unswept,
             column=column,
             row=row,
-            clearance=self.clearance,
+            clearance=self._clearance,
             litter=job["pieces"][: job["known"], :2] - self._floor.origin,
             guide=self._guide,
             floor_worth=0.02 if only_litter else 1.0,

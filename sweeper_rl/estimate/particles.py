@@ -30,6 +30,7 @@ class ParticleFilter:
         self._scene: Scene | None = None
         self._particles: Floats | None = None
         self._odometry: Pose | None = None  # at the last update
+        self.forced = False  # the next scan is weighed even if the robot has not moved
 
     def set_map(self, scene: Scene) -> None:
         inside, outside = ndimage.distance_transform_edt(scene.free), ndimage.distance_transform_edt(~scene.free)
@@ -39,7 +40,7 @@ class ParticleFilter:
     def set_pose(self, pose: Pose, deviations: Floats, odometry: Pose | None) -> None:
         """Start again around a pose that held at this odometry, or None for the next one. An update is forced."""
         self._particles = np.asarray(pose + deviations * self._random.standard_normal((PARTICLES, 3)))
-        self._odometry, self._forced = odometry, True
+        self._odometry, self.forced = odometry, True
 
     def update(self, odometry: Pose, points: Floats) -> Estimate | None:
         """Weigh a scan's [return, xy] points in the base frame, if the robot has moved enough since the last one."""
@@ -48,9 +49,9 @@ class ParticleFilter:
         last = self._odometry or odometry
         motion = between(last, odometry)
         moved = max(abs(odometry[0] - last[0]), abs(odometry[1] - last[1])) > UPDATE_MIN_D
-        if not (self._forced or moved or abs(motion[2]) > UPDATE_MIN_A):
+        if not (self.forced or moved or abs(motion[2]) > UPDATE_MIN_A):
             return None
-        self._odometry, self._forced = odometry, False
+        self._odometry, self.forced = odometry, False
         particles = self._moved(self._particles, motion)
         weights = self._weights(particles, points[:: max(len(points) // BEAMS, 1)], self._scene)
         picks = np.searchsorted(weights.cumsum(), (np.arange(PARTICLES) + self._random.random()) / PARTICLES)

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from sweeper_rl.errors import UserError, explained
 from sweeper_rl.ros.stacks import LAUNCHER_PID
-from sweeper_rl.signals import StopRequest, interrupt_on_signals
+from sweeper_rl.signals import StopRequest
 
 
 def main(name: str | None = None) -> int:
     name = name or Path(sys.argv[0]).stem
-    interrupt_on_signals()  # until the node is up, there is nothing to stop or to save
+    stop = StopRequest(interrupts=True)
     try:
         with explained():
-            return _spin(name)
+            return _spin(name, stop)
     except UserError as error:
         print(f"error: {name}: {error}", file=sys.stderr)
         return 2
@@ -23,7 +23,7 @@ def main(name: str | None = None) -> int:
         return 0
 
 
-def _spin(name: str) -> int:
+def _spin(name: str, stop: StopRequest) -> int:
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
@@ -34,13 +34,14 @@ def _spin(name: str) -> int:
     executor, launcher = SingleThreadedExecutor(), os.environ.get(LAUNCHER_PID)
     try:
         node.prepare()
-        stop = StopRequest()
+        stop.interrupts = False
         executor.add_node(node)
         while not (stop or node.finished) and launcher in (None, str(os.getppid())):
             executor.spin_once(timeout_sec=0.1)
     finally:
-        StopRequest()
+        stop.interrupts = False
         node.shut_down()
+        executor.shutdown()
         node.destroy_node()
         rclpy.try_shutdown()
     return 0

@@ -6,8 +6,10 @@ from collections.abc import Callable
 import numpy as np
 from builtin_interfaces.msg import Time
 from nav_msgs.msg import OccupancyGrid
+from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import Empty
 
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.frames import UNKNOWN
@@ -41,6 +43,13 @@ class LiveJob:
         node.create_subscription(Float64MultiArray, "episode", self._on_episode, LATCHED)
         node.create_subscription(OccupancyGrid, "map", self._on_map, LATCHED)
         self.senses = Senses(node, config.robot, self._on_frame)
+        self._localizer = node.create_client(Empty, "request_nomotion_update")
+        node.create_timer(1.0, self._ask_for_pose, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def _ask_for_pose(self) -> None:
+        """A parked robot gets no new pose, and a latched one is no use without the odometry of its moment."""
+        if self.task is None and self._localizer.service_is_ready():
+            self._localizer.call_async(Empty.Request())
 
     def follow_monitor(self) -> None:
         """The monitor owns the coverage. This job paints ahead of it, and takes its word wherever it knows more."""

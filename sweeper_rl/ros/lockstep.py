@@ -19,6 +19,7 @@ from sweeper_rl.errors import UserError
 from sweeper_rl.ros import messages
 from sweeper_rl.ros.live_job import LiveJob
 from sweeper_rl.ros.messages import COMMAND
+from sweeper_rl.signals import StopRequest
 from sweeper_rl.task.rewards import TERMS
 
 PATIENCE = 180.0  # s; on a first start, the other nodes are compiling too
@@ -27,9 +28,9 @@ COMPLETE = list(TERMS).index("complete")
 
 
 class LockstepEnv:
-    def __init__(self, config: Config, namespace: str) -> None:
+    def __init__(self, config: Config, namespace: str, stop: StopRequest) -> None:
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-        self.stop: object = False  # true when the trainer is to stop waiting
+        self._stop = stop
         self._node, self._executor = rclpy.create_node("trainer", namespace=namespace), SingleThreadedExecutor()
         self._executor.add_node(self._node)
         self._hold, self._commander = config.policy.hold, Commander(config)
@@ -62,7 +63,7 @@ class LockstepEnv:
         began, asked_at = time.monotonic(), -RESEND
         while not ready():
             waited = time.monotonic() - began
-            if self.stop:
+            if self._stop:
                 raise KeyboardInterrupt
             if waited > PATIENCE:
                 raise UserError(f"the trainer waited {PATIENCE:.0f} s for {what}; start `train_sim` with world:=ros")
@@ -103,5 +104,6 @@ class LockstepEnv:
         return {}
 
     def close(self) -> None:
+        self._executor.shutdown()
         self._node.destroy_node()
         rclpy.try_shutdown()

@@ -12,7 +12,7 @@ from typing import Any
 from sweeper_rl.config.schema import Config
 from sweeper_rl.errors import UserError, explained
 from sweeper_rl.learn.run_folder import RunFolder
-from sweeper_rl.signals import StopRequest, interrupt_on_signals
+from sweeper_rl.signals import StopRequest
 
 REPORT_SECONDS = 0.5
 GRACE = 15.0  # s to save and stop
@@ -55,32 +55,32 @@ class Worker:
 
 
 def _work(config: Config, folder: RunFolder, resume: bool, namespace: str, pipe: Connection) -> None:
-    interrupt_on_signals()
+    stop = StopRequest(interrupts=True)
     try:
         with explained():
-            result: Message = _train(config, folder, resume, namespace, pipe)
+            result: Message = _train(config, folder, resume, namespace, pipe, stop)
     except UserError as error:
         result = "failed", str(error)
     except KeyboardInterrupt:
         result = "stopped", None
-    StopRequest()
+    stop.interrupts = False
     with suppress(OSError):
         pipe.send(result)
 
 
-def _train(config: Config, folder: RunFolder, resume: bool, namespace: str, pipe: Connection) -> Message:
+def _train(
+    config: Config, folder: RunFolder, resume: bool, namespace: str, pipe: Connection, stop: StopRequest
+) -> Message:
     from sweeper_rl.learn.training import Training
     from sweeper_rl.study.train import conclude, train
 
     if config.train.world == "ros":
         from sweeper_rl.ros.lockstep import LockstepEnv
 
-        env = LockstepEnv(config, namespace)
-        training, stop = Training(config, folder, resume, lambda _: env), StopRequest()
-        env.stop = stop
+        training = Training(config, folder, resume, lambda settings: LockstepEnv(settings, namespace, stop))
     else:
-        training, stop = Training(config, folder, resume), StopRequest()
-    reported_at = 0.0
+        training = Training(config, folder, resume)
+    stop.interrupts, reported_at = False, 0.0
 
     def listen(row: dict[str, float]) -> bool:
         nonlocal reported_at
@@ -97,6 +97,6 @@ def _train(config: Config, folder: RunFolder, resume: bool, namespace: str, pipe
 
     if not (listen({}) and train(training, listen)):
         return "stopped", None
-    interrupt_on_signals()
+    stop.interrupts = True
     pipe.send(("evaluating", None))
     return "finished", conclude(training)

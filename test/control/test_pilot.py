@@ -54,7 +54,7 @@ def test_a_door_that_is_shut_ends_the_run_with_the_area_left(name):
     env.task.reset(0, 0, env.world.frames[0, -1])
     pilot = run(env, load_driver(name))
     assert pilot.ending() == "nothing reachable left"
-    assert 3.1 < pilot.area_left < 3.8
+    assert 3.3 < pilot.area_left < 4  # the far room has 3.4
 
 
 @pytest.mark.parametrize("world", ["twin", "bullet"])

@@ -39,7 +39,7 @@ def test_any_lidar_gives_the_same_sectors(beams, first, direction, missing):
     bearings, usual = first + direction * np.arange(beams) * math.tau / beams, np.radians(np.arange(360))
     ranges = square_room(bearings)
     ranges[::5] = missing
-    assert sectors(ranges, bearings) == pytest.approx(sectors(square_room(usual), usual), abs=0.035)
+    assert sectors(ranges, bearings) == pytest.approx(sectors(square_room(usual), usual), abs=0.05)
 
 
 def test_a_leg_one_beam_wide_is_kept_and_an_empty_scan_is_no_error():

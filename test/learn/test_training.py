@@ -42,7 +42,12 @@ def test_a_live_weight_counts_from_the_next_iteration_and_is_recorded(tmp_path):
     training.close()
     assert (before["reward/time"], after["reward/time"]) == pytest.approx((CONFIG.reward.time, -2))
     (change,) = folder.read_changes()
-    assert [change[key] for key in ("name", "old", "new", "step")] == ["reward.time", CONFIG.reward.time, -2, 768]
+    assert [change[key] for key in ("name", "old", "new", "step")] == [
+        "reward.time",
+        CONFIG.reward.time,
+        -2,
+        before["steps"],
+    ]
     assert load_config(changes=folder.resumed_changes({}), base=load_config(folder.config)) == training.config
 
 

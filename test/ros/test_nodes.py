@@ -143,7 +143,8 @@ def test_frames_give_the_same_terms_after_a_trip_through_topics(ros):
         ros.until(lambda: live.task.jobs["steps"] == direct.jobs["steps"])
         drain(ros)
         totals += [terms(task.events)[0] for task in (direct, live.task)]
-    assert totals[1] == pytest.approx(totals[0], rel=0.03, abs=0.5)
+    assert totals[1] == pytest.approx(totals[0], rel=0.03, abs=1)  # the wall makes odometry slip
+    assert totals[1, :3].tolist() == totals[0, :3].tolist()
     assert totals[0, [2, 7]].all()  # a pickup and a contact were among them
     assert live.task.observations[0, :35] == pytest.approx(direct.observations[0, :35], abs=1e-3)
 
@@ -151,6 +152,15 @@ def test_frames_give_the_same_terms_after_a_trip_through_topics(ros):
 def drain(ros):
     for _ in range(12):
         ros.executor.spin_once(timeout_sec=0)
+
+
+def test_a_monitor_that_starts_beside_a_parked_robot_gets_a_pose(ros):
+    ros.start_node("pybullet_bridge")
+    ros.start_node("localizer")
+    poses = ros.listen("amcl_pose", PoseWithCovarianceStamped, LATCHED)
+    ros.until(lambda: poses)
+    ros.start_node("reward_monitor")
+    assert ros.until(lambda: ros.status("reward_monitor").get("steps"))
 
 
 def test_resets_never_rewind_time_or_jump_odometry(ros):

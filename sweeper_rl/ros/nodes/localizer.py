@@ -6,6 +6,7 @@ from nav_msgs.msg import OccupancyGrid, Odometry
 from rclpy.duration import Duration
 from rclpy.time import Time
 from sensor_msgs.msg import LaserScan
+from std_srvs.srv import Empty
 
 from sweeper_rl.errors import UserError
 from sweeper_rl.estimate.particles import ParticleFilter
@@ -29,7 +30,12 @@ class Localizer(SweeperNode):
         self.create_subscription(PoseWithCovarianceStamped, "initialpose", self._on_initial_pose, 10)
         self.create_subscription(LaserScan, "scan", self._on_scan, NEWEST)
         self.create_subscription(Odometry, "odom", self._on_odometry, SENSOR)
+        self.create_service(Empty, "request_nomotion_update", self._force)
         self._started_at = -1.0
+
+    def _force(self, _request: Empty.Request, response: Empty.Response) -> Empty.Response:
+        self._filter.forced = True
+        return response
 
     def _on_map(self, message: OccupancyGrid) -> None:
         try:

@@ -1,13 +1,15 @@
 # The shipped policy: sweeper train --config config/pretrained/config.yaml --out runs/pretrained
 version: 1
 reward:
-  collision: -0.6
+  collision: -0.7
+task:
+  time_allowance: 2.5  # or most experience would be of the last slivers
 train:
-  steps: 330000000
-  scenes: 1500
-  home_share: 0.2
+  steps: 220000000
+  scenes: 1000
+  home_share: 0.25
   rollout: 32
-  minibatch: 4096
+  minibatch: 2730
   learning_rate: 3.0e-3
   discount: 0.985
   gae_lambda: 0.8

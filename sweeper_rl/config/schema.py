@@ -86,7 +86,8 @@ class Task(Section):
 
     coverage_goal: Real = key(0.95, "share of the reachable floor to sweep", 0.01, 1)
     coverage_margin: Real = key(0.002, "the robot aims this far above the goal", 0, 0.2)
-    max_steps: Count = key(3000, "steps of 0.1 s in a room; elsewhere the limit is 4 x the ideal time", 1, 10**7)
+    max_steps: Count = key(3000, "limit of a job in a room, in steps of 0.1 s", 1, 10**7)
+    time_allowance: Real = key(4.0, "limit of a job in a home, as a multiple of the ideal time", 0.01, 100)
     litter_min: Count = key(10, "fewest pieces in a room", 0, 32)
     litter_max: Count = key(30, "most pieces in a room", 0, 32)
     detect_cooldown: Real = key(5.0, "before the same piece pays `detect` again, s", 0, 1e6)
@@ -117,7 +118,7 @@ class Reward(Section):
     complete: Weight = key(3.0, "once, when the job is finished")
     edge: Weight = key(0.1, "per 20 cm by which the border of the unswept floor shrinks")
     loiter: Weight = key(-0.01, "per step after staying too long within 1 m")
-    approach: Weight = key(0.2, "per metre driven along the route to distant work")
+    approach: Weight = key(0.45, "per metre driven along the route to distant work")
 
 
 class Policy(Section):
@@ -157,6 +158,7 @@ class Recovery(Section):
 
     enabled: bool = key(True, "the planner frees a stalled network, and gives up what it cannot reach itself")
     patience: Real = key(2.0, "seconds without new floor, beyond the time to turn round and to travel", 0, 600)
+    dawdling: Real = key(0.15, "new floor expected of the network in that time while a whole patch waits, m^2", 0, 10)
 
 
 class Train(Section):

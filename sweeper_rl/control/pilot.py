@@ -90,7 +90,8 @@ class Pilot:
         self._now, done = float(job["steps"]) * STEP, (float(job["swept"]) * CELL**2, float(job["removed"]))
         if self._rescued_at and (done[0] > self._rescued_at[0] + HAND_BACK or done[1] > self._rescued_at[1]):
             self._rescued_at = None
-        if done[0] > self._progress[0] + PROGRESS or done[1] > self._progress[1]:
+        enough = PROGRESS + (0.0 if self.assisted else self._rules.dawdling * float(route["worth"]))
+        if done[0] > self._progress[0] + enough or done[1] > self._progress[1]:
             self._progress = done
             self._renew()
         if math.dist((x, y), self._spot) > STANDING:

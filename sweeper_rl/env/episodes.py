@@ -16,8 +16,6 @@ from sweeper_rl.core.world import Episode, Site
 from sweeper_rl.worlds.homes import random_home
 from sweeper_rl.worlds.rooms import random_room
 
-TIME_ALLOWANCE = 4  # times the ideal time, outside single rooms
-
 
 class Stream(IntEnum):
     TRAINING_SCENES = 1
@@ -36,7 +34,7 @@ def room_site(config: Config, rng: np.random.Generator) -> Site:
 def home_site(config: Config, scene: Scene, start: Pose | None = None, as_room: bool = False) -> Site:
     """A whole map, with no litter and time in proportion to its floor, unless it is to follow a room's rules."""
     floor = survey(scene, config.robot, start[:2] if start else None)
-    max_steps = math.ceil(TIME_ALLOWANCE * floor.ideal_seconds(config.robot) / STEP)
+    max_steps = math.ceil(config.task.time_allowance * floor.ideal_seconds(config.robot) / STEP)
     return Site(scene, floor, config.task.max_steps if as_room else max_steps, littered=as_room)
 
 

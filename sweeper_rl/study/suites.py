@@ -22,7 +22,7 @@ def suite_config(
     When a job ends is the suite's to say: a config file cannot change it, though a key flag can.
     """
     base = load_config(robot="mower" if suite == "mowing" else None, base=defaults_for(driver))
-    rules = {f"task.{name}": getattr(Task(), name) for name in ("coverage_goal", "max_steps")}
+    rules = {f"task.{name}": getattr(Task(), name) for name in ("coverage_goal", "max_steps", "time_allowance")}
     if suite == "mowing":
         rules |= MOWING
     return fitted(changed(load_config(config, robot, base=base), rules | dict(changes or {})), driver)

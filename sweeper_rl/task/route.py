@@ -13,7 +13,7 @@ from sweeper_rl.task.grid import Grid, tile_at
 WAYPOINTS = 64
 NEAR, FAR = 4, 12  # waypoints ahead, for the two headings
 LEAST_WORK = 6  # cells; less is not worth a trip
-HALVING = 1.2  # m of route that halve the worth of work, so that a room is finished before the next is begun
+HALVING = 2.0  # m of route that halve a target's value, so that a room is finished before the next is begun
 LOYALTY = 1.4  # the present target's advantage, against dithering
 FULL = 6 * TILE_CELLS  # work around a tile beyond which more makes it no better
 NO_TARGET = -1
@@ -94,7 +94,8 @@ def _search(route: Record, job: Record, grid: Grid, start: int, rules: Record, s
         for k in range(head, ring_end):
             tile = queue[k]
             here = 1.0 if littered[tile] else _worth(grid, tile) * floor_matters
-            value = here * discount * (LOYALTY if tile == route.target and ring > NEAR else 1.0)
+            # Squared, or slivers nearby would outbid a whole unswept room.
+            value = here * here * discount * (LOYALTY if tile == route.target and ring > NEAR else 1.0)
             if value > best:
                 best, target, depth, worth = value, tile, ring, here
             for link in range(8 if ring % 2 else 4):

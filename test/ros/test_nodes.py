@@ -120,7 +120,7 @@ def test_the_monitor_paints_odometry_but_no_jump_and_resumes(ros):
 
 def test_frames_give_the_same_terms_after_a_trip_through_topics(ros):
     (ros.folder / "log").touch()
-    config, start, litter = config_with({"policy.hold": 1}), (2.5, 2.0, 0.0), np.array([(3.0, 2.0), (1.0, 1.0)])
+    config, start, litter = config_with({"policy.hold": 1}), (2.5, 2.0, 0.0), np.array([(2.8, 2.0), (1.0, 1.0)])
     site = home_site(config, box_scene(), start, as_room=True)
     world, direct, totals = BulletWorld(config, [site], 1, 1), Task(config, [site], 1), np.zeros((2, 13))
     live, topics = LiveJob(ros.node, config, lambda: None, lambda: None), SimTopics(ros.node, world)

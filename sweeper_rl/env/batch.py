@@ -43,18 +43,19 @@ class Env(Protocol):
     def close(self) -> None: ...
 
 
-def make_world(kind: str, config: Config, sites: Sequence[Site], robots: int, hold: int) -> World:
+def make_world(kind: str, config: Config, sites: Sequence[Site], robots: int, pose_error: float = 0.0) -> World:
+    hold = config.policy.hold
     if kind == "twin":
-        return TwinWorld(config, sites, robots, hold)
+        return TwinWorld(config, sites, robots, hold, pose_error)
     from sweeper_rl.worlds.bullet import BulletWorld  # the twin runs where pybullet is not installed
 
     return BulletWorld(config, sites, robots, hold)
 
 
 class SimEnv:
-    def __init__(self, config: Config, sites: Sequence[Site], world: str, robots: int) -> None:
+    def __init__(self, config: Config, sites: Sequence[Site], world: str, robots: int, pose_error: float = 0.0) -> None:
         self.config, self.sites = config, sites
-        self.world = make_world(world, config, sites, robots, config.policy.hold)
+        self.world = make_world(world, config, sites, robots, pose_error)
         self.task = Task(config, sites, robots)
         self.active = np.zeros(robots, bool)
         self._commander = Commander(config)
@@ -111,4 +112,4 @@ def training_env(config: Config) -> SimEnv:
     warm.reset(np.arange(1))
     warm.step(np.zeros((1, 2)))
     warm.close()
-    return SimEnv(config, sites, train.world, train.robots if train.world == "twin" else 1)
+    return SimEnv(config, sites, train.world, train.robots if train.world == "twin" else 1, train.pose_error)

@@ -19,6 +19,8 @@ BODY = np.dtype(
         *[(name, "f8") for name in ("t", "x", "y", "yaw", "charge", "gyro_bias")],
         *[(name, "f8") for name in ("left_gain", "right_gain", "delay", "follow", "accel", "turn_accel", "friction")],
         *[(name, "f8") for name in ("ramped_speed", "ramped_turn", "left", "right", "left_ground", "right_ground")],
+        ("pose_error", "f8"),  # its size in this episode
+        ("misplaced", "f8", (3,)),  # the reported pose less the true one
         ("commands", "f8", (HISTORY, 2)),  # newest first
         ("litter_total", "i8"),
         ("litter_left", "i8"),

@@ -10,16 +10,19 @@ from sweeper_rl.core.frames import FRAME, STEP
 from sweeper_rl.core.kernel import as_record, kernel, parallel_kernel, prange
 from sweeper_rl.core.types import Array, Bools, Floats, Record, Records
 from sweeper_rl.core.world import Episode, Site
-from sweeper_rl.worlds.body import BODY, TICK, TICKS, accept, clamp, place, report_motion, run_motors
+from sweeper_rl.worlds.body import BODY, TICK, TICKS, accept, clamp, normal, place, report_motion, run_motors, uniform
 from sweeper_rl.worlds.litter import pick_up, report_piece
 from sweeper_rl.worlds.outline import Outlines, build_outlines, in_sight, nearest_wall, scan
 
 GRIP = 9.81 * 0.8  # m/s² per unit of friction: the caster carries the rest of the weight
+ERROR_SECONDS = 8.0  # for which a pose error persists
 GRAZE = 0.5  # sine of the angle of approach above which a wall stops the robot instead of deflecting it
 
 
 class TwinWorld:
-    def __init__(self, config: Config, sites: Sequence[Site], robots: int, hold: int) -> None:
+    def __init__(self, config: Config, sites: Sequence[Site], robots: int, hold: int, pose_error: float = 0.0) -> None:
+        """With a `pose_error`, frames hold the pose that a localiser might give."""
+        self._pose_error = pose_error
         self.frames = np.zeros((robots, hold), FRAME)
         self.truth: Floats = np.zeros((robots, hold, 4))
         self.bodies = np.zeros(robots, BODY)
@@ -30,7 +33,7 @@ class TwinWorld:
     def reset(self, slot: int, episode: Episode) -> None:
         _reset(
             self.bodies[slot], self.frames[slot, -1], self._robot, self._noise, self._outlines, self._sight,
-            episode.site, np.array(episode.start), episode.litter, episode.seed,
+            episode.site, np.array(episode.start), episode.litter, episode.seed, self._pose_error,
         )  # fmt: skip
         self.truth[slot, -1] = (*episode.start, 0)
 
@@ -58,13 +61,16 @@ class TwinWorld:
 @kernel
 def _reset(
     body: Record, frame: Record, robots: Records, noises: Records, outlines: Outlines, sight: float,
-    site: int, start: Floats, litter: Floats, seed: int,
+    site: int, start: Floats, litter: Floats, seed: int, pose_error: float,
 ) -> None:  # fmt: skip
     robot, noise = robots[0], noises[0]
     body.site, body.t = site, -STEP
     place(body, robot, noise, noise.dynamics, start, litter, seed)
     report_motion(body, frame, robot, noise, body.x, body.y, body.yaw, 0.0, 0.0)
     _sense(body, frame, robot, noise, outlines, sight)
+    body.pose_error = pose_error * max(2 * uniform(body) - 1, 0.0) if pose_error else 0.0
+    for axis in range(3):
+        body.misplaced[axis] = 0.0
 
 
 @parallel_kernel
@@ -88,6 +94,21 @@ def _hold(
         pick_up(body, frames[k], robot, noise)
         truth[k, 0], truth[k, 1], truth[k, 2], truth[k, 3] = body.x, body.y, body.yaw, frames[k].bumper
     _sense(body, frames[len(frames) - 1], robot, noise, outlines, sight)
+    if body.pose_error:
+        _misplace(body, frames)
+
+
+@kernel
+def _misplace(body: Record, frames: Records) -> None:
+    """An error that wanders and is pulled back, as a localiser's does. A radian counts as a metre."""
+    pull, error = len(frames) * STEP / ERROR_SECONDS, body.misplaced
+    for axis in range(3):
+        error[axis] += body.pose_error * math.sqrt(2 * pull) * normal(body) - pull * error[axis]
+    for k in range(len(frames)):
+        frame = frames[k]
+        frame.x, frame.y, frame.yaw = frame.x + error[0], frame.y + error[1], frame.yaw + error[2]
+        frame.from_x, frame.from_y = frame.from_x + error[0], frame.from_y + error[1]
+        frame.from_yaw += error[2]
 
 
 @kernel

@@ -30,6 +30,7 @@ setup(
         "pydantic>=2.5",
         "pyyaml>=6",
         "rich>=13",
+        "rosbags>=0.10",
         "safetensors>=0.4",
         "scipy>=1.11",
         "tensorboard>=2.16",

@@ -85,7 +85,7 @@
     <visual><geometry><cylinder radius="0.035" length="0.03"/></geometry><material name="rubber"/></visual>
   </link>
   <joint name="laser_joint" type="fixed">
-    <parent link="base_link"/><child link="laser"/><origin xyz="0 0 0.1"/>
+    <parent link="base_link"/><child link="laser"/><origin xyz="0 0 0.1" rpy="0 0 0"/>
   </joint>
 
   <link name="imu_link">

@@ -5,7 +5,7 @@ reward:
 task:
   time_allowance: 2.5  # or most experience would be of the last slivers
 train:
-  steps: 220000000
+  steps: 330000000
   scenes: 1000
   home_share: 0.25
   rollout: 32

@@ -67,13 +67,33 @@ def load_config(
     if config:
         layers.append((str(config), _read(config, "presets", "config")))
     if robot:
-        settings = _read(robot, "robots", "robot")
-        layers.append((str(robot), {k if "." in k or k == "robot" else f"robot.{k}": v for k, v in settings.items()}))
+        layers.append((str(robot), robot_layer(robot)))
     for source, layer in [*layers, ("", changes)]:
-        result = changed(result, layer, source)
+        result = changed(result, _with_geometry(layer, Path(source).expanduser().parent), source)
         if "train.steps" in layer and "train.minutes" not in layer and result.train.steps:
             result = changed(result, {"train.minutes": 0})
     return result
+
+
+def robot_layer(robot: str | Path) -> dict[str, Any]:
+    """The dotted keys that a profile, a robot file or a URDF sets."""
+    if Path(robot).suffix.lower() in (".urdf", ".xacro"):
+        return {"base.urdf": Path(robot).name}
+    settings = _read(robot, "robots", "robot")
+    return {k if "." in k or k in Config.model_fields else f"robot.{k}": value for k, value in settings.items()}
+
+
+def _with_geometry(layer: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A URDF fills in the keys that its own layer leaves out. Its path is relative to the file that names it."""
+    if not (isinstance(name := layer.get("base.urdf"), str) and name):
+        return layer
+    from sweeper_rl.config.urdf import geometry  # numpy would slow every other command's first answer
+
+    path = (folder / Path(name).expanduser()).resolve()
+    found = {f"robot.{key}": value for key, value in geometry(path).items()}
+    if missing := {"robot.radius", "robot.wheel_radius"} - found.keys() - layer.keys():
+        raise UserError(f"URDF {path} has no collision shape that gives {min(missing)}; set it in a robot file")
+    return found | layer | {"base.urdf": str(path)}
 
 
 def _read(name: str | Path, folder: str, kind: str) -> dict[str, Any]:
@@ -86,13 +106,15 @@ def _read(name: str | Path, folder: str, kind: str) -> dict[str, Any]:
     return flatten(tree)
 
 
-def to_yaml(config: Config) -> str:
-    """Every key with its meaning."""
+def to_yaml(config: Config, notes: Mapping[str, str] | None = None) -> str:
+    """Every key with its meaning, or only the keys in `notes`, each with its note if it has one."""
     lines = [f"version: {CONFIG_VERSION}"]
     for title, section in config:
-        lines.append(f"{title}:")
-        for name, value in section:
-            lines.append(f"  {name}: {_scalar(value)}  # {type(section).model_fields[name].description}")
+        shown = [(name, value) for name, value in section if notes is None or f"{title}.{name}" in notes]
+        lines += [f"{title}:"] * bool(shown)
+        for name, value in shown:
+            note = (notes or {}).get(f"{title}.{name}") or type(section).model_fields[name].description
+            lines.append(f"  {name}: {_scalar(value)}  # {note}")
     return "\n".join(lines) + "\n"
 
 
@@ -100,6 +122,6 @@ def _scalar(value: Any) -> str:
     return yaml.safe_dump([value], default_flow_style=True, width=math.inf, allow_unicode=True).strip()[1:-1]
 
 
-def save_config(config: Config, path: Path) -> None:
+def save_config(config: Config, path: Path, notes: Mapping[str, str] | None = None) -> None:
     with replacing(path) as scratch:
-        scratch.write_text(to_yaml(config), encoding="utf-8")
+        scratch.write_text(to_yaml(config, notes), encoding="utf-8")

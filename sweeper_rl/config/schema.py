@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 CONFIG_VERSION = 1
 
@@ -22,10 +22,18 @@ def _listed(value: Any) -> Any:
     return value.strip("[]() ").replace(",", " ").split() if isinstance(value, str) else value
 
 
+def _in_order(ends: tuple[float, ...]) -> tuple[float, ...]:
+    if ends and not (len(ends) == 2 and 0 <= ends[0] <= ends[1]):
+        raise ValueError("should be [low, high], both 0 or more, or empty")
+    return ends
+
+
 Real = Annotated[float, BeforeValidator(_no_bool)]
 Count = Annotated[int, BeforeValidator(_no_bool)]
 Weight = Annotated[Real, Field(ge=-1e6, le=1e6)]
 Word = BeforeValidator(_lower)
+Interval = Annotated[tuple[Real, ...], BeforeValidator(_listed), AfterValidator(_in_order)]
+RosName = Annotated[str, Field(pattern=r"^/?[A-Za-z]\w*(/[A-Za-z]\w*)*$")]
 
 
 def key(default: Any, description: str, low: float | None = None, high: float | None = None) -> Any:
@@ -37,7 +45,7 @@ class Section(BaseModel):
 
 
 class Robot(Section):
-    """The base and its sensors. The defaults are the reference robot."""
+    """The base and its sensors. The defaults are the reference robot. Limits are of its true motion."""
 
     radius: Real = key(0.17, "body radius about the axle's midpoint, m", 0.05, 0.6)
     mass: Real = key(3.5, "total mass, kg", 0.5, 100)
@@ -48,6 +56,10 @@ class Robot(Section):
     brush_offset: Real = key(0.05, "roller centre ahead of the axle, m", -0.6, 0.6)
     max_speed: Real = key(0.5, "m/s; the robot never reverses", 0.05, 1.5)
     max_turn: Real = key(1.0471975511965976, "rad/s", 0.1, 4)
+    max_wheel_speed: Real = key(10.0, "at the rim, where it keeps the base from both limits at once, m/s", 0.05, 10)
+    left_scale: Real = key(1.0, "the left wheel's true travel over what was commanded", 0.3, 3)
+    right_scale: Real = key(1.0, "the same for the right wheel", 0.3, 3)
+    track_scale: Real = key(1.0, "the effective track over `track`", 0.3, 3)
     max_accel: Real = key(1.5, "the base's speed ramp, m/s^2", 0.1, 50)
     max_turn_accel: Real = key(6.0, "the base's turn ramp, rad/s^2", 0.5, 300)
     motor_torque: Real = key(0.4, "per wheel, N m", 0.01, 50)
@@ -56,8 +68,14 @@ class Robot(Section):
     friction: Real = key(0.8, "wheel-floor friction coefficient", 0.05, 2)
     lidar_beams: Count = key(360, "beams per scan", 64, 4000)
     lidar_range: Real = key(4.0, "m", 1, 30)
+    lidar_rate: Real = key(10.0, "scans per second", 2.5, 100)
+    lidar_x: Real = key(0.0, "the lidar's place ahead of the axle, m; a mount in /tf_static wins", -0.6, 0.6)
+    lidar_y: Real = key(0.0, "and to the left, m", -0.6, 0.6)
+    lidar_yaw: Real = key(0.0, "where its angle 0 points, rad", -7, 7)
+    lidar_flipped: bool = key(False, "it hangs upside down")
     detect_range: Real = key(2.0, "litter is seen this far, m; 0 for no detector", 0, 10)
     pickup_probability: Real = key(0.95, "that a step under the roller removes a piece", 0, 1)
+    pickup_sensor: bool = key(True, "the robot reports each piece that it engages and removes")
     battery_minutes: Real = key(120.0, "a full battery at top speed", 1, 10_000)
 
     @model_validator(mode="after")
@@ -65,6 +83,46 @@ class Robot(Section):
         if self.track >= 2 * self.radius:
             raise ValueError("track should be less than twice the radius, so that the wheels are inside the body")
         return self
+
+
+class Base(Section):
+    """How the base's drivers speak. The defaults are the simulator's."""
+
+    cmd_topic: RosName = key("cmd_vel", "where the base takes commands")
+    stamped: bool = key(False, "commands are TwistStamped, not Twist")
+    odom_topic: RosName = key("odom", "Odometry")
+    odom_fused: bool = key(False, "odometry is fused with other sensors, so the wheel scales do not apply to it")
+    scan_topic: RosName = key("scan", "LaserScan")
+    imu_topic: RosName = key("imu", "Imu; optional")
+    battery_topic: RosName = key("battery_state", "BatteryState; optional")
+    battery_full: Real = key(1.0, "its `percentage` when full: 1 or 100", 0.01, 1000)
+    pickup_topic: RosName = key("litter/removed", "PointStamped, one per piece removed")
+    frame: str = key("base_footprint", "the child of `odom` in TF, at the axle's midpoint")
+    hazards: Annotated[Literal["plain", "create3", "neato"], Word] = key("plain", "a vendor's hazard messages to read")
+    urdf: str = key("", "a URDF that gives the geometry which the robot file leaves out, and the simulated shape")
+
+
+class Intervals(Section):
+    """Where the robot's true values lie, as `sweeper identify` finds them. The twin draws each episode from these."""
+
+    left_scale: Interval = key((), "[low, high]; `noise.wheel_gain` comes on top")
+    right_scale: Interval = key((), "the same")
+    track_scale: Interval = key((), "[low, high]")
+    delay: Interval = key((), "[low, high]; if empty, `noise.dynamics` applies")
+    lag: Interval = key((), "the same")
+    max_accel: Interval = key((), "the same")
+    max_turn_accel: Interval = key((), "the same")
+    friction: Interval = key((), "the same")
+
+
+class Safety(Section):
+    """When the gate and the policy node stop the robot."""
+
+    timeout: Real = key(0.4, "stop after this long without a command or a usable scan, s", 0.1, 10)
+    keep_off: Real = key(0.04, "the gate stops this far from what is not on the map, m", 0, 1)
+    headway: Real = key(1.0, "and slows so as to stay this many seconds from that point", 0.1, 10)
+    clock_offset: Real = key(0.5, "a real robot does not start if a sensor's stamps are further off, s", 0.05, 1e9)
+    low_battery: Real = key(0.15, "share of a full charge at which the job pauses", 0, 1)
 
 
 class Noise(Section):
@@ -133,7 +191,7 @@ class Policy(Section):
     hold: Count = key(3, "steps for which each action is held", 1, 10)
     actions: Annotated[Literal["menu", "gaussian"], Word] = key("menu", "pick from set commands, or give two numbers")
     brake: bool = key(True, "lower the speed where the lidar shows that the command would hit something")
-    brake_margin: Real = key(0.001, "gap that the brake keeps around the body, m", 0, 0.3)
+    brake_margin: Real = key(0.006, "gap that the brake keeps around the body, m", 0, 0.3)
 
 
 class Planner(Section):
@@ -172,7 +230,7 @@ class Train(Section):
     map: str = key("", "train on this ROS map instead of generated scenes")
     start_from: str = key(
         "auto",
-        "a policy file, `pretrained` or `nothing`; `auto` is `pretrained` if there is a map and the network fits",
+        "a policy file, `pretrained` or `nothing`; `auto` is `pretrained` for a map or another robot, if it fits",
     )
     scenes: Count = key(128, "generated scenes to train in", 1, 5000)
     home_share: Real = key(0.0, "share of those scenes that are whole homes", 0, 1)
@@ -189,6 +247,7 @@ class Train(Section):
     epochs: Count = key(1, "passes over each rollout", 1, 100)
     minibatch: Count = key(2048, "decisions per gradient step", 2, 10**6)
     learning_rate: Real = key(4e-3, "at the start", 0, 1)
+    tuning_rate: Real = key(1e-3, "in its place, when starting from a trained policy", 0, 1)
     anneal: bool = key(True, "learning rate and entropy bonus fall to 0 over the budget")
     discount: Real = key(0.98, "per decision", 0, 0.9999)
     gae_lambda: Real = key(0.75, "of generalised advantage estimation", 0, 1)
@@ -205,6 +264,9 @@ class Train(Section):
 
 class Config(Section):
     robot: Robot = Robot()
+    base: Base = Base()
+    intervals: Intervals = Intervals()
+    safety: Safety = Safety()
     noise: Noise = Noise()
     task: Task = Task()
     reward: Reward = Reward()
@@ -213,8 +275,23 @@ class Config(Section):
     recovery: Recovery = Recovery()
     train: Train = Train()
 
+    @model_validator(mode="after")
+    def _intervals_are_possible(self) -> "Config":
+        for name, ends in self.intervals:
+            low, high = limits(name)
+            if not all(low <= end <= high for end in ends):
+                raise ValueError(f"intervals.{name} should lie between {low} and {high}")
+        return self
 
-_LIVE_TRAIN = "minutes steps learning_rate entropy clip epochs discount gae_lambda checkpoint_seconds eval_episodes"
+
+def limits(name: str) -> tuple[float, float]:
+    """Of one of the robot's numbers."""
+    low, high = Robot.model_fields[name].metadata[:2]
+    return float(low.ge), float(high.le)
+
+
+_LIVE_TRAIN = "minutes steps learning_rate tuning_rate entropy clip epochs discount gae_lambda"
+_LIVE_TRAIN += " checkpoint_seconds eval_episodes"
 
 
 def is_live(name: str) -> bool:

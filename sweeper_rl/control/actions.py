@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from sweeper_rl.config.schema import Config
+from sweeper_rl.core.drive import as_driven
 from sweeper_rl.core.frames import SECTORS, STEP
 from sweeper_rl.core.kernel import as_record, kernel, parallel_kernel, prange
 from sweeper_rl.core.types import Floats, Record, Records
@@ -25,7 +26,7 @@ class Commander:
     """Scales actions to the robot's limits. With `policy.brake` it lowers the speed, and never changes the turn."""
 
     def __init__(self, config: Config) -> None:
-        self._robot, self._spec = as_record(config.robot), as_record(config.policy)
+        self._robot, self._spec = as_record(as_driven(config.robot)), as_record(config.policy)
 
     def __call__(self, actions: Floats, frames: Records) -> Floats:
         """[robot, (m/s, rad/s)] from [robot, 2] actions and each robot's [step] frames."""
@@ -47,6 +48,7 @@ def _command(command: Floats, action: Floats, frame: Record, robot: Record, spec
         return
     speed = (min(max(action[0], -1.0), 1.0) + 1) / 2 * robot.max_speed
     command[1] = min(max(action[1], -1.0), 1.0) * robot.max_turn
+    speed = min(speed, max(robot.max_wheel_speed - abs(command[1]) * robot.track / 2, 0.0))
     for share in SPEED_SHARES:
         if not spec.brake or _clear(frame, robot, spec, share * speed, command[1]):
             command[0] = share * speed

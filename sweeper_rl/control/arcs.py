@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sweeper_rl.config.schema import Robot
+from sweeper_rl.core.drive import speed_limit
 from sweeper_rl.core.floor import CELL, SIDE
 from sweeper_rl.core.kernel import allocating_kernel, as_record
 from sweeper_rl.core.types import Array, Floats, Ints, Records
@@ -36,6 +37,7 @@ class Arcs(NamedTuple):
 @lru_cache(maxsize=4)
 def build_arcs(robot: Robot, seconds: float, cells_merged: int) -> Arcs:
     commands = ARCS * (robot.max_speed, robot.max_turn)
+    commands[:, 0] = np.minimum(commands[:, 0], speed_limit(robot, commands[:, 1]))
     elapsed = np.maximum((np.arange(SAMPLES) + 0.5) * seconds / SAMPLES - robot.delay - robot.lag, 0)
     reach = elapsed[:, None] * (robot.max_accel, robot.max_turn_accel)
     before, wanted = commands[:, None, None], commands[None, :, None]

@@ -40,7 +40,8 @@ def fitted(config: Config, driver: Driver) -> Config:
 def starting_network(config: Config) -> Network | None:
     """The policy that `train.start_from` names, if any."""
     train = config.train
-    name = {"auto": "pretrained" if train.map else "nothing"}.get(train.start_from, train.start_from)
+    particular = train.map or config.robot != Config().robot
+    name = {"auto": "pretrained" if particular else "nothing"}.get(train.start_from, train.start_from)
     if name == "nothing":
         return None
     network = load_driver(name)

@@ -11,6 +11,8 @@ from sweeper_rl.control.actions import Commander
 from sweeper_rl.control.drivers import Driver
 from sweeper_rl.control.planner import Planner
 from sweeper_rl.control.policy_file import Network
+from sweeper_rl.control.retreat import is_pinched, toward
+from sweeper_rl.core.drive import speed_limit
 from sweeper_rl.core.floor import CELL
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.types import Floats, Record, Records
@@ -30,7 +32,10 @@ class Pilot:
         self._commander, self._rules = Commander(task.config), task.config.recovery
         self._planner: Planner | None = None
         self._half_turn = math.pi / task.config.robot.max_turn
-        self._progress = self._spot = (0.0, 0.0)
+        self._progress = (0.0, 0.0)
+        self._spots: list[tuple[float, float]] = []  # the last few, STANDING apart
+        self._way_back: list[tuple[float, float]] = []  # those still to pass in a retreat, the next one last
+        self._retreated = False  # since the last progress
         self._rescued_at: tuple[float, float] | None = None  # the progress when recovery took over
         self._deadline = self._longest_route = self._standing_until = 0.0
         self._now = float(task.jobs["steps"][0]) * STEP
@@ -57,19 +62,28 @@ class Pilot:
 
     def command(self, frames: Records) -> Floats:
         """[1, (m/s, rad/s)] to hold next, given the [1, step] frames that the task has just judged."""
-        frame, hold = frames[0, -1], self._task.config.policy.hold
+        frames = self._task.foreseen(frames)
+        frame, hold, robot = frames[0, -1], self._task.config.policy.hold, self._task.config.robot
         if self._rules.enabled and self.driver != "random":
             self._watch(frame)
-        if self.assisted:
-            action = self.planner().act(frame)
-        elif isinstance(self.driver, Network):
-            action = self.driver.act(self._task.observations[0])
-        else:
-            action = self._random.uniform(-1, 1, 2)
-        command = self._commander(action[None], frames)
+        action = self._action(frame)
+        command = self._task.asked[:] = self._commander(action[None], frames)
         self.assisted_steps += hold * self.assisted
-        self.braked_steps += hold * bool(command[0, 0] < 0.99 * (action[0] + 1) / 2 * self._task.config.robot.max_speed)
+        wanted = min((action[0] + 1) / 2 * robot.max_speed, float(speed_limit(robot, command[0, 1])))
+        self.braked_steps += hold * bool(command[0, 0] < 0.99 * wanted)
         return command
+
+    def _action(self, frame: Record) -> Floats:
+        while self._way_back:
+            if (action := toward(self._way_back[-1], frame, self._task.config.robot)) is not None:
+                return action
+            self._way_back.pop()
+            self._renew()
+        if self.assisted:
+            return self.planner().act(frame)
+        if isinstance(self.driver, Network):
+            return self.driver.act(self._task.observations[0])
+        return self._random.uniform(-1, 1, 2)
 
     def planner(self) -> Planner:
         """Built when first needed, which takes a moment on a large map."""
@@ -89,21 +103,23 @@ class Pilot:
         job, route = self._task.jobs[0], self._task.routes[0]
         self._now, done = float(job["steps"]) * STEP, (float(job["swept"]) * CELL**2, float(job["removed"]))
         if self._rescued_at and (done[0] > self._rescued_at[0] + HAND_BACK or done[1] > self._rescued_at[1]):
-            self._rescued_at = None
+            self._rescued_at, self._way_back = None, []
         enough = PROGRESS + (0.0 if self.assisted else self._rules.dawdling * float(route["worth"]))
         if done[0] > self._progress[0] + enough or done[1] > self._progress[1]:
-            self._progress = done
+            self._progress, self._retreated = done, self._retreated and bool(self._way_back)
             self._renew()
-        if math.dist((x, y), self._spot) > STANDING:
-            self._spot, self._standing_until = (x, y), self._now + self._patience()
+        if not self._spots or math.dist((x, y), self._spots[-1]) > STANDING:
+            self._spots, self._standing_until = [*self._spots[-2:], (x, y)], self._now + self._patience()
         self._longest_route = max(self._longest_route, float(route["length"]))
         travel = 2 * self._longest_route / self._task.config.robot.max_speed
         wedged = self._now > self._standing_until
         if wedged or self._now > self._deadline + travel:
             explained = self.planner().map_obstacles(frame)
+            retreat = wedged and not self._retreated and is_pinched(frame, self._task.config.robot)
+            self._way_back, self._retreated = self._spots[:-1] * retreat, self._retreated or retreat
             if not self.assisted:
                 self._rescued_at = done
-            elif not explained:
+            elif not (explained or retreat):
                 self._give_up(wedged)
             self.planner().restart()
             self._renew()

@@ -6,6 +6,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from sweeper_rl.control.arcs import ARCS, WORD, build_arcs
 from sweeper_rl.control.search import NODE, View, search
+from sweeper_rl.core.drive import as_driven
 from sweeper_rl.core.floor import CELL, NEIGHBOURS, SIDE, cell_mask, measure_clearance
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.kernel import as_record
@@ -29,7 +30,7 @@ class Planner:
         self._search_settings, self._rules = as_record(config.planner), as_record(config.task)[0]
         self._holds = max(round(config.planner.arc_seconds / (config.policy.hold * STEP)), 1)
         self._seconds = self._holds * config.policy.hold * STEP
-        self._arcs = build_arcs(config.robot, self._seconds, config.planner.cells_merged)
+        self._arcs = build_arcs(as_driven(config.robot), self._seconds, config.planner.cells_merged)
         site = task.sites[task.jobs["site"][0]]
         self._floor, self._clearance = site.floor, measure_clearance(site.scene).metres.astype(np.float32)
         self._guide = np.zeros((*site.floor.bits.shape, 3), np.float32)

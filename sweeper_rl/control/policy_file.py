@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,7 @@ from sweeper_rl.task.observation import layout, observation_size
 
 POLICY_VERSION = 1
 KIND = "sweeper_rl policy"
+CRITIC = "critic/"
 MAX_BYTES = 500_000_000
 
 
@@ -27,6 +28,7 @@ class Network:
     activation: str
     layers: list[tuple[Floats, Floats]]  # [outputs, inputs] weights and their biases
     menu: Floats | None  # [output, 2] actions; None where the outputs are the action
+    critic: dict[str, Floats] = field(default_factory=dict)  # unused in driving; fine-tuning starts from it
 
     def outputs(self, observations: Floats) -> Floats:
         values = observations
@@ -46,6 +48,7 @@ def save_policy(network: Network, path: Path) -> None:
     tensors = {} if network.menu is None else {"menu": network.menu}
     for k, (weight, bias) in enumerate(network.layers):
         tensors |= {f"weight.{k}": weight, f"bias.{k}": bias}
+    tensors |= {CRITIC + name: array for name, array in network.critic.items()}
     metadata = {
         "kind": KIND,
         "version": str(POLICY_VERSION),
@@ -72,12 +75,14 @@ def load_policy(path: str | Path) -> Network:
         if metadata.get("kind") != KIND:
             raise UserError(f"{path} is not a sweeper_rl policy; give the policy.safetensors of a run")
         check_version(metadata["version"], POLICY_VERSION, path)
+        depth = sum(name.startswith("weight.") for name in tensors)
         network = Network(
             settings=Policy.model_validate_json(metadata["policy"]),
             robot=Robot.model_validate_json(metadata["robot"]),
             activation=metadata["activation"],
-            layers=[(tensors[f"weight.{k}"], tensors[f"bias.{k}"]) for k in range(len(tensors) // 2)],
+            layers=[(tensors[f"weight.{k}"], tensors[f"bias.{k}"]) for k in range(depth)],
             menu=tensors.get("menu"),
+            critic={name.removeprefix(CRITIC): array for name, array in tensors.items() if name.startswith(CRITIC)},
         )
         if list(json.loads(metadata["observation"]).items()) != list(layout(network.settings).items()):
             raise UserError(f"policy {path} was made for another observation layout; train it again")

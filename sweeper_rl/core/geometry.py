@@ -2,7 +2,9 @@
 
 import math
 
-from sweeper_rl.core.types import Pose
+import numpy as np
+
+from sweeper_rl.core.types import Floats, Pose
 
 
 def wrap(angle: float) -> float:
@@ -23,3 +25,14 @@ def invert(pose: Pose) -> Pose:
 def between(start: Pose, end: Pose) -> Pose:
     """`end` as seen from `start`."""
     return compose(invert(start), end)
+
+
+def advance(pose: Pose, travel: float, turned: float) -> Pose:
+    """Along a short arc."""
+    return compose(pose, (travel * math.cos(turned / 2), travel * math.sin(turned / 2), turned))
+
+
+def moved(pose: Pose, points: Floats) -> Floats:
+    """[point, xy] in the frame of `pose`, in the frame that `pose` is given in."""
+    cos, sin = math.cos(pose[2]), math.sin(pose[2])
+    return np.asarray(points @ np.array([[cos, sin], [-sin, cos]]) + pose[:2])

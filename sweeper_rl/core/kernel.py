@@ -65,6 +65,11 @@ def _count_bits(_context: Any, word: Any) -> Any:
 count_bits: Callable[[Any], int] = _count_bits  # of a uint64, inside kernels only
 
 
+@kernel
+def clamp(value: float, limit: float) -> float:
+    return min(max(value, -limit), limit)
+
+
 def core_count() -> int:
     return int(numba.config.NUMBA_NUM_THREADS)
 

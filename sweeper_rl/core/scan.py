@@ -1,36 +1,46 @@
-"""The one adapter from a lidar scan, simulated or real, to a frame's sectors."""
+"""From a lidar's message, as any driver writes it, to points in the base frame."""
 
-import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sweeper_rl.core.frames import SECTORS
-from sweeper_rl.core.kernel import kernel
-from sweeper_rl.core.types import Floats, Record
+from sweeper_rl.config.schema import Robot
+from sweeper_rl.core.geometry import moved
+from sweeper_rl.core.types import Floats, Pose
 
 OWN_PARTS = 0.7  # share of the body's radius within which a return is the robot itself
-NEIGHBOURS = 3  # on each side, averaged into a return; the least of raw noisy beams would read 1.6 cm short
-SAME_SURFACE = 0.045  # m; returns further apart are not averaged, so a chair leg keeps its place
+LEAST_VALID = 0.1  # share of the beams; a scan with fewer returns is blind
+
+
+class Mount(NamedTuple):
+    pose: Pose
+    flipped: bool
+
+    def to_base(self, points: Floats) -> Floats:
+        return moved(self.pose, points * (1, -1) if self.flipped else points)
+
+
+def lidar_mount(robot: Robot) -> Mount:
+    return Mount((robot.lidar_x, robot.lidar_y, robot.lidar_yaw), robot.lidar_flipped)
 
 
 def scan_points(ranges: Floats, bearings: Floats) -> Floats:
     """[return, xy] for the valid beams. Drivers write a missing return as 0, NaN or infinity."""
-    valid = np.isfinite(ranges) & (ranges > 0)
+    valid = np.isfinite(ranges) & (ranges > 0) & np.isfinite(bearings)
     return np.column_stack([ranges[valid] * np.cos(bearings[valid]), ranges[valid] * np.sin(bearings[valid])])
 
 
-@kernel
-def fill_sectors(frame: Record, points: Floats, radius: float) -> None:
-    """Keep the nearest of the base-frame points in each sector, whatever the lidar's beam count and order."""
-    for sector in range(SECTORS):
-        frame.ranges[sector] = np.inf
-    for k in range(len(points)):
-        x = y = count = 0.0
-        for other in range(k - NEIGHBOURS, k + NEIGHBOURS + 1):
-            other_x, other_y = points[other % len(points), 0], points[other % len(points), 1]
-            if (other_x - points[k, 0]) ** 2 + (other_y - points[k, 1]) ** 2 < SAME_SURFACE**2:
-                x, y, count = x + other_x, y + other_y, count + 1
-        x, y = x / count, y / count
-        sector, distance = round(math.atan2(y, x) / math.tau * SECTORS) % SECTORS, math.sqrt(x * x + y * y)
-        if OWN_PARTS * radius < distance < frame.ranges[sector]:
-            frame.ranges[sector], frame.hits[sector, 0], frame.hits[sector, 1] = distance, x, y
+def read_scan(message: Any) -> Floats:
+    """[return, xy] in the lidar's frame, from a LaserScan of rclpy or of a bag."""
+    ranges = np.array(message.ranges, float)
+    ranges[(ranges < message.range_min) | (ranges > message.range_max)] = np.nan
+    return scan_points(ranges, message.angle_min + message.angle_increment * np.arange(len(ranges)))
+
+
+def beyond_body(points: Floats, radius: float) -> Floats:
+    return np.asarray(points[np.hypot(*points.T) > OWN_PARTS * radius])
+
+
+def is_blind(returns: int, beams: int) -> bool:
+    """Some drivers write every failure as infinity, so an empty scan never means open floor."""
+    return returns < max(LEAST_VALID * beams, 10)

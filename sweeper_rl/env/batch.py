@@ -8,6 +8,7 @@ import numpy as np
 
 from sweeper_rl.config.schema import Config
 from sweeper_rl.control.actions import Commander
+from sweeper_rl.core.drive import to_base, to_true
 from sweeper_rl.core.types import Array, Bools, Floats, Ints, Records
 from sweeper_rl.core.world import Episode, Site, World
 from sweeper_rl.env.episodes import Stream, draw_episode, generator, training_sites
@@ -53,9 +54,15 @@ def make_world(kind: str, config: Config, sites: Sequence[Site], robots: int, po
 
 
 class SimEnv:
-    def __init__(self, config: Config, sites: Sequence[Site], world: str, robots: int, pose_error: float = 0.0) -> None:
+    def __init__(
+        self, config: Config, sites: Sequence[Site], world: str, robots: int, pose_error: float = 0.0,
+        truth: Config | None = None,
+    ) -> None:  # fmt: skip
+        """With `truth`, the world simulates that robot, while everything else believes in the config's."""
         self.config, self.sites = config, sites
-        self.world = make_world(world, config, sites, robots, pose_error)
+        self.world = make_world(world, truth or config, sites, robots, pose_error)
+        self._to_true, self._to_base = to_true(config.robot), to_base(config.robot)
+        self._calibrated = not np.array_equal(self._to_true, np.eye(2))
         self.task = Task(config, sites, robots)
         self.active = np.zeros(robots, bool)
         self._commander = Commander(config)
@@ -83,15 +90,22 @@ class SimEnv:
 
     def step(self, actions: Floats) -> Outcome:
         """Hold [robot, 2] actions. A robot whose job ends stops until it is reset."""
-        return self.drive(self._commander(actions, self.world.frames))
+        return self.drive(self._commander(actions, self.task.foreseen(self.world.frames)))
 
     def drive(self, commands: Floats) -> Outcome:
         """As `step`, from commands in m/s and rad/s."""
-        self.world.step(commands, self.active)
-        self.task.update(self.world.frames, self.active)
+        self.task.update(self.move(commands), self.active)
         finished, timed_out = self.jobs["finished"] & self.active, self.jobs["timed_out"] & self.active
         self.active &= ~(finished | timed_out)
         return Outcome(terms(self.task.events), int(self.task.events["steps"].sum()), finished, timed_out)
+
+    def move(self, commands: Floats) -> Records:
+        """Step the world alone, converting to the base's units and back as the nodes do. Returns its frames."""
+        frames, self.task.asked[:] = self.world.frames, commands
+        self.world.step(commands @ self._to_base.T if self._calibrated else commands, self.active)
+        if self._calibrated:
+            frames["speed"], frames["turn"] = np.tensordot(self._to_true, [frames["speed"], frames["turn"]], 1)
+        return frames
 
     def arrays(self) -> dict[str, Array]:
         """The twin resumes mid-episode. PyBullet cannot be restored exactly, so it starts new episodes."""

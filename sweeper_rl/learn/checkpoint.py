@@ -26,6 +26,10 @@ class Counters:
     steps: int = 0
     decisions: int = 0
     episodes: int = 0
+    tuning: bool = False  # the run began from a trained policy
+
+    def figures(self) -> dict[str, float]:
+        return {name: value for name, value in asdict(self).items() if name != "tuning"}
 
 
 def save_checkpoint(path: Path, config: Config, counters: Counters, learner: Ppo) -> None:

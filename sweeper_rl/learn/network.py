@@ -82,8 +82,15 @@ class ActorCritic(nn.Module):
     def _actor_layers(self) -> list[nn.Linear]:
         return [layer for layer in [*self.trunk, self.actor] if isinstance(layer, nn.Linear)]
 
+    def _critic_state(self) -> dict[str, Tensor]:
+        return {name: tensor for name, tensor in self.state_dict().items() if name.startswith(("critic", "value"))}
+
     @torch.no_grad()
-    def take_actor(self, network: Network) -> None:
+    def take(self, network: Network) -> None:
+        """With its critic where that fits: a new one's first errors would shake the shared layers."""
+        if network.critic.keys() == self._critic_state().keys():
+            for name, tensor in self._critic_state().items():
+                tensor.copy_(torch.tensor(network.critic[name]).reshape(tensor.shape))
         for layer, (weight, bias) in zip(self._actor_layers(), network.layers, strict=True):
             layer.weight.copy_(torch.tensor(weight))
             layer.bias.copy_(torch.tensor(bias))
@@ -91,4 +98,5 @@ class ActorCritic(nn.Module):
     def export(self) -> Network:
         layers = [(x.weight.detach().cpu().numpy(), x.bias.detach().cpu().numpy()) for x in self._actor_layers()]
         menu = MENU if self.uses_menu else None
-        return Network(self.config.policy, self.config.robot, self.config.train.activation, layers, menu)
+        critic = {name: tensor.cpu().numpy() for name, tensor in self._critic_state().items()}
+        return Network(self.config.policy, self.config.robot, self.config.train.activation, layers, menu, critic)

@@ -4,7 +4,6 @@ import math
 import sys
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -44,11 +43,12 @@ class Training:
             folder.require_new()
             self.config, self.counters, differences = config, Counters(), {}
         start = None if resume else starting_network(config)
+        self.counters.tuning |= start is not None
         torch.set_num_threads(use_threads(config.train.threads))
         self.learner = Ppo(self.config, make_env(self.config))
         self._recent = self.learner.env.jobs[:0]
         if start:
-            self.learner.model.take_actor(start)
+            self.learner.model.take(start)
             print("Starting from a trained policy.", file=sys.stderr)
         if resume:
             restore(folder.checkpoint, self.learner)
@@ -82,14 +82,17 @@ class Training:
 
     def iterate(self) -> dict[str, float]:
         """One rollout and update. Returns the row that it adds to metrics.csv."""
-        result, done = self.learner.iterate(self.config, self.share_left), self.counters
+        config, done = self.config, self.counters
+        if done.tuning:
+            config = changed(config, {"train.learning_rate": config.train.tuning_rate})
+        result = self.learner.iterate(config, self.share_left)
         before, self._clock = self._clock, time.monotonic()
         done.iteration += 1
         done.seconds += self._clock - before
         done.steps += result.steps
         done.decisions += result.decisions
         done.episodes += len(result.ended)
-        row = asdict(done) | {"decisions_per_second": done.decisions / done.seconds} | self._figures(result)
+        row = done.figures() | {"decisions_per_second": done.decisions / done.seconds} | self._figures(result)
         self.folder.log_metrics(row)
         for name, value in row.items():
             if not math.isnan(value):

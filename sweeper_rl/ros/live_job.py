@@ -13,8 +13,8 @@ from std_srvs.srv import Empty
 
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.frames import UNKNOWN
-from sweeper_rl.core.scan import fill_sectors
 from sweeper_rl.core.scene import Scene
+from sweeper_rl.core.sectors import fill_sectors
 from sweeper_rl.core.world import Site
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.errors import UserError

@@ -81,7 +81,8 @@ class LockstepEnv:
         self._earned[:] = 0
 
     def step(self, actions: Floats) -> Outcome:
-        command, steps = messages.twist(*self._commander(actions, self._job.senses.frames)[0]), 0
+        self._task.asked[:] = self._commander(actions, self._task.foreseen(self._job.senses.frames))
+        command, steps = messages.twist(*self._task.asked[0]), 0
         while steps < self._hold and not (self._earned[COMPLETE] or self.jobs["steps"][0] >= self.jobs["max_steps"][0]):
             self._step_once(command)
             steps += 1

@@ -15,7 +15,7 @@ from std_msgs.msg import Bool
 from sweeper_rl.config.schema import Robot
 from sweeper_rl.core.frames import FRAME, MAX_LITTER, STEP
 from sweeper_rl.core.geometry import between, compose
-from sweeper_rl.core.scan import fill_sectors
+from sweeper_rl.core.sectors import fill_sectors
 from sweeper_rl.core.types import Pose
 from sweeper_rl.estimate.tracker import PoseTracker
 from sweeper_rl.ros import messages

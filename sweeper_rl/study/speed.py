@@ -17,6 +17,7 @@ from sweeper_rl.config.schema import Config
 from sweeper_rl.control.actions import MENU
 from sweeper_rl.control.drivers import PRETRAINED
 from sweeper_rl.control.policy_file import Network, load_policy
+from sweeper_rl.core.drive import TICKS
 from sweeper_rl.core.kernel import core_count
 from sweeper_rl.core.types import Floats
 from sweeper_rl.env.batch import training_env
@@ -25,7 +26,6 @@ from sweeper_rl.learn.network import ActorCritic, build_trunk
 from sweeper_rl.learn.run_folder import RunFolder
 from sweeper_rl.learn.training import Training
 from sweeper_rl.learn.update import working_dtype
-from sweeper_rl.worlds.body import TICKS
 from sweeper_rl.worlds.physics import Physics
 
 RACE_SECONDS = 600.0

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from sweeper_rl.config.schema import Config
+from sweeper_rl.core.drive import as_driven, lead
 from sweeper_rl.core.floor import NEIGHBOURS
+from sweeper_rl.core.frames import FRAME
 from sweeper_rl.core.kernel import as_record, core_count, kernel, parallel_kernel, prange
 from sweeper_rl.core.types import Array, Bools, Floats, Ints, Record, Records
 from sweeper_rl.core.world import Site
 from sweeper_rl.task.events import EVENTS, JOB, judge_step, track_litter
+from sweeper_rl.task.foresight import foresee
 from sweeper_rl.task.grid import Grid, Grids, adopt, build_grids, grid_of, recount_all, soil
 from sweeper_rl.task.observation import observation_size, observe_classic, observe_map
 from sweeper_rl.task.route import NO_TARGET, ROUTE, follow_route
@@ -23,13 +26,16 @@ class Task:
         self.routes = np.zeros(robots, ROUTE)
         self.grids = build_grids([site.floor for site in sites], robots)
         self.observations = np.zeros((robots, observation_size(config.policy)), np.float32)
-        self._settings = as_record(config.robot), as_record(config.task), as_record(config.policy)
+        self.asked = np.zeros((robots, 2))  # the latest commands, which a slow base has yet to follow
+        self._lead, self._views = lead(config.robot), np.zeros((robots, 1), FRAME)
+        self._settings = as_record(as_driven(config.robot)), as_record(config.task), as_record(config.policy)
         self._with_map = config.policy.observation == "map"
         self._scratch = np.zeros((min(robots, 4 * core_count()), 3, self.grids.left.shape[1]), np.int32)
 
     def reset(self, slot: int, site: int, frame: Record) -> None:
         """Start a job on unswept floor, from a frame with no motion in it."""
-        self.jobs[slot] = self.routes[slot] = 0
+        self.jobs[slot] = self.routes[slot] = self.asked[slot] = 0
+        self._views[slot] = frame
         job = self.jobs[slot]
         job["site"], job["max_steps"] = site, self.sites[site].max_steps
         _start(
@@ -40,10 +46,16 @@ class Task:
     def update(self, frames: Records, active: Bools) -> None:
         """Judge [robot, step] frames. Steps after the one that ends a job are not counted."""
         self.events.view(np.float32).fill(0)
+        if self._lead:
+            _foresee_all(self._views, frames, self.asked, self._settings[0], self._lead)
         _update_all(
-            self.jobs, self.events, self.routes, self.grids, frames, self.observations,
+            self.jobs, self.events, self.routes, self.grids, frames, self.foreseen(frames), self.observations,
             *self._settings, self._with_map, self._scratch, active,
         )  # fmt: skip
+
+    def foreseen(self, frames: Records) -> Records:
+        """What the next command should be chosen from, given the frames just judged."""
+        return self._views if self._lead else frames
 
     def tiles(self, array: Array, slot: int) -> Array:
         """One robot's [row, column] view of one of the grids' arrays."""
@@ -82,7 +94,12 @@ class Task:
     def arrays(self) -> dict[str, Array]:
         """Everything that changes, for a checkpoint to save and to overwrite."""
         grids = {name: getattr(self.grids, name) for name in ("bits", "left", "around", "work")}
-        return {"jobs": self.jobs, "routes": self.routes, "observations": self.observations} | grids
+        return {
+            "jobs": self.jobs,
+            "routes": self.routes,
+            "observations": self.observations,
+            "views": self._views,
+        } | grids
 
 
 @kernel
@@ -103,23 +120,30 @@ def _start(
     _observe(out, job, grid, route, frame, robot[0], rules[0], spec[0], with_map, scratch)
 
 
+@kernel
+def _foresee_all(views: Records, frames: Records, asked: Floats, robot: Records, seconds: float) -> None:
+    for i in range(len(views)):
+        views[i, 0] = frames[i, frames.shape[1] - 1]
+        foresee(views[i, 0], frames[i, frames.shape[1] - 1], asked[i], robot[0], seconds)
+
+
 @parallel_kernel
 def _update_all(
-    jobs: Records, events: Records, routes: Records, grids: Grids, frames: Records, out: Floats,
+    jobs: Records, events: Records, routes: Records, grids: Grids, frames: Records, views: Records, out: Floats,
     robot: Records, rules: Records, spec: Records, with_map: bool, scratch: Ints, active: Bools,
 ) -> None:  # fmt: skip
     for part in prange(len(scratch)):
         for i in range(part * len(jobs) // len(scratch), (part + 1) * len(jobs) // len(scratch)):
             if active[i]:
                 _update(
-                    i, jobs[i], events[i], routes[i], grids, frames[i], out[i],
+                    i, jobs[i], events[i], routes[i], grids, frames[i], views[i, views.shape[1] - 1], out[i],
                     robot[0], rules[0], spec[0], with_map, scratch[part],
                 )  # fmt: skip
 
 
 @kernel
 def _update(
-    slot: int, job: Record, events: Record, route: Record, grids: Grids, frames: Records, out: Floats,
+    slot: int, job: Record, events: Record, route: Record, grids: Grids, frames: Records, view: Record, out: Floats,
     robot: Record, rules: Record, spec: Record, with_map: bool, scratch: Ints,
 ) -> None:  # fmt: skip
     grid = grid_of(grids, slot, job.site)
@@ -127,7 +151,7 @@ def _update(
         judge_step(job, events, grid, route, frames[k], robot, rules)
         if events.finished or job.timed_out:
             break
-    _observe(out, job, grid, route, frames[len(frames) - 1], robot, rules, spec, with_map, scratch)
+    _observe(out, job, grid, route, view, robot, rules, spec, with_map, scratch)
 
 
 @kernel

@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
-from sweeper_rl.core.frames import MAX_LITTER, STEP
-from sweeper_rl.core.kernel import kernel
+from sweeper_rl.config.schema import Config
+from sweeper_rl.core.drive import TICK
+from sweeper_rl.core.frames import MAX_LITTER, STEP, UNKNOWN
+from sweeper_rl.core.kernel import clamp, kernel
 from sweeper_rl.core.types import Floats, Record
 
-TICKS = 5  # of the motor controller per step
-TICK = STEP / TICKS
+TOUCH = 0.0005  # m between the body and a wall that still count as contact
 HISTORY = 8  # steps of past commands, enough for the longest delay
 
 BODY = np.dtype(
@@ -18,6 +19,7 @@ BODY = np.dtype(
         ("site", "i8"),
         *[(name, "f8") for name in ("t", "x", "y", "yaw", "charge", "gyro_bias")],
         *[(name, "f8") for name in ("left_gain", "right_gain", "delay", "follow", "accel", "turn_accel", "friction")],
+        *[(name, "f8") for name in ("track", "speed_gain", "turn_gain")],  # true, and true over commanded
         *[(name, "f8") for name in ("ramped_speed", "ramped_turn", "left", "right", "left_ground", "right_ground")],
         ("pose_error", "f8"),  # its size in this episode
         ("misplaced", "f8", (3,)),  # the reported pose less the true one
@@ -28,6 +30,22 @@ BODY = np.dtype(
     ],
     align=True,
 )
+
+
+DRAWN = "left_scale", "right_scale", "track_scale", "delay", "friction", "lag", "max_accel", "max_turn_accel"
+
+
+def draws(config: Config, vary: bool) -> Floats:
+    """[DRAWN, (middle, share either way)]. Without `vary`, the robot's own values."""
+    rows = []
+    for name in DRAWN:
+        if vary and (ends := getattr(config.intervals, name)):
+            rows.append((sum(ends) / 2, (ends[1] - ends[0]) / (sum(ends) or 1)))
+        else:
+            rows.append((getattr(config.robot, name), vary * ("scale" not in name) * config.noise.dynamics))
+    result = np.array(rows, float)
+    result[:2, 1] += config.noise.wheel_gain
+    return result
 
 
 @kernel
@@ -55,19 +73,22 @@ def normal(body: Record) -> float:
 
 
 @kernel
-def _around(body: Record, value: float, share: float) -> float:
-    return value * (1 + share * (2 * uniform(body) - 1))
+def _draw(body: Record, row: Floats) -> float:
+    return float(row[0] * (1 + row[1] * (2 * uniform(body) - 1)))
 
 
 @kernel
-def place(body: Record, robot: Record, noise: Record, spread: float, start: Floats, litter: Floats, seed: int) -> None:
-    """Begin an episode at rest, with dynamics drawn within `spread` of the robot's."""
+def place(body: Record, robot: Record, noise: Record, drawn: Floats, start: Floats, litter: Floats, seed: int) -> None:
+    """Begin an episode at rest, with dynamics from the rows of `draws`."""
     body.random = np.uint64(seed)
     body.x, body.y, body.yaw = start[0], start[1], start[2]
-    body.left_gain, body.right_gain = _around(body, 1.0, noise.wheel_gain), _around(body, 1.0, noise.wheel_gain)
-    body.delay, body.friction = _around(body, robot.delay, spread), _around(body, robot.friction, spread)
-    body.follow = 1 - math.exp(-TICK / max(_around(body, robot.lag, spread), 1e-6))
-    body.accel, body.turn_accel = _around(body, robot.max_accel, spread), _around(body, robot.max_turn_accel, spread)
+    body.left_gain, body.right_gain = _draw(body, drawn[0]), _draw(body, drawn[1])
+    body.track = robot.track * (_draw(body, drawn[2]) if drawn[2, 1] else drawn[2, 0])
+    body.delay, body.friction = _draw(body, drawn[3]), _draw(body, drawn[4])
+    body.follow = 1 - math.exp(-TICK / max(_draw(body, drawn[5]), 1e-6))
+    body.speed_gain = (robot.left_scale + robot.right_scale) / 2
+    body.turn_gain = body.speed_gain / robot.track_scale
+    body.accel, body.turn_accel = _draw(body, drawn[6]) / body.speed_gain, _draw(body, drawn[7]) / body.turn_gain
     body.charge, body.gyro_bias = 0.8 + 0.2 * uniform(body), noise.gyro_bias * normal(body)
     body.ramped_speed = body.ramped_turn = body.left = body.right = body.left_ground = body.right_ground = 0.0
     for age in range(HISTORY):
@@ -78,18 +99,15 @@ def place(body: Record, robot: Record, noise: Record, spread: float, start: Floa
 
 
 @kernel
-def clamp(value: float, limit: float) -> float:
-    return min(max(value, -limit), limit)
-
-
-@kernel
 def accept(body: Record, robot: Record, speed: float, turn: float) -> None:
     """Queue this step's command, within the base's limits. One NaN would poison the pose, so it means stop."""
     if not (math.isfinite(speed) and math.isfinite(turn)):
         speed = turn = 0.0
     for age in range(HISTORY - 1, 0, -1):
         body.commands[age, 0], body.commands[age, 1] = body.commands[age - 1, 0], body.commands[age - 1, 1]
-    body.commands[0, 0], body.commands[0, 1] = min(max(speed, 0.0), robot.max_speed), clamp(turn, robot.max_turn)
+    speed, turn = min(max(speed, 0.0), robot.max_speed / body.speed_gain), clamp(turn, robot.max_turn / body.turn_gain)
+    over = max((speed + abs(turn) * robot.track / 2) * body.speed_gain / robot.max_wheel_speed, 1.0)
+    body.commands[0, 0], body.commands[0, 1] = speed / over, turn / over
 
 
 @kernel
@@ -122,6 +140,6 @@ def report_motion(
     effort = 0.4 + 0.6 * (abs(left) + abs(right)) / (2 * robot.max_speed)
     body.charge = max(body.charge - effort * STEP / (60 * robot.battery_minutes), 0.0)
     frame.battery = min(max(body.charge + noise.battery * normal(body), 0.0), 1.0)
-    frame.litter_total = body.litter_total
+    frame.litter_total = body.litter_total if robot.pickup_sensor else UNKNOWN
     frame.seen = frame.engaged = frame.removed = 0
     frame.bumper = False

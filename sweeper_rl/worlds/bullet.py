@@ -6,13 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from sweeper_rl.config.schema import Config
+from sweeper_rl.core.drive import TICKS
 from sweeper_rl.core.frames import FRAME, STEP
-from sweeper_rl.core.geometry import wrap
+from sweeper_rl.core.geometry import between, compose, moved, wrap
 from sweeper_rl.core.kernel import as_record
-from sweeper_rl.core.scan import fill_sectors, scan_points
-from sweeper_rl.core.types import Bools, Floats, Record
+from sweeper_rl.core.scan import lidar_mount, scan_points
+from sweeper_rl.core.sectors import fill_sectors
+from sweeper_rl.core.types import Bools, Floats, Pose, Record
 from sweeper_rl.core.world import Episode, Site
-from sweeper_rl.worlds.body import BODY, TICKS, accept, place, report_motion, run_motors
+from sweeper_rl.worlds.body import BODY, accept, draws, place, report_motion, run_motors
 from sweeper_rl.worlds.litter import pick_up, report_piece
 from sweeper_rl.worlds.physics import Physics
 
@@ -25,9 +27,14 @@ class BulletWorld:
         self.frames = np.zeros((robots, hold), FRAME)
         self.truth: Floats = np.zeros((robots, hold, 4))
         self.bodies = np.zeros(robots, BODY)
-        self.physics = [Physics(config.robot, gui) for _ in range(robots)]
+        self.physics = [Physics(config.robot, gui, config.base.urdf) for _ in range(robots)]
         self.bearings = np.linspace(-math.pi, math.pi, config.robot.lidar_beams, endpoint=False)
         self.scans = np.zeros((robots, len(self.bearings)))
+        self.points: list[Floats] = [np.zeros((0, 2))] * robots  # the latest scan's returns, in the base frame
+        self.scan_age = np.zeros(robots, int)  # in steps
+        self._scanned_at: list[Pose] = [(0.0, 0.0, 0.0)] * robots
+        self._scan_every, self._mount = max(round(1 / (config.robot.lidar_rate * STEP)), 1), lidar_mount(config.robot)
+        self._draws = draws(config, vary=False)
         self.encoders = np.zeros((robots, 2))  # rad, as the base believes them
         self._robot, self._noise = as_record(config.robot)[0], as_record(config.noise)[0]
         self._random = [np.random.default_rng(0)] * robots
@@ -36,9 +43,10 @@ class BulletWorld:
         body, frame = self.bodies[slot], self.frames[slot, -1]
         self.physics[slot].build(self.sites[episode.site].scene, episode.start)
         self._random[slot], self.encoders[slot], body["t"] = np.random.default_rng(episode.seed), 0, -STEP
-        place(body, self._robot, self._noise, 0.0, np.array(episode.start), episode.litter, episode.seed)
+        place(body, self._robot, self._noise, self._draws, np.array(episode.start), episode.litter, episode.seed)
         report_motion(body, frame, self._robot, self._noise, *episode.start, 0.0, 0.0)
         self.truth[slot, -1] = (*episode.start, 0)
+        self.scan_age[slot], self._scanned_at[slot] = 0, episode.start
         self._sense(slot, frame)
 
     def step(self, commands: Floats, active: Bools) -> None:
@@ -62,18 +70,29 @@ class BulletWorld:
         report_motion(body, frame, self._robot, self._noise, x, y, body["yaw"] + wrap(yaw - body["yaw"]), left, right)
         frame["bumper"] = touched
         pick_up(body, frame, self._robot, self._noise)
+        self.scan_age[slot] = (self.scan_age[slot] + 1) % self._scan_every
+        if not self.scan_age[slot]:
+            self._scanned_at[slot] = x, y, yaw
+
+    def _scan(self, slot: int, frame: Record) -> None:
+        """Cast only when someone will look, from where the robot was at the lidar's last turn."""
+        robot, mount, then = self.config.robot, self._mount, self._scanned_at[slot]
+        x, y, yaw = compose(then, mount.pose)
+        bearings = yaw + (-self.bearings if mount.flipped else self.bearings)
+        ends = robot.lidar_range * np.column_stack([np.cos(bearings), np.sin(bearings)]) + (x, y)
+        noise = self._random[slot].normal(0, self.config.noise.lidar, len(ends))
+        self.scans[slot] = np.maximum(self.physics[slot].cast(x, y, ends) * robot.lidar_range + noise, RANGE_MIN)
+        now = float(frame["x"]), float(frame["y"]), float(frame["yaw"])
+        self.points[slot] = moved(between(now, then), mount.to_base(scan_points(self.scans[slot], self.bearings)))
+        fill_sectors(frame, self.points[slot], robot.radius)
 
     def _sense(self, slot: int, frame: Record) -> None:
         body, physics, robot = self.bodies[slot], self.physics[slot], self.config.robot
         x, y, yaw = float(body["x"]), float(body["y"]), float(body["yaw"])
         litter = body["litter"][: body["litter_left"]]
         near = np.flatnonzero(np.hypot(*(litter - (x, y)).T) < robot.detect_range)
-        beams = robot.lidar_range * np.column_stack([np.cos(self.bearings + yaw), np.sin(self.bearings + yaw)])
-        shares = physics.cast(x, y, np.concatenate([np.add(beams, (x, y)), litter[near]]))
-        noise = self._random[slot].normal(0, self.config.noise.lidar, len(beams))
-        self.scans[slot] = np.maximum(shares[: len(beams)] * robot.lidar_range + noise, RANGE_MIN)
-        fill_sectors(frame, scan_points(self.scans[slot], self.bearings), robot.radius)
-        for piece in near[np.isinf(shares[len(beams) :])].tolist():
+        self._scan(slot, frame)
+        for piece in near[np.isinf(physics.cast(x, y, litter[near]))].tolist() if len(near) else ():
             report_piece(body, self._noise, piece, math.cos(yaw), math.sin(yaw), frame["seen_at"], int(frame["seen"]))
             frame["seen"] += 1
         physics.show_litter(litter)

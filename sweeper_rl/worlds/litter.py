@@ -27,10 +27,10 @@ def pick_up(body: Record, frame: Record, robot: Record, noise: Record) -> None:
         if (abs(ahead) > robot.brush_depth / 2) | (abs(aside) > robot.brush_width / 2):
             continue
         report_piece(body, noise, piece, cos, sin, frame.engaged_at, frame.engaged)
-        frame.engaged += 1
+        frame.engaged += robot.pickup_sensor
         if uniform(body) < robot.pickup_probability:
             report_piece(body, noise, piece, cos, sin, frame.removed_at, frame.removed)
-            frame.removed += 1
+            frame.removed += robot.pickup_sensor
             body.litter_left -= 1
             for axis in range(2):
                 body.litter[piece, axis] = body.litter[body.litter_left, axis]

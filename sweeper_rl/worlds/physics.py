@@ -10,16 +10,16 @@ import numpy as np
 import pybullet
 
 from sweeper_rl.config.schema import Robot
+from sweeper_rl.core.drive import TICK
 from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.types import Floats, Pose
-from sweeper_rl.worlds.body import TICK
+from sweeper_rl.worlds.body import TOUCH
 from sweeper_rl.worlds.urdf import describe, joint_origins
 
 GRAVITY = 9.81
 WALL_HEIGHT = 0.35  # m
 WALLS_PER_MESH = 8000  # PyBullet limits the vertices of one shape
 BODY_FRICTION = 0.1
-TOUCH = 0.0005  # m
 FLOOR, WALL, ROBOT = 4, 8, 16  # collision groups
 
 
@@ -36,8 +36,8 @@ class _Client:
 
 
 class Physics:
-    def __init__(self, robot: Robot, gui: bool = False) -> None:
-        self.client, self.urdf = _Client(gui), describe(robot)
+    def __init__(self, robot: Robot, gui: bool = False, own_urdf: str = "") -> None:
+        self.client, self.urdf = _Client(gui), describe(robot, own_urdf)
         self._robot, self._gui = robot, gui
         self._laser_height = joint_origins(self.urdf)["laser"][2]
 

@@ -6,23 +6,24 @@ from collections.abc import Sequence
 import numpy as np
 
 from sweeper_rl.config.schema import Config
+from sweeper_rl.core.drive import GRIP, TICK, TICKS
 from sweeper_rl.core.frames import FRAME, STEP
-from sweeper_rl.core.kernel import as_record, kernel, parallel_kernel, prange
+from sweeper_rl.core.kernel import as_record, clamp, kernel, parallel_kernel, prange
 from sweeper_rl.core.types import Array, Bools, Floats, Record, Records
 from sweeper_rl.core.world import Episode, Site
-from sweeper_rl.worlds.body import BODY, TICK, TICKS, accept, clamp, normal, place, report_motion, run_motors, uniform
+from sweeper_rl.worlds.body import BODY, TOUCH, accept, draws, normal, place, report_motion, run_motors, uniform
 from sweeper_rl.worlds.litter import pick_up, report_piece
 from sweeper_rl.worlds.outline import Outlines, build_outlines, in_sight, nearest_wall, scan
 
-GRIP = 9.81 * 0.8  # m/s² per unit of friction: the caster carries the rest of the weight
 ERROR_SECONDS = 8.0  # for which a pose error persists
+SKIN = 0.001  # m by which PyBullet's collision margin fattens the body
 GRAZE = 0.5  # sine of the angle of approach above which a wall stops the robot instead of deflecting it
 
 
 class TwinWorld:
     def __init__(self, config: Config, sites: Sequence[Site], robots: int, hold: int, pose_error: float = 0.0) -> None:
         """With a `pose_error`, frames hold the pose that a localiser might give."""
-        self._pose_error = pose_error
+        self._pose_error, self._draws = pose_error, draws(config, vary=True)
         self.frames = np.zeros((robots, hold), FRAME)
         self.truth: Floats = np.zeros((robots, hold, 4))
         self.bodies = np.zeros(robots, BODY)
@@ -33,7 +34,7 @@ class TwinWorld:
     def reset(self, slot: int, episode: Episode) -> None:
         _reset(
             self.bodies[slot], self.frames[slot, -1], self._robot, self._noise, self._outlines, self._sight,
-            episode.site, np.array(episode.start), episode.litter, episode.seed, self._pose_error,
+            episode.site, np.array(episode.start), episode.litter, episode.seed, self._draws, self._pose_error,
         )  # fmt: skip
         self.truth[slot, -1] = (*episode.start, 0)
 
@@ -61,11 +62,11 @@ class TwinWorld:
 @kernel
 def _reset(
     body: Record, frame: Record, robots: Records, noises: Records, outlines: Outlines, sight: float,
-    site: int, start: Floats, litter: Floats, seed: int, pose_error: float,
+    site: int, start: Floats, litter: Floats, seed: int, drawn: Floats, pose_error: float,
 ) -> None:  # fmt: skip
     robot, noise = robots[0], noises[0]
     body.site, body.t = site, -STEP
-    place(body, robot, noise, noise.dynamics, start, litter, seed)
+    place(body, robot, noise, drawn, start, litter, seed)
     report_motion(body, frame, robot, noise, body.x, body.y, body.yaw, 0.0, 0.0)
     _sense(body, frame, robot, noise, outlines, sight)
     body.pose_error = pose_error * max(2 * uniform(body) - 1, 0.0) if pose_error else 0.0
@@ -122,9 +123,9 @@ def _drive(body: Record, frame: Record, robot: Record, noise: Record, outlines: 
         body.right_ground += clamp(body.right * body.right_gain - body.right_ground, grip)
         left, right = left + body.left / TICKS, right + body.right / TICKS
         travel += (body.left_ground + body.right_ground) / 2 * TICK
-        turned += (body.right_ground - body.left_ground) / robot.track * TICK
+        turned += (body.right_ground - body.left_ground) / body.track * TICK
     heading = body.yaw + turned / 2
-    x, y, touched = _move(body, robot.radius, outlines, travel * math.cos(heading), travel * math.sin(heading))
+    x, y, touched = _move(body, robot.radius + SKIN, outlines, travel * math.cos(heading), travel * math.sin(heading))
     report_motion(body, frame, robot, noise, x, y, body.yaw + turned, left, right)
     frame.bumper = touched
 
@@ -133,9 +134,9 @@ def _drive(body: Record, frame: Record, robot: Record, noise: Record, outlines: 
 def _move(body: Record, radius: float, outlines: Outlines, dx: float, dy: float) -> tuple[float, float, bool]:
     """Where the body ends up, and whether it touched a wall. It slides only at a grazing angle, as wheels allow."""
     x, y = body.x + dx, body.y + dy
-    distance, out_x, out_y = nearest_wall(outlines, body.site, x, y, radius)
+    distance, out_x, out_y = nearest_wall(outlines, body.site, x, y, radius + TOUCH)
     if distance >= radius:
-        return x, y, False
+        return x, y, distance < radius + TOUCH
     travel = math.hypot(dx, dy)
     into = max(-(dx * out_x + dy * out_y), 1e-9)
     blocked = min((radius - distance) / into, 1.0) * min(into / (GRAZE * travel + 1e-9), 1.0)

@@ -1,12 +1,16 @@
-"""The reference URDF, resized to a robot config."""
+"""The reference URDF, resized to a robot config and, where the user has a URDF, given its shape."""
 
+import math
+from pathlib import Path
 from xml.etree import ElementTree
 
 from sweeper_rl.config.schema import Robot
+from sweeper_rl.config.urdf import body_shapes
 from sweeper_rl.files import share
 
 
-def describe(robot: Robot) -> str:
+def describe(robot: Robot, own_urdf: str = "") -> str:
+    """Wheels, casters and inertia are always ours: many URDFs tip over or drag when simulated as they stand."""
     root, reference = ElementTree.parse(share("urdf", "sweeper.urdf")).getroot(), Robot()
     heavier, larger = robot.mass / reference.mass, robot.radius / reference.radius
 
@@ -24,12 +28,25 @@ def describe(robot: Robot) -> str:
     edit("link[@name='base_link']//cylinder", "radius", robot.radius)
     edit("link[@name='roller']//box", "size", robot.brush_depth, robot.brush_width)
     edit("joint[@name='roller_joint']/origin", "xyz", robot.brush_offset)
+    half_track = robot.track * robot.track_scale / 2
+    edit("joint[@name='laser_joint']/origin", "xyz", robot.lidar_x, robot.lidar_y)
+    edit("joint[@name='laser_joint']/origin", "rpy", math.pi * robot.lidar_flipped, 0, robot.lidar_yaw)
     for name, side in (("left_wheel", 1), ("right_wheel", -1)):
         edit(f"link[@name='{name}']//*[@radius]", "radius", robot.wheel_radius)
-        edit(f"joint[@name='{name}_joint']/origin", "xyz", None, side * robot.track / 2, robot.wheel_radius)
+        edit(f"joint[@name='{name}_joint']/origin", "xyz", None, side * half_track, robot.wheel_radius)
     for name, side in (("skid", 1), ("caster", -1)):
         edit(f"joint[@name='{name}_joint']/origin", "xyz", side * 0.14 * larger)
+    if own_urdf and (shapes := body_shapes(Path(own_urdf))):
+        _reshape(root.findall("link[@name='base_link']")[0], shapes)
     return ElementTree.tostring(root, encoding="unicode")
+
+
+def _reshape(link: ElementTree.Element, shapes: list[list[ElementTree.Element]]) -> None:
+    for old in link.findall("visual") + link.findall("collision"):
+        link.remove(old)
+    for shape in shapes:
+        ElementTree.SubElement(link, "collision").extend(shape)
+        ElementTree.SubElement(link, "visual").extend([*shape, ElementTree.Element("material", name="shell")])
 
 
 def joint_origins(urdf: str) -> dict[str, tuple[float, ...]]:

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from sweeper_rl.core.frames import FRAME
 from sweeper_rl.core.geometry import between, compose, wrap
-from sweeper_rl.core.scan import fill_sectors, scan_points
+from sweeper_rl.core.scan import scan_points
+from sweeper_rl.core.sectors import fill_sectors
 
 POSES = st.tuples(st.floats(-50, 50), st.floats(-50, 50), st.floats(-10, 10))
 

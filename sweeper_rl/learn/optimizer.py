@@ -8,6 +8,7 @@ from torch import Tensor
 from sweeper_rl.learn.network import ActorCritic
 
 MOMENTUM = 0.9
+NEGLIGIBLE = 1e-12  # a dead unit's momentum would decay into denormal numbers, which slow float32 products tenfold
 
 
 def orthogonalise(matrices: Tensor) -> Tensor:
@@ -40,7 +41,7 @@ class Optimizer:
         self._adam.step()
         for (shape, group), momentum in zip(self._by_shape.items(), self._momenta, strict=True):
             gradients = torch.stack([weight.grad for weight in group if weight.grad is not None])
-            momentum.lerp_(gradients, 1 - MOMENTUM)
+            momentum.copy_(torch.hardshrink(momentum.lerp_(gradients, 1 - MOMENTUM), NEGLIGIBLE))
             updates = orthogonalise(gradients.lerp_(momentum, MOMENTUM).to(self._dtype))
             for weight, update in zip(group, updates, strict=True):
                 weight.add_(update, alpha=-0.2 * learning_rate * max(shape) ** 0.5)  # steps the size of Adam's

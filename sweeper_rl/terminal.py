@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from rich.status import Status
 
 Item = TypeVar("Item")
 LOG_SECONDS = 10.0
@@ -28,6 +29,11 @@ def progress(title: str) -> Iterator[Callable[[float, str], None]]:
                 console.out(f"{title} {share:4.0%} {figures}")
 
         yield show
+
+
+def waiting(title: str) -> Status:
+    """A spinner, for work of unknown length."""
+    return Console(stderr=True).status(title)
 
 
 def counted(items: Iterable[Item], total: int, title: str) -> Iterator[Item]:

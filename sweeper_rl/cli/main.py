@@ -58,13 +58,31 @@ def _parser() -> _Parser:
     evaluate.add_argument("--start", **start)  # type: ignore[arg-type]
     evaluate.add_argument("--episodes", type=int, metavar="N", help="20 by default, 3 with a map, 1 with a start")
     evaluate.add_argument("--seed", type=int, default=0, metavar="S")
-    evaluate.add_argument("--pose", choices=("true",), default="true", help="the pose that the robot is given")
+    evaluate.add_argument("--pose", choices=("true", "amcl"), default="true", help="amcl: a particle filter's estimate")
+    evaluate.add_argument("--true-robot", metavar="FILE|PROFILE", help="simulate this base, though told it is --robot")
     evaluate.add_argument("--json", **as_json)  # type: ignore[arg-type]
 
     up = command("up", "start the nodes of a launch file, without `ros2 launch`", configured=False)
     up.add_argument("stack", choices=STACKS)
     up.add_argument("arguments", nargs="*", metavar="name:=value", help="the launch file's arguments")
     up.add_argument("--plan", action="store_true", help="print the nodes' command lines as JSON, and start nothing")
+
+    floor = command("map", "show what counts as floor on a ROS map")
+    floor.add_argument("map", metavar="YAML")
+    floor.add_argument("--start", **start)  # type: ignore[arg-type]
+    floor.add_argument("--out", type=Path, metavar="PNG", help="a picture of the reachable floor")
+    floor.add_argument("--json", **as_json)  # type: ignore[arg-type]
+
+    identify = command("identify", "fit a base to its drive logs, and write its robot file")
+    identify.add_argument("logs", nargs="+", type=Path, metavar="LOG", help="a rosbag2, a ROS 1 bag or a CSV")
+    identify.add_argument("--out", type=Path, required=True, metavar="ROBOT_YAML", help="a picture goes beside it")
+    identify.add_argument("--pose-topic", default="", metavar="TOPIC", help="of an independent pose in a bag")
+    identify.add_argument("--json", **as_json)  # type: ignore[arg-type]
+
+    check = command("check", "read a live robot's topics, without moving it, and say what to mend")
+    check.add_argument("--namespace", default="", help="of the robot's topics")
+    check.add_argument("--seconds", type=float, default=4.0, metavar="S", help="to listen for")
+    check.add_argument("--json", **as_json)  # type: ignore[arg-type]
 
     report = command("report", "write one self-contained page on one or several runs", configured=False)
     report.add_argument("runs", nargs="+", type=Path, metavar="DIR")

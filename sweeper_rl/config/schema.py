@@ -63,7 +63,7 @@ class Robot(Section):
     max_accel: Real = key(1.5, "the base's speed ramp, m/s^2", 0.1, 50)
     max_turn_accel: Real = key(6.0, "the base's turn ramp, rad/s^2", 0.5, 300)
     motor_torque: Real = key(0.4, "per wheel, N m", 0.01, 50)
-    delay: Real = key(0.02, "from command to first response, s", 0, 0.4)
+    delay: Real = key(0.02, "from command to first response, s", 0, 0.7)
     lag: Real = key(0.04, "time constant of the wheel speed loop, s", 0, 1)
     friction: Real = key(0.8, "wheel-floor friction coefficient", 0.05, 2)
     lidar_beams: Count = key(360, "beams per scan", 64, 4000)

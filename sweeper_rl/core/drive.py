@@ -8,7 +8,7 @@ from sweeper_rl.core.types import Floats
 
 TICKS = 5  # of the motor controller per step
 TICK = STEP / TICKS
-GRIP = 9.81 * 0.8  # m/s² per unit of friction: the caster carries the rest of the weight
+GRIP = 9.81 * 0.75  # m/s² per unit of friction, as in PyBullet, where the caster carries some of the weight
 SHORT_DELAY = Robot().delay
 WORTH_FORESEEING = 0.03  # s of delay beyond that
 

@@ -11,7 +11,7 @@ from sweeper_rl.core.kernel import clamp, kernel
 from sweeper_rl.core.types import Floats, Record
 
 TOUCH = 0.0005  # m between the body and a wall that still count as contact
-HISTORY = 8  # steps of past commands, enough for the longest delay
+HISTORY = 12  # steps of past commands, enough for the longest delay
 
 BODY = np.dtype(
     [

@@ -1,0 +1,1 @@
+"""From a base's drive logs to its robot file."""

@@ -1,8 +1,6 @@
-# For Nav2's AMCL in the simulation. The bridge gives it the initial pose of each episode.
+# For Nav2's AMCL. The stacks add the base's frame, the scan's topic and the clock.
 /**:
   ros__parameters:
-    use_sim_time: true
-    base_frame_id: base_footprint
     laser_max_range: 4.0
     # Tighter than Nav2's defaults, since the grid is painted from this pose.
     sigma_hit: 0.05

@@ -23,6 +23,10 @@ def share(*parts: str) -> Path:
     raise UserError(f"no data folder was installed beside {package}; install sweeper_rl again")
 
 
+def ros_home() -> Path:
+    return Path(os.environ.get("ROS_HOME", "~/.ros")).expanduser()
+
+
 def read_yaml(path: Path, kind: str) -> dict[str, Any]:
     """A YAML mapping with lower-case keys. Values stay text, so `010`, `no` and `3e-4` mean what the schema says."""
     try:

@@ -4,6 +4,7 @@ import json
 import math
 from argparse import Namespace
 
+from sweeper_rl.config.load import load_config
 from sweeper_rl.control.drivers import load_driver
 from sweeper_rl.core.mapfile import load_map
 from sweeper_rl.env.episodes import home_site
@@ -24,12 +25,17 @@ def run(arguments: Namespace) -> int:
         raise UserError(f"--episodes should be 1 to {MAX_EPISODES:,} and --seed 0 or more; correct them")
     if start and not (arguments.map and all(map(math.isfinite, start))):
         raise UserError("--start is a place on a map; give --map and three finite numbers")
+    if arguments.pose == "amcl" and arguments.world != "bullet":
+        raise UserError("--pose amcl needs whole scans, which the twin lacks; leave out --world")
     require_empty(arguments.out, "choose another --out")
     driver = load_driver(arguments.policy)
     config = suite_config(suite, driver, arguments.config, arguments.robot, arguments.changes)
+    truth = load_config(robot=arguments.true_robot, base=config) if arguments.true_robot else None
     site = home_site(config, load_map(arguments.map), start, suite == "rooms") if arguments.map else None
     StopRequest(interrupts=True)  # so that SIGTERM, too, ends the workers
-    trial = Trial(config, driver, arguments.out, arguments.world, suite, site, start, arguments.seed)
+    trial = Trial(
+        config, driver, arguments.out, arguments.world, suite, site, start, arguments.seed, arguments.pose, truth
+    )
     summary = evaluate(trial, episodes)
     print(json.dumps(summary) if arguments.json else f"{describe(summary)}\nPaths and pictures: {arguments.out}")
     return 0

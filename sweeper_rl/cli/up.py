@@ -6,6 +6,7 @@ from importlib.util import find_spec
 
 from sweeper_rl.errors import UserError
 from sweeper_rl.ros.plan import plan
+from sweeper_rl.ros.stacks import environment
 from sweeper_rl.ros.supervisor import supervise
 
 
@@ -16,6 +17,6 @@ def run(arguments: Namespace) -> int:
         raise ModuleNotFoundError(name="rclpy")
     processes = plan(arguments.stack, dict(word.split(":=", 1) for word in arguments.arguments))
     if not arguments.plan:
-        return supervise(processes)
+        return supervise(processes, environment(arguments.stack))
     print(json.dumps(processes))
     return 0

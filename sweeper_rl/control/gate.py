@@ -2,51 +2,103 @@
 
 import math
 
-from sweeper_rl.config.schema import Robot
+import numpy as np
+
+from sweeper_rl.config.schema import Config
+from sweeper_rl.core.drive import speed_limit, to_base
+from sweeper_rl.core.types import Floats
+from sweeper_rl.errors import UserError
 
 Command = tuple[float, float]  # m/s, rad/s
 STOP: Command = (0.0, 0.0)
 ZEROS_FOR = 0.5  # s; then the gate goes quiet, so that something else can drive the base
 TELEOP_HOLDS = 1.0  # s after its last message
+CREEP = 0.05  # m/s while the bumper is pressed
+OPEN = "idle", "passing policy", "slowing policy"  # the states in which the policy's commands reach the base
 
 
 class Gate:
-    """Each method returns the command to send to the base now, or None to send nothing."""
+    """Tell it what happens, and after each event send the base what `output` returns."""
 
-    def __init__(self, robot: Robot, timeout: float, armed: bool) -> None:
-        self._robot, self._timeout, self.armed = robot, timeout or math.inf, armed
-        self._passed_at: float | None = None  # of the command that the base is following
+    def __init__(self, config: Config, timeout: float, armed: bool) -> None:
+        self._robot, self._safety, self._to_base = config.robot, config.safety, to_base(config.robot)
+        self._timeout, self.armed = timeout or math.inf, armed
+        self.faults: dict[str, str] = {}  # each disarms, and bars arming while it lasts
+        self.bumped = False
+        self._disarmed_by = ""
+        self._wanted, self._source, self._asked_at, self._new = STOP, "", -math.inf, False
+        self._scanned_at, self._scan_fault = -math.inf, "no scan yet"
+        self._top_speed = {"policy": math.inf, "teleop": math.inf}
+        self._sent: Command | None = None  # what the base is following
         self._teleop_until = self._zeros_until = -math.inf
         self.state = "idle" if armed else "disarmed"
 
-    def from_policy(self, command: Command, now: float) -> Command | None:
-        return None if now < self._teleop_until else self._pass(command, now, "policy")
+    def ask(self, source: str, command: Command, now: float) -> None:
+        """From `policy` or `teleop`."""
+        if source == "teleop":
+            self._teleop_until = now + TELEOP_HOLDS
+        if source == "teleop" or now >= self._teleop_until:
+            self._wanted, self._source, self._asked_at, self._new = command, source, now, True
 
-    def from_teleop(self, command: Command, now: float) -> Command | None:
-        self._teleop_until = now + TELEOP_HOLDS
-        return self._pass(command, now, "teleop")
+    def see(self, points: Floats, unmapped: Floats, now: float) -> None:
+        """A usable scan. The policy may pass mapped walls closely; a person at the keys is kept off everything."""
+        self._scanned_at, self._scan_fault = now, "the scan is stale"
+        self._top_speed = {"policy": self._approach(unmapped), "teleop": self._approach(points)}
 
-    def arm(self, armed: bool, now: float) -> Command | None:
-        self.armed = armed
-        if not armed:
-            return self._stop("disarmed", now)
-        self.state = "idle" if self._passed_at is None else self.state
-        return None
+    def go_blind(self) -> None:
+        self._scanned_at, self._scan_fault = -math.inf, "the scan is blind"
 
-    def tick(self, now: float) -> Command | None:
-        if self._passed_at is not None and now - self._passed_at > self._timeout:
-            return self._stop("idle", now)
+    def set_fault(self, kind: str, text: str) -> None:
+        """An empty text clears it. The gate stays disarmed."""
+        self.faults.pop(kind, None)
+        if text:
+            self.faults[kind], self._disarmed_by, self.armed = text, text if self.armed else self._disarmed_by, False
+
+    def arm(self, armed: bool) -> None:
+        if armed and self.faults:
+            raise UserError(self._fault())
+        self.armed, self._disarmed_by = armed, ""
+
+    def output(self, now: float) -> Command | None:
+        """In the base's own units. None means send nothing."""
+        new, self._new = self._new, False
+        if not (refusal := self._refusal(now)):
+            command = self._limited()
+            # An obstacle need not wait for the next command, except in lockstep, where each one is a step.
+            if new or (self._sent and command[0] < self._sent[0] and self._timeout < math.inf):
+                self._sent, self._zeros_until = command, -math.inf
+                speed, turn = (self._to_base @ command).tolist()
+                return speed, turn
+            return None
+        self.state, self._source = refusal, ""  # a command from before a stop never resumes
+        if self._sent is not None:
+            self._sent, self._zeros_until = None, now + ZEROS_FOR
         return STOP if now < self._zeros_until else None
 
-    def _pass(self, command: Command, now: float, source: str) -> Command | None:
-        if not self.armed:
-            return None
-        if not all(map(math.isfinite, command)):
-            return self._stop(f"stopped: a command from {source} was not finite", now)
-        self._passed_at, self._zeros_until, self.state = now, -math.inf, f"passing {source}"
-        speed, turn = command
-        return min(max(speed, 0.0), self._robot.max_speed), min(max(turn, -self._robot.max_turn), self._robot.max_turn)
+    def _fault(self) -> str:
+        return "; ".join(sorted(self.faults.values()))
 
-    def _stop(self, state: str, now: float) -> Command:
-        self._passed_at, self._zeros_until, self.state = None, now + ZEROS_FOR, state
-        return STOP
+    def _refusal(self, now: float) -> str:
+        if self.faults:
+            return f"fault: {self._fault()}"
+        if not self.armed:
+            return f"disarmed after {self._disarmed_by}" if self._disarmed_by else "disarmed"
+        if now - self._scanned_at > self._timeout:
+            return f"stopped: {self._scan_fault}"
+        if not self._source or now - self._asked_at > self._timeout:
+            return "idle" if now >= self._teleop_until else "passing teleop"
+        return "" if all(map(math.isfinite, self._wanted)) else f"stopped: a command from {self._source} was not finite"
+
+    def _limited(self) -> Command:
+        turn = min(max(self._wanted[1], -self._robot.max_turn), self._robot.max_turn)
+        speed = min(max(self._wanted[0], 0.0), float(speed_limit(self._robot, np.array(turn))))
+        safe = min(self._top_speed[self._source], CREEP if self.bumped else math.inf)
+        self.state = f"{'slowing' if safe < speed else 'passing'} {self._source}"
+        return min(speed, safe), turn
+
+    def _approach(self, points: Floats) -> float:
+        """The top speed toward what lies in the body's lane. A round body can always turn on the spot."""
+        radius, safety = self._robot.radius, self._safety
+        ahead, aside = points[(points[:, 0] > 0) & (np.abs(points[:, 1]) < radius + safety.keep_off / 2)].T
+        gap = (ahead - np.sqrt(np.maximum(radius**2 - aside**2, 0))).min(initial=math.inf)
+        return max(float(gap) - safety.keep_off, 0.0) / (safety.headway + self._robot.delay)

@@ -53,6 +53,7 @@ class Planner:
         ]
         strange = hits[self._clearance[at[0], at[1]] > UNEXPLAINED]
         nodes = (self._floor.nodes.reshape(-1, 2) - self._floor.origin) @ (1, 1j)
+        keep_off = self._task.config.safety.keep_off  # or the gate would hold the robot short of its plan
         for hit in strange:
             near = np.ix_(
                 *(
@@ -60,9 +61,9 @@ class Planner:
                     for part, axis in ((hit.imag, rows), (hit.real, columns))
                 )
             )
-            distance = abs((near[1] + 0.5 + 1j * (near[0] + 0.5)) * CELL - hit)
+            distance = abs((near[1] + 0.5 + 1j * (near[0] + 0.5)) * CELL - hit) - keep_off
             self._clearance[near] = np.minimum(self._clearance[near], distance)
-            self._task.shut(0, np.flatnonzero(abs(nodes - hit) < self._robot.radius))
+            self._task.shut(0, np.flatnonzero(abs(nodes - hit) < self._robot.radius + keep_off))
         return bool(len(strange))
 
     def act(self, frame: Record) -> Floats:

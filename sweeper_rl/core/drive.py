@@ -20,6 +20,10 @@ def to_true(robot: Robot) -> Floats:
     return np.array([[mean, gap * track / 4], [gap / track / robot.track_scale, mean / robot.track_scale]])
 
 
+def is_calibrated(robot: Robot) -> bool:
+    return not robot.left_scale == robot.right_scale == robot.track_scale == 1
+
+
 def to_base(robot: Robot) -> Floats:
     return np.asarray(np.linalg.inv(to_true(robot)))
 

@@ -3,7 +3,7 @@
 import logging
 import math
 from pathlib import Path, PureWindowsPath
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 import yaml
@@ -36,25 +36,45 @@ class MapHeader(BaseModel):
     mode: Annotated[Literal["trinary", "scale", "raw"], Word] = "trinary"
 
 
-def load_map(path: str | Path) -> Scene:
+class MapFile(NamedTuple):
+    scene: Scene
+    shape: tuple[int, ...]  # the image's rows and columns
+    free_area: float  # m²
+    yaw: float  # of its origin
+    warnings: list[str]
+
+    def warn(self) -> None:
+        for text in self.warnings:
+            log.warning("%s", text)
+
+
+def load_map(path: str | Path, quiet: bool = False) -> Scene:
+    found = read_map_file(path)
+    if not quiet:
+        found.warn()
+    return found.scene
+
+
+def read_map_file(path: str | Path) -> MapFile:
     """The cells that Nav2 reads as free, less the grey of unexplored space."""
-    path = Path(path).expanduser()
+    path, warnings = Path(path).expanduser(), list[str]()
     try:
         header = MapHeader.model_validate(read_yaml(path, "map"))
     except ValidationError as error:
         first = error.errors()[0]
         raise UserError(f"map {path}: {first['loc'][0]}: {first['msg'].lower()}; correct that key") from None
-    free = _free_pixels(_read_image(path, header.image), header, path)[::-1]
+    free = _free_pixels(_read_image(path, header.image, warnings), header, warnings)[::-1]
     if not free.any():
         raise UserError(f"map {path} has no free cell; check its free_thresh and negate")
-    return upright_scene(free, header.resolution, header.origin)
+    scene, area = upright_scene(free, header.resolution, header.origin), int(free.sum()) * header.resolution**2
+    return MapFile(scene, free.shape, area, header.origin[2], [f"map {path}: {text}" for text in warnings])
 
 
-def _read_image(path: Path, name: str) -> Array:
+def _read_image(path: Path, name: str, warnings: list[str]) -> Array:
     """[row, column, grey and alpha]."""
     image_path, beside = path.parent / name, path.parent / PureWindowsPath(name).name
     if not image_path.exists() and beside.exists():
-        log.warning("map %s: %s does not exist, so the image beside the YAML is used", path, name)
+        warnings.append(f"{name} does not exist, so the image beside the YAML is used")
         image_path = beside
     try:
         with Image.open(image_path) as image:
@@ -69,15 +89,13 @@ def _read_image(path: Path, name: str) -> Array:
         raise UserError(f"cannot read map image {image_path}: {error}; check `image` in {path}") from None
 
 
-def _free_pixels(pixels: Array, header: MapHeader, path: Path) -> Bools:
+def _free_pixels(pixels: Array, header: MapHeader, warnings: list[str]) -> Bools:
     grey, shades = pixels[..., 0], np.arange(256, dtype=np.float32) / 255
     if header.mode == "raw":
         return np.asarray(grey == 0)
     is_free = (shades if header.negate else 1 - shades) <= np.float32(header.free_thresh)
     if is_free[UNKNOWN_GREY] and (grey == UNKNOWN_GREY).any():
-        log.warning(
-            "map %s: Nav2 would read unexplored grey as free; it is not floor here. Set free_thresh 0.196", path
-        )
+        warnings.append("Nav2 would read unexplored grey as free; it is not floor here. Set free_thresh 0.196")
     is_free[UNKNOWN_GREY] = False
     return np.asarray(is_free[grey] & (pixels[..., 1] == 255))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sweeper_rl.config.schema import Config
 from sweeper_rl.control.actions import Commander
-from sweeper_rl.core.drive import to_base, to_true
+from sweeper_rl.core.drive import is_calibrated, to_base, to_true
 from sweeper_rl.core.types import Array, Bools, Floats, Ints, Records
 from sweeper_rl.core.world import Episode, Site, World
 from sweeper_rl.env.episodes import Stream, draw_episode, generator, training_sites
@@ -62,7 +62,7 @@ class SimEnv:
         self.config, self.sites = config, sites
         self.world = make_world(world, truth or config, sites, robots, pose_error)
         self._to_true, self._to_base = to_true(config.robot), to_base(config.robot)
-        self._calibrated = not np.array_equal(self._to_true, np.eye(2))
+        self._calibrated = is_calibrated(config.robot)
         self.task = Task(config, sites, robots)
         self.active = np.zeros(robots, bool)
         self._commander = Commander(config)

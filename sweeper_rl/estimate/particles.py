@@ -4,11 +4,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from sweeper_rl.core.geometry import between
 from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.types import Floats, Pose
+from sweeper_rl.estimate.walls import Walls
 
 UPDATE_MIN_D = 0.25  # m, along either odometry axis alone, as AMCL has it
 UPDATE_MIN_A = 0.2  # rad
@@ -27,24 +27,23 @@ class Estimate(NamedTuple):
 class ParticleFilter:
     def __init__(self, seed: int = 0) -> None:
         self._random = np.random.default_rng(seed)
-        self._scene: Scene | None = None
+        self._walls: Walls | None = None
+        self._spread = np.zeros(3)  # of a pose that was just given
         self._particles: Floats | None = None
         self._odometry: Pose | None = None  # at the last update
         self.forced = False  # the next scan is weighed even if the robot has not moved
 
     def set_map(self, scene: Scene) -> None:
-        inside, outside = ndimage.distance_transform_edt(scene.free), ndimage.distance_transform_edt(~scene.free)
-        self._scene = scene
-        self._to_wall = np.where(scene.free, inside - 0.5, 0.5 - outside) * scene.resolution  # signed, for smoothness
+        self._walls = Walls(scene)
 
     def set_pose(self, pose: Pose, deviations: Floats, odometry: Pose | None) -> None:
         """Start again around a pose that held at this odometry, or None for the next one. An update is forced."""
         self._particles = np.asarray(pose + deviations * self._random.standard_normal((PARTICLES, 3)))
-        self._odometry, self.forced = odometry, True
+        self._odometry, self.forced, self._spread = odometry, True, np.array(deviations)
 
     def update(self, odometry: Pose, points: Floats) -> Estimate | None:
         """Weigh a scan's [return, xy] points in the base frame, if the robot has moved enough since the last one."""
-        if self._scene is None or self._particles is None:
+        if self._walls is None or self._particles is None:
             return None
         last = self._odometry or odometry
         motion = between(last, odometry)
@@ -52,11 +51,19 @@ class ParticleFilter:
         if not (self.forced or moved or abs(motion[2]) > UPDATE_MIN_A):
             return None
         self._odometry, self.forced = odometry, False
-        particles = self._moved(self._particles, motion)
-        weights = self._weights(particles, points[:: max(len(points) // BEAMS, 1)], self._scene)
-        picks = np.searchsorted(weights.cumsum(), (np.arange(PARTICLES) + self._random.random()) / PARTICLES)
-        self._particles = particles[np.minimum(picks, PARTICLES - 1)]
+        particles, points = self._moved(self._particles, motion), points[:: max(len(points) // BEAMS, 1)]
+        # A rough pose is narrowed by stages: at once, the few particles near the truth would all be off by a little.
+        while (blur := self._spread.max()) > SIGMA_HIT / 2:
+            particles = self._resampled(particles, _weights(particles, points, self._walls, max(blur, SIGMA_HIT)))
+            self._spread = self._spread * 0.6
+            particles += self._spread / 2 * self._random.standard_normal(particles.shape)
+        weights = _weights(particles, points, self._walls, SIGMA_HIT)
+        self._particles = self._resampled(particles, weights)
         return _summary(particles, weights)
+
+    def _resampled(self, particles: Floats, weights: Floats) -> Floats:
+        picks = np.searchsorted(weights.cumsum(), (np.arange(PARTICLES) + self._random.random()) / PARTICLES)
+        return np.asarray(particles[np.minimum(picks, PARTICLES - 1)])
 
     def _moved(self, particles: Floats, motion: Pose) -> Floats:
         travel, turn = math.hypot(*motion[:2]), abs(motion[2])
@@ -65,14 +72,12 @@ class ParticleFilter:
         cos, sin = np.cos(particles[:, 2]), np.sin(particles[:, 2])
         return np.asarray(particles + np.column_stack([cos * dx - sin * dy, sin * dx + cos * dy, dyaw]))
 
-    def _weights(self, particles: Floats, points: Floats, scene: Scene) -> Floats:
-        corner = complex(*scene.origin)
-        at = particles[:, :1] + 1j * particles[:, 1:2] - corner
-        ends = (at + np.exp(1j * particles[:, 2:]) * (points[:, 0] + 1j * points[:, 1])) / scene.resolution
-        misses = ndimage.map_coordinates(self._to_wall, [ends.imag - 0.5, ends.real - 0.5], order=1, cval=1.0)
-        logs = np.log(STRAY + np.exp(-0.5 * (misses / SIGMA_HIT) ** 2)).sum(axis=1)
-        weights = np.exp((logs - logs.max()) * min(INDEPENDENT_BEAMS / max(len(points), 1), 1))
-        return np.asarray(weights / weights.sum())
+
+def _weights(particles: Floats, points: Floats, walls: Walls, sigma: float) -> Floats:
+    ends = particles[:, :1] + 1j * particles[:, 1:2] + np.exp(1j * particles[:, 2:]) * (points @ (1, 1j))
+    logs = np.log(STRAY + np.exp(-0.5 * (walls.distance(ends.real, ends.imag) / sigma) ** 2)).sum(axis=1)
+    weights = np.exp((logs - logs.max()) * min(INDEPENDENT_BEAMS / max(len(points), 1), 1))
+    return np.asarray(weights / weights.sum())
 
 
 def _summary(particles: Floats, weights: Floats) -> Estimate:

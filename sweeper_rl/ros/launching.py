@@ -12,7 +12,7 @@ from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, SetEnvironmentVariable, Shutdown
 from launch_ros.actions import Node
 
-from sweeper_rl.ros.stacks import LOCAL_ONLY, MAY_FINISH, STACKS
+from sweeper_rl.ros.stacks import MAY_FINISH, STACKS, environment
 
 SAVE_SECONDS = "20"  # before launch escalates from SIGINT
 
@@ -23,7 +23,7 @@ def launch_description(stack: str) -> LaunchDescription:
             DeclareLaunchArgument(name, default_value=x.default, description=x.description)
             for name, x in STACKS[stack].items()
         ]
-        + [SetEnvironmentVariable(name, value) for name, value in LOCAL_ONLY.items()]
+        + [SetEnvironmentVariable(name, value) for name, value in environment(stack).items()]
         + [OpaqueFunction(function=_nodes, args=[stack])]
     )
 
@@ -42,6 +42,7 @@ def _nodes(context: Any, stack: str) -> list[Node]:
     planned = subprocess.run([*_sweeper(), "up", stack, *arguments, "--plan"], capture_output=True, text=True)
     if planned.returncode:
         raise RuntimeError(planned.stderr.strip())
+    sys.stderr.write(planned.stderr)  # warnings about the map
     shown = {"output": "screen", "output_format": "{line}", "sigterm_timeout": SAVE_SECONDS}
     return [
         Node(executable=program, arguments=rest, exec_name=name, on_exit=partial(_ended, name), **shown)

@@ -15,22 +15,38 @@ from sweeper_rl.config.schema import Config
 from sweeper_rl.core.frames import UNKNOWN
 from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.sectors import fill_sectors
+from sweeper_rl.core.stamped import seconds
 from sweeper_rl.core.world import Site
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.errors import UserError
+from sweeper_rl.estimate.walls import Walls
 from sweeper_rl.ros import messages
+from sweeper_rl.ros.locator import follow_map
 from sweeper_rl.ros.messages import LATCHED
+from sweeper_rl.ros.node import SweeperNode
 from sweeper_rl.ros.senses import Senses
 from sweeper_rl.task.task import Task
 
 ONE = np.ones(1, bool)
+LOST = "the robot is lost, as its scan does not fit the map; give its pose again on initialpose"
+
+
+def job_options(node: SweeperNode) -> tuple[str, bool]:
+    map_file = node.option("map", "", "a ROS map's YAML, in place of the topic")
+    return map_file, node.option("check_pose", True, "count nothing as swept while the scan does not fit the map")
 
 
 class LiveJob:
     """`task` is None until there is a map and a pose on it. A new map or a new episode starts a new job."""
 
-    def __init__(self, node: Node, config: Config, on_start: Callable[[], None], on_step: Callable[[], None]) -> None:
-        self.config, self._on_start, self._on_step = config, on_start, on_step
+    def __init__(
+        self, node: Node, config: Config, on_start: Callable[[], None], on_step: Callable[[], None],
+        on_doubt: Callable[[], None] = lambda: None, map_file: str = "", check_pose: bool = False,
+    ) -> None:  # fmt: skip
+        """With `check_pose`, a step whose scan belies the pose is not judged, and calls `on_doubt` instead."""
+        self.config, self._on_start, self._on_step, self._on_doubt = config, on_start, on_step, on_doubt
+        self.doubts, self._check_pose = 0, check_pose  # such steps in a row
+        self._walls: Walls | None = None
         self.task: Task | None = None
         self.began, self.waiting_for = Time(), "a map and a pose"
         self.episode: dict[str, float] = {}  # what a simulator tells; empty on a real robot
@@ -41,14 +57,14 @@ class LiveJob:
         self._followed: Time | None = None
         self._node = node
         node.create_subscription(Float64MultiArray, "episode", self._on_episode, LATCHED)
-        node.create_subscription(OccupancyGrid, "map", self._on_map, LATCHED)
-        self.senses = Senses(node, config.robot, self._on_frame)
+        follow_map(node, map_file, self._on_map)
+        self.senses = Senses(node, config, self._on_frame)
         self._localizer = node.create_client(Empty, "request_nomotion_update")
         node.create_timer(1.0, self._ask_for_pose, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def _ask_for_pose(self) -> None:
         """A parked robot gets no new pose, and a latched one is no use without the odometry of its moment."""
-        if self.task is None and self._localizer.service_is_ready():
+        if (self.task is None or self.doubts) and self._localizer.service_is_ready():
             self._localizer.call_async(Empty.Request())
 
     def follow_monitor(self) -> None:
@@ -76,13 +92,8 @@ class LiveJob:
             self._site = None
             self.restart()
 
-    def _on_map(self, message: OccupancyGrid) -> None:
-        try:
-            scene, old = messages.read_map(message), self._scene
-        except UserError as error:
-            self._node.get_logger().error(str(error))
-            return
-        self._mapped_at = messages.seconds(message.header.stamp)
+    def _on_map(self, scene: Scene, stamp: float) -> None:
+        old, self._mapped_at = self._scene, stamp
         if (
             old
             and (old.origin, old.resolution) == (scene.origin, scene.resolution)
@@ -91,7 +102,7 @@ class LiveJob:
             return
         if self.task and not self.episode:
             self._node.get_logger().warning("the map has changed, so coverage starts again")
-        self._scene, self._site = scene, None
+        self._scene, self._site, self._walls = scene, None, Walls(scene) if self._check_pose else None
         self.restart()
 
     def _on_grid(self, message: OccupancyGrid) -> None:
@@ -101,7 +112,7 @@ class LiveJob:
         self._adopt()
 
     def _adopt(self) -> None:
-        if self.task and self.grid and messages.seconds(self.grid.header.stamp) >= self.episode.get("began", -math.inf):
+        if self.task and self.grid and seconds(self.grid.header.stamp) >= self.episode.get("began", -math.inf):
             if (left := messages.read_coverage(self.grid, self.task.sites[0].floor)) is not None:
                 self._followed = self.grid.info.map_load_time
                 self.task.adopt(0, left)
@@ -113,16 +124,27 @@ class LiveJob:
     def _on_frame(self) -> None:
         frame = self.senses.frames[0, 0]
         fresh, self._judged_at = frame["t"] != self._judged_at, float(frame["t"])
-        if self.task is None:
+        self.doubts = self.doubts + 1 if self._belied() else 0
+        if self.doubts:
+            self.waiting_for = f"a better pose: {LOST}"
+            self._on_doubt()
+        elif self.task is None:
             self._start()
         elif fresh:
             self.task.update(self.senses.frames, ONE)
             self._on_step()
 
+    def _belied(self) -> bool:
+        """A localiser's own covariance does not show that it is lost."""
+        scan = self.senses.locator.scan
+        if not (self._walls and scan and (pose := self.senses.locator.pose_at(scan.t))):
+            return False
+        return self._walls.belie(pose, scan.points, self.config.safety.lost_share)
+
     def _start(self) -> None:
         frame, began = self.senses.frames[0, 0], self.episode.get("began", -math.inf)
         # A map or a pose from before the episode is of another room.
-        if self._scene is None or min(self._mapped_at, self.senses.tracker.corrected_at, frame["t"]) < began:
+        if self._scene is None or min(self._mapped_at, self.senses.locator.tracker.corrected_at, frame["t"]) < began:
             return
         pieces = int(self.episode.get("litter_left", UNKNOWN))
         try:
@@ -131,7 +153,7 @@ class LiveJob:
             self.waiting_for = f"a better pose: {error}"
             self._node.get_logger().warning(str(error), throttle_duration_sec=10)
             return
-        frame["litter_total"], frame["removed"] = pieces, 0
+        frame["litter_total"], frame["removed"] = pieces if self.config.robot.pickup_sensor else UNKNOWN, 0
         self.task, self.began = Task(self.config, [self._site], 1), self.senses.stamp
         self.task.reset(0, 0, frame)
         self._adopt()

@@ -1,41 +1,38 @@
 """Between standard messages and plain values, and the QoS of each kind of topic."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Point, Quaternion, Twist, TwistStamped, Vector3
+from geometry_msgs.msg import Point, Quaternion, Twist, Vector3
 from geometry_msgs.msg import Pose as PoseMessage
 from nav_msgs.msg import OccupancyGrid
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import LaserScan
+from sensor_msgs.msg import BatteryState
 from std_msgs.msg import Float64MultiArray, Header, MultiArrayDimension
-from transforms3d.euler import euler2quat, quat2euler
+from transforms3d.euler import euler2quat
 
 from sweeper_rl.core.floor import TILE, Floor
 from sweeper_rl.core.mapfile import upright_scene
-from sweeper_rl.core.scan import scan_points
 from sweeper_rl.core.scene import Scene
-from sweeper_rl.core.types import Array, Floats, Pose
+from sweeper_rl.core.stamped import read_pose
+from sweeper_rl.core.types import Array, Pose
 
 SENSOR = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)  # as a subscriber, it matches any driver
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 COMMAND = QoSProfile(depth=1)
-MAP, ODOM, BASE = "map", "odom", "base_footprint"
-
-
-def seconds(stamp: Time) -> float:
-    return float(stamp.sec + stamp.nanosec * 1e-9)
+MAP, ODOM = "map", "odom"
 
 
 def header(stamp: Time, frame: str) -> Header:
     return Header(stamp=stamp, frame_id=frame)
 
 
-def quaternion(yaw: float = 0.0, pitch: float = 0.0) -> Quaternion:
-    w, x, y, z = map(float, euler2quat(0.0, pitch, yaw))  # transforms3d puts w first
+def quaternion(yaw: float = 0.0, pitch: float = 0.0, roll: float = 0.0) -> Quaternion:
+    w, x, y, z = map(float, euler2quat(roll, pitch, yaw))  # transforms3d puts w first
     return Quaternion(x=x, y=y, z=z, w=w)
 
 
@@ -43,25 +40,15 @@ def pose_message(pose: Pose) -> PoseMessage:
     return PoseMessage(position=Point(x=float(pose[0]), y=float(pose[1])), orientation=quaternion(pose[2]))
 
 
-def read_pose(message: PoseMessage) -> Pose:
-    q = message.orientation
-    return message.position.x, message.position.y, float(quat2euler((q.w, q.x, q.y, q.z))[2])
-
-
 def twist(speed: float, turn: float) -> Twist:
     return Twist(linear=Vector3(x=float(speed)), angular=Vector3(z=float(turn)))
 
 
-def read_twist(message: Twist | TwistStamped) -> tuple[float, float]:
-    plain = message.twist if isinstance(message, TwistStamped) else message
-    return plain.linear.x, plain.angular.z
-
-
-def read_scan(message: LaserScan) -> Floats:
-    """[return, xy] in the lidar's frame."""
-    ranges = np.asarray(message.ranges, float)
-    ranges[(ranges < message.range_min) | (ranges > message.range_max)] = np.nan
-    return scan_points(ranges, message.angle_min + message.angle_increment * np.arange(len(ranges)))
+def read_charge(message: BatteryState, full: float) -> float | None:
+    """From 0 to 1, or None if unmeasured. Some firmware sends all zeros at first."""
+    if not math.isfinite(message.percentage) or message.percentage == message.voltage == 0:
+        return None
+    return float(min(max(message.percentage / full, 0.0), 1.0))
 
 
 def _grid(values: Array, resolution: float, origin: tuple[float, float], stamp: Time, since: Time) -> OccupancyGrid:

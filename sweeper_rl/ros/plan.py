@@ -1,9 +1,13 @@
 """From a stack's arguments to the command lines of its processes. Mistakes are caught here, before any starts."""
 
 import json
+import math
 import os
 import random
+import re
 import sys
+import time
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,75 +16,156 @@ from pydantic import TypeAdapter, ValidationError
 
 from sweeper_rl.config.load import keys, load_config
 from sweeper_rl.config.schema import Config
+from sweeper_rl.core.types import Pose
 from sweeper_rl.errors import UserError
-from sweeper_rl.files import share
+from sweeper_rl.files import ros_home, share
 from sweeper_rl.learn.run_folder import RunFolder, fresh_run_path
-from sweeper_rl.ros.stacks import STACKS
+from sweeper_rl.ros.stacks import STACKS, tf_remaps
 
 Plan = dict[str, list[str]]  # command lines by process name
-Parameters = dict[str, Any]
+Arguments = dict[str, str]
+Nodes = dict[str, dict[str, Any]]  # parameters by process name
 MAX_SPEED = 20
+SAVE_SECONDS = 10.0
+OTHERS = {  # processes that are not ours: package and program
+    "amcl": ("nav2_amcl", "amcl"),
+    "map_server": ("nav2_map_server", "map_server"),
+    "lifecycle_manager": ("nav2_lifecycle_manager", "lifecycle_manager"),
+    "rviz2": ("rviz2", "rviz2"),
+}
 
 
 def plan(stack: str, given: Mapping[str, str]) -> Plan:
     if unknown := given.keys() - STACKS[stack].keys():
         raise UserError(f"{stack} has no argument {unknown.pop()}; it takes {', '.join(STACKS[stack])}")
     arguments = {name: given.get(name) or argument.default for name, argument in STACKS[stack].items()}
-    speed, autostart = _typed(arguments, "speed", float), _typed(arguments, "autostart", bool)
+    if missing := [name for name, argument in STACKS[stack].items() if argument.needed and not arguments[name]]:
+        wanted = " and ".join(f"{name}:= ({STACKS[stack][name].description})" for name in missing)
+        raise UserError(f"{stack} is missing {' and '.join(missing)}; give {wanted}")
+    nodes = {"train_sim": _train, "run_sim": _run, "deploy": _deploy, "calibrate": _calibrate}[stack](arguments)
+    if "rviz" in arguments and _typed(arguments, "rviz", bool):
+        if not _installed("rviz2"):
+            raise UserError("rviz:=true needs the package rviz2; source a ROS 2 that has it, or leave it out")
+        nodes["rviz2"] = {"use_sim_time": "pybullet_bridge" in nodes}
+    namespace = read_namespace(arguments.get("namespace", ""))
+    remaps = ["-r", f"__ns:={namespace}", *tf_remaps(namespace)] if namespace else []
+    return {name: [*_program(name), *remaps, *_flags(values)] for name, values in nodes.items()}
+
+
+def _simulation(arguments: Arguments, files: dict[str, str]) -> Nodes:
+    speed = _typed(arguments, "speed", float)
     if not 0 < speed <= MAX_SPEED:
         raise UserError(f"speed should be above 0 and at most {MAX_SPEED}, but is {speed}; correct it")
     if _typed(arguments, "gui", bool) and sys.platform == "linux" and not os.environ.get("DISPLAY"):
         raise UserError("gui:=true needs a display, and DISPLAY is not set; leave it out")
-    files = {"config": arguments["config"], "robot": arguments["robot"]}
-    nodes: dict[str, Parameters] = {
+    config = load_config(files["config"], files["robot"])
+    return {
         "pybullet_bridge": files | {"gui": _typed(arguments, "gui", bool), "speed": speed},
-        "localizer": {},
+        **(_nav2(arguments, config, {"amcl": {"use_sim_time": True}}) or {"localizer": dict(files)}),
         "reward_monitor": dict(files),
-        "safety_gate": files | {"armed": True},
+        "safety_gate": files | {"armed": True, "timeout": min(config.safety.timeout / min(speed, 1), 10.0)},
         "policy": dict(files),
     }
-    (_train if stack == "train_sim" else _run)(arguments, nodes, autostart)
-    programs = _nav2(arguments["localizer"].lower())
-    if programs:
-        del nodes["localizer"]
-    if _typed(arguments, "rviz", bool):
-        if not (rviz := _installed("rviz2", "rviz2")):
-            raise UserError("rviz:=true needs the package rviz2; source a ROS 2 that has it, or leave it out")
-        programs["rviz2"] = [rviz, "-d", str(share("config", "sweeper.rviz")), *_flags({"use_sim_time": True})]
-    ours = {name: [sys.executable, "-m", "sweeper_rl.ros", name, *_flags(values)] for name, values in nodes.items()}
-    return ours | programs
 
 
-def _train(arguments: dict[str, str], nodes: dict[str, Parameters], autostart: bool) -> None:
+def _files(arguments: Arguments) -> dict[str, str]:
+    return {"config": arguments["config"], "robot": arguments["robot"]}
+
+
+def _train(arguments: Arguments) -> Nodes:
     changes = {f"train.{x}": arguments[x] for x in ("minutes", "steps", "seed", "algo", "world", "map") if arguments[x]}
     folder, resume = RunFolder(arguments["out"] or fresh_run_path()), _typed(arguments, "resume", bool)
     if resume:  # every node takes the run's own settings, with the weights as they last were
-        changes = folder.resumed_changes(changes)
-        for name in nodes.keys() - {"localizer"}:
-            nodes[name] |= {"config": str(folder.config), "robot": ""}
+        changes, files = folder.resumed_changes(changes), {"config": str(folder.config), "robot": ""}
     else:
         folder.require_new()
-    config = load_config(nodes["policy"]["config"], nodes["policy"]["robot"], changes)
+        files = _files(arguments)
+    nodes, config = _simulation(arguments, files), load_config(files["config"], files["robot"], changes)
     values, train = keys(config), config.train
     _check_map(train.map, config)
     changed = {name: values[name] for name in [*changes, "train.minutes"]}
-    nodes["reward_monitor"] |= {name: value for name, value in changed.items() if name.startswith("reward.")}
-    nodes["policy"] |= {name: value for name, value in changed.items() if name.startswith("train.")}
-    nodes["policy"] |= {"train.out": str(folder.path), "train.resume": resume, "autostart": "training" * autostart}
+    for name, section in (("reward_monitor", "reward."), ("policy", "train.")):
+        nodes[name] |= {key: value for key, value in changed.items() if key.startswith(section)}
+        nodes[name]["check_pose"] = False  # a new policy rams walls until it is lost, and training must go on
+    autostart = "training" * _typed(arguments, "autostart", bool)
+    nodes["policy"] |= {"train.out": str(folder.path), "train.resume": resume, "autostart": autostart}
     nodes["pybullet_bridge"] |= {"map": train.map, "seed": train.seed, "lockstep": train.world == "ros"}
-    if train.world == "ros":  # the world stands still between commands, and a stray zero would be a step
+    if train.world == "ros":  # the world stands still between commands, and a stray one would be a step
         nodes["safety_gate"]["timeout"] = 0.0
+    return nodes
 
 
-def _run(arguments: dict[str, str], nodes: dict[str, Parameters], autostart: bool) -> None:
-    from sweeper_rl.control.drivers import load_driver
-
-    seed = arguments["seed"] or random.randrange(2**31)
+def _run(arguments: Arguments) -> Nodes:
+    nodes, seed = _simulation(arguments, _files(arguments)), arguments["seed"] or random.randrange(2**31)
     config = load_config(arguments["config"], arguments["robot"], {"train.seed": seed})
-    load_driver(arguments["policy"])
     _check_map(arguments["map"], config)
     nodes["pybullet_bridge"] |= {"map": arguments["map"], "seed": config.train.seed}
-    nodes["policy"] |= {"policy.path": arguments["policy"], "autostart": "cleaning" * autostart}
+    nodes["policy"] |= _cleaning(arguments)
+    return nodes
+
+
+def _cleaning(arguments: Arguments) -> dict[str, str]:
+    from sweeper_rl.control.drivers import load_driver
+
+    load_driver(arguments["policy"])
+    return {"policy.path": arguments["policy"], "autostart": "cleaning" * _typed(arguments, "autostart", bool)}
+
+
+def _deploy(arguments: Arguments) -> Nodes:
+    from sweeper_rl.core.floor import survey
+    from sweeper_rl.core.mapfile import read_map_file
+
+    config, start = load_config(arguments["config"], arguments["robot"]), read_start(arguments["start"])
+    path, found = str(Path(arguments["map"]).expanduser().resolve()), read_map_file(arguments["map"])
+    found.warn()
+    floor = survey(found.scene, config.robot, start[:2] if start else None)
+    shared = _files(arguments) | {"map": path, "use_sim_time": False}
+    pose = dict(zip(("initial_pose.x", "initial_pose.y", "initial_pose.yaw"), start or (), strict=False))
+    amcl = {"use_sim_time": False, "set_initial_pose": bool(start)} | pose
+    nav2 = _nav2(arguments, config, {"map_server": {"yaml_filename": path}, "amcl": amcl})
+    if nav2 and found.yaw:
+        raise UserError(
+            f"map {path} has the origin yaw {found.yaw:g}, which Nav2's AMCL ignores; "
+            "set it to 0, or use localizer:=builtin"
+        )
+    job = zlib.crc32(floor.bits.tobytes() + repr((floor.origin, arguments["namespace"])).encode())
+    saved = Path(arguments["coverage"] or ros_home() / "sweeper_rl" / f"{Path(path).stem}-{job:08x}.safetensors")
+    resume = _typed(arguments, "resume", bool) and saved.expanduser().exists()
+    return {
+        **(nav2 or {"localizer": shared | {"start": arguments["start"]}}),
+        "reward_monitor": shared | {"coverage_file": str(saved), "resume": resume, "save_every": SAVE_SECONDS},
+        "safety_gate": shared | {"check_clocks": True},
+        "policy": shared | _cleaning(arguments),
+    }
+
+
+def _calibrate(arguments: Arguments) -> Nodes:
+    robot, clear = load_config(arguments["config"], arguments["robot"]).robot, _typed(arguments, "clear", float)
+    if not robot.radius + 0.6 <= clear <= 5:
+        raise UserError(f"clear should be {robot.radius + 0.6:.2f} to 5 m, but is {clear}; correct it")
+    out = Path(arguments["out"] or time.strftime("calibration-%Y%m%d-%H%M%S")).expanduser()
+    if out.exists():
+        raise UserError(f"{out} exists already; choose another `out`")
+    files = _files(arguments)
+    return {"safety_gate": files | {"check_clocks": True}, "calibrator": files | {"out": str(out), "clear": clear}}
+
+
+def read_start(text: str) -> Pose | None:
+    if not text:
+        return None
+    try:
+        x, y, yaw = map(float, text.strip("[]() ").replace(",", " ").split())
+        if math.isfinite(x + y + yaw):
+            return x, y, yaw
+    except ValueError:
+        pass
+    raise UserError(f"start should be three numbers, but is {text!r}; write it as X,Y,YAW")
+
+
+def read_namespace(text: str) -> str:
+    if not re.fullmatch(r"/?([A-Za-z]\w*(/[A-Za-z]\w*)*/?)?", text, re.ASCII):
+        raise UserError(f"namespace {text!r} is not a ROS name; use letters, digits and underscores")
+    return f"/{name}" if (name := text.strip("/")) else ""
 
 
 def _check_map(path: str, config: Config) -> None:
@@ -91,7 +176,7 @@ def _check_map(path: str, config: Config) -> None:
         survey(load_map(path), config.robot)
 
 
-def _typed(arguments: dict[str, str], name: str, kind: type) -> Any:
+def _typed(arguments: Arguments, name: str, kind: type) -> Any:
     try:
         return TypeAdapter(kind).validate_python(arguments[name])
     except ValidationError:
@@ -99,27 +184,32 @@ def _typed(arguments: dict[str, str], name: str, kind: type) -> Any:
         raise UserError(f"{name} should be {expected}, but is {arguments[name]!r}; correct it") from None
 
 
-def _flags(parameters: Parameters) -> list[str]:
+def _program(name: str) -> list[str]:
+    own = {"amcl": ["--ros-args", "--params-file", str(share("config", "amcl.yaml"))]}
+    own["rviz2"] = ["-d", str(share("config", "sweeper.rviz")), "--ros-args"]
+    if name in OTHERS:
+        return [str(_installed(name)), *own.get(name, ["--ros-args"])]
+    return [sys.executable, "-m", "sweeper_rl.ros", name, "--ros-args"]
+
+
+def _flags(parameters: dict[str, Any]) -> list[str]:
     """As JSON, which ROS reads as YAML: a name such as `007` or `no` stays text."""
     pairs = [f"{name}:={json.dumps(value, ensure_ascii=False)}" for name, value in parameters.items() if value != ""]
-    return ["--ros-args", *(word for pair in pairs for word in ("-p", pair))]
+    return [word for pair in pairs for word in ("-p", pair)]
 
 
-def _installed(package: str, program: str) -> str | None:
+def _installed(name: str) -> Path | None:
     prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
-    return next((str(path) for at in prefixes if (path := Path(at, "lib", package, program)).is_file()), None)
+    return next((path for at in prefixes if (path := Path(at, "lib", *OTHERS[name])).is_file()), None)
 
 
-def _nav2(choice: str) -> Plan:
-    """Nav2's AMCL and the manager that activates it, or nothing if ours is to run."""
-    if choice not in ("auto", "amcl", "builtin"):
+def _nav2(arguments: Arguments, config: Config, nodes: Nodes) -> Nodes:
+    """These nodes of Nav2 and the manager that activates them, or nothing if our localiser is to run."""
+    if (choice := arguments["localizer"].lower()) not in ("auto", "amcl", "builtin"):
         raise UserError(f"localizer should be auto, amcl or builtin, but is {choice!r}; correct it")
-    amcl, manager = _installed("nav2_amcl", "amcl"), _installed("nav2_lifecycle_manager", "lifecycle_manager")
-    if choice == "amcl" and not (amcl and manager):
-        raise UserError("localizer:=amcl needs nav2_amcl and nav2_lifecycle_manager; install them, or leave it out")
-    if choice == "builtin" or not (amcl and manager):
-        return {}
-    return {
-        "amcl": [amcl, "--ros-args", "--params-file", str(share("config", "amcl.yaml"))],
-        "lifecycle_manager": [manager, *_flags({"autostart": True, "node_names": ["amcl"], "bond_timeout": 0.0})],
-    }
+    nodes["amcl"] |= {"base_frame_id": config.base.frame, "scan_topic": config.base.scan_topic}
+    nodes["lifecycle_manager"] = {"autostart": True, "node_names": list(nodes), "bond_timeout": 0.0}
+    missing = [OTHERS[name][0] for name in nodes if not _installed(name)]
+    if choice == "amcl" and missing:
+        raise UserError(f"localizer:=amcl needs {' and '.join(missing)}; install Nav2, or leave it out")
+    return {} if choice == "builtin" or missing else nodes

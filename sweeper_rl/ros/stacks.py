@@ -6,19 +6,30 @@ from typing import NamedTuple
 class Argument(NamedTuple):
     default: str
     description: str
+    needed: bool = False
 
 
-_SIMULATION = {
-    "config": Argument("", "a preset or a config file"),
-    "robot": Argument("", "a robot profile or file"),
-    "map": Argument("", "a ROS map's YAML, instead of random rooms"),
-    "seed": Argument("", "0 in training, and random in run_sim"),
-    "gui": Argument("false", "show PyBullet's window"),
+_FILES = {"config": Argument("", "a preset or a config file"), "robot": Argument("", "a robot profile or file")}
+_REAL = _FILES | {
+    "robot": _FILES["robot"]._replace(needed=True),
+    "namespace": Argument("", "of the robot's topics and TF"),
+}
+_POLICY = {"policy": Argument("pretrained", "a policy file, pretrained, planner or random")}
+_RUNNING = {
     "rviz": Argument("false", "start RViz"),
     "autostart": Argument("true", "start at once, instead of waiting for the policy node's services"),
     "localizer": Argument("auto", "amcl (Nav2's), builtin, or auto for Nav2's where installed"),
-    "speed": Argument("1", "simulated seconds per second"),
 }
+_SIMULATION = (
+    _FILES
+    | _RUNNING
+    | {
+        "map": Argument("", "a ROS map's YAML, instead of random rooms"),
+        "seed": Argument("", "0 in training, and random in run_sim"),
+        "gui": Argument("false", "show PyBullet's window"),
+        "speed": Argument("1", "simulated seconds per second"),
+    }
+)
 STACKS = {
     "train_sim": {
         "minutes": Argument("", "wall-clock budget; 5, or none with steps"),
@@ -29,13 +40,33 @@ STACKS = {
         "world": Argument("", "twin (the default), bullet or ros"),
     }
     | _SIMULATION,
-    "run_sim": {
-        "policy": Argument("pretrained", "a policy file, pretrained, planner or random"),
-    }
-    | _SIMULATION,
+    "run_sim": _POLICY | _SIMULATION,
+    "deploy": _REAL
+    | _POLICY
+    | _RUNNING
+    | {
+        "map": Argument("", "the ROS map's YAML", needed=True),
+        "start": Argument("", "X,Y,YAW on the map; otherwise give the pose in RViz"),
+        "coverage": Argument("", "the file to save coverage in; by default one for each map, under ROS_HOME"),
+        "resume": Argument("true", "carry on from the saved coverage, unless that job was finished"),
+    },
+    "calibrate": _REAL
+    | {
+        "out": Argument("", "the bag to record; calibration-DATE-TIME by default"),
+        "clear": Argument("1.5", "radius of the free floor around the robot, m"),
+    },
 }
 
-# A simulator's cmd_vel would drive any real robot on the same domain.
-LOCAL_ONLY = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
 LAUNCHER_PID = "SWEEPER_LAUNCHER_PID"
-MAY_FINISH = "policy", "rviz2"  # any other process that ends by itself has failed
+MAY_FINISH = "policy", "calibrator", "rviz2"  # any other process that ends by itself has failed
+
+
+def environment(stack: str) -> dict[str, str]:
+    """A simulator's cmd_vel would drive any real robot on the same domain."""
+    local = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"} if stack.endswith("_sim") else {}
+    return local | {"OPENBLAS_NUM_THREADS": "1"}
+
+
+def tf_remaps(namespace: str) -> list[str]:
+    """A robot in a namespace keeps its TF there too."""
+    return ["-r", "/tf:=tf", "-r", "/tf_static:=tf_static"] if namespace else []

@@ -7,15 +7,15 @@ import sys
 import time
 
 from sweeper_rl.ros.plan import Plan
-from sweeper_rl.ros.stacks import LAUNCHER_PID, LOCAL_ONLY, MAY_FINISH
+from sweeper_rl.ros.stacks import LAUNCHER_PID, MAY_FINISH
 from sweeper_rl.signals import StopRequest
 
 GRACE = 20.0  # s for a node to save and stop
 
 
-def supervise(plan: Plan) -> int:
+def supervise(plan: Plan, variables: dict[str, str]) -> int:
     """Returns 0 after Ctrl-C or finished work, 2 after a user's mistake, and 1 if a node died."""
-    stop, environment = StopRequest(), os.environ | LOCAL_ONLY | {LAUNCHER_PID: str(os.getpid())}
+    stop, environment = StopRequest(), os.environ | variables | {LAUNCHER_PID: str(os.getpid())}
     children: dict[str, subprocess.Popen[bytes]] = {}
     try:
         for name, command in plan.items():

@@ -1,13 +1,19 @@
-"""Publishing TF. It needs only one message type, which the rclpy wheels lack until `make setup` builds it."""
+"""TF. It needs only one message type, which the rclpy wheels lack until `make setup` builds it."""
 
 from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
 from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
 
+from sweeper_rl.core.mounts import Mounts
 from sweeper_rl.core.types import Pose
 from sweeper_rl.ros.messages import LATCHED, header, quaternion
+
+STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 def transform(stamp: Time, parent: str, child: str, xyz: Sequence[float], rotation: Quaternion) -> TransformStamped:
@@ -20,18 +26,31 @@ def planar(stamp: Time, parent: str, child: str, pose: Pose) -> TransformStamped
     return transform(stamp, parent, child, (*pose[:2], 0.0), quaternion(pose[2]))
 
 
+@cache
+def tf_message() -> Any:
+    """The class, or None where it is missing."""
+    try:
+        from tf2_msgs.msg import TFMessage
+    except ImportError:
+        return None
+    return TFMessage
+
+
+def watch_mounts(node: Node, base_frame: str) -> Mounts:
+    mounts = Mounts(base_frame)
+    if tf_message():
+        node.create_subscription(tf_message(), "/tf_static", mounts.add, STATIC)
+    return mounts
+
+
 class Broadcaster:
     def __init__(self, node: Node) -> None:
-        try:
-            from tf2_msgs.msg import TFMessage
-        except ImportError:
+        if not tf_message():
             node.get_logger().warning("TF is off because tf2_msgs is missing; `make setup` builds it")
-            self._type = None
             return
-        self._type = TFMessage
-        self._moving = node.create_publisher(TFMessage, "/tf", 100)
-        self._static = node.create_publisher(TFMessage, "/tf_static", LATCHED)
+        self._moving = node.create_publisher(tf_message(), "/tf", 100)
+        self._static = node.create_publisher(tf_message(), "/tf_static", LATCHED)
 
     def send(self, transforms: list[TransformStamped], static: bool = False) -> None:
-        if self._type:
-            (self._static if static else self._moving).publish(self._type(transforms=transforms))
+        if tf_message():
+            (self._static if static else self._moving).publish(tf_message()(transforms=transforms))

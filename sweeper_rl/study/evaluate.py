@@ -5,23 +5,26 @@ import multiprocessing
 import signal
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from sweeper_rl.config.load import changed
 from sweeper_rl.config.schema import Config
 from sweeper_rl.control.drivers import Driver
 from sweeper_rl.control.pilot import Pilot
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.kernel import core_count, use_threads
 from sweeper_rl.core.mapfile import save_map
-from sweeper_rl.core.types import Pose
-from sweeper_rl.core.world import Site
+from sweeper_rl.core.types import Floats, Pose, Record
+from sweeper_rl.core.world import Episode, Site
 from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.env.episodes import Stream, draw_episode, generator, home_site, room_site
 from sweeper_rl.files import replacing
+from sweeper_rl.study.estimated import Belief
 from sweeper_rl.study.picture import draw_episode_picture
 from sweeper_rl.task.score import measures
 from sweeper_rl.terminal import counted
@@ -45,6 +48,8 @@ class Trial:
     site: Site | None = None  # None for a generated scene per episode
     start: Pose | None = None
     seed: int = 0
+    pose: str = "true"  # or `amcl`, in PyBullet
+    truth: Config | None = None  # what to simulate, where that is not what the robot is told
 
 
 def evaluate(trial: Trial, episodes: int) -> dict[str, Any]:
@@ -52,6 +57,7 @@ def evaluate(trial: Trial, episodes: int) -> dict[str, Any]:
     trial.out.mkdir(parents=True, exist_ok=True)
     results = list(counted(_results(trial, episodes), episodes, "evaluating"))
     summary = {"version": EVAL_VERSION, "suite": trial.suite, "world": trial.world, "seed": trial.seed}
+    summary |= {"pose": trial.pose}
     summary |= {name: float(np.mean([result[name] for result in results])) for name in MEANS}
     summary |= {"worst_coverage": min(result["coverage"] for result in results), "episodes": results}
     with replacing(trial.out / "summary.json") as scratch:
@@ -83,17 +89,13 @@ def run_episode(trial: Trial, index: int) -> dict[str, Any]:
     config, rng = trial.config, generator(Stream.EVALUATION, trial.seed, index)
     site = trial.site or (room_site(config, rng) if trial.suite == "rooms" else home_site(config, random_home(rng)))
     episode = draw_episode(config, [site], rng, trial.start)
-    env = SimEnv(config, [site], trial.world, 1)
-    try:
+    # Where the robot only believes, the true task just keeps count, and must not end the job.
+    judged = changed(config, {"task.coverage_goal": 1}) if trial.pose == "amcl" else config
+    with closing(SimEnv(judged, [site], trial.world, 1, truth=trial.truth)) as env:
         env.start(0, episode)
-        pilot, poses = Pilot(env.task, trial.driver, episode.seed), [env.world.truth[0, -1:].copy()]
-        while not (ending := pilot.ending()):
-            steps = env.drive(pilot.command(env.world.frames)).steps
-            poses.append(env.world.truth[0, :steps].copy())
-    finally:
-        env.close()
+        pilot, believed, path = _drive(trial, env, episode)
 
-    folder, path = trial.out / f"episode_{index:03d}", np.concatenate(poses)
+    folder = trial.out / f"episode_{index:03d}"
     folder.mkdir(exist_ok=True)
     save_map(site.scene, folder / "map.yaml")
     rows = np.column_stack([STEP * np.arange(len(path)), path])
@@ -102,17 +104,36 @@ def run_episode(trial: Trial, index: int) -> dict[str, Any]:
     unswept, missed = env.task.tiles(env.task.grids.bits, 0), body["litter"][: body["litter_left"]]
     draw_episode_picture(site, unswept, path, episode.litter, missed).save(folder / "picture.png")
 
-    result = {name: float(values[0]) for name, values in measures(env.jobs, config.robot).items()}
+    if not config.robot.pickup_sensor:
+        env.jobs["litter_total"], env.jobs["removed"] = len(episode.litter), len(episode.litter) - len(missed)
+    result = {name: float(values[0]) for name, values in measures(env.jobs, (trial.truth or config).robot).items()}
     return result | {
-        "believed_coverage": result["coverage"],  # the grid is painted from the true pose
+        "believed_coverage": float(believed["swept"] / believed["floor"]),
+        "finished": float(believed["finished"]),
         "assisted_share": min(pilot.assisted_steps / max(result["steps"], 1), 1.0),
         "braked_share": min(pilot.braked_steps / max(result["steps"], 1), 1.0),
         "steps_to_90": int(env.jobs["steps_to_90"][0]),  # 0 if never
-        "reason": ending,
+        "reason": pilot.ending(),
         "area_m2": site.floor.area,
         "area_left_m2": pilot.area_left,
         "folder": folder.name,
     }
+
+
+def _drive(trial: Trial, env: SimEnv, episode: Episode) -> tuple[Pilot, Record, Floats]:
+    """To the job's end. Returns the job as the robot sees it, and the true [step, (x, y, yaw, contact)]."""
+    world: Any = env.world
+    belief = (
+        Belief(trial.config, env.sites[0], episode, world.frames, world.points[0]) if trial.pose == "amcl" else None
+    )
+    task, frames = (belief.task, belief.frames) if belief else (env.task, world.frames)
+    pilot, poses = Pilot(task, trial.driver, episode.seed), [world.truth[0, -1:].copy()]
+    while not pilot.ending():
+        steps = env.drive(pilot.command(frames)).steps
+        poses.append(world.truth[0, :steps].copy())
+        if belief:
+            belief.update(world.frames, world.points[0])
+    return pilot, task.jobs[0], np.concatenate(poses)
 
 
 def describe(summary: dict[str, Any]) -> str:
@@ -125,6 +146,10 @@ def describe(summary: dict[str, Any]) -> str:
         f"  {summary['steps']:.0f} steps, {summary['contacts_per_1000']:.1f} contacts per 1,000, "
         f"assisted {summary['assisted_share']:.1%}, braked {summary['braked_share']:.1%}",
     ]
+    if summary["pose"] == "amcl":
+        lines.append(
+            f"  on the estimated pose, the robot believed that it had swept {summary['believed_coverage']:.1%}"
+        )
     unfinished = [episode for episode in summary["episodes"] if episode["reason"] != "finished"]
     lines += [f"  {one['folder']}: {one['reason']}, {one['area_left_m2']:.1f} m^2 unswept" for one in unfinished[:5]]
     return "\n".join(lines + [f"  and {len(unfinished) - 5} more unfinished"] * (len(unfinished) > 5))

@@ -15,6 +15,7 @@ from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import SetBool
 
 from sweeper_rl.core.mapfile import save_map
+from sweeper_rl.core.stamped import read_twist, seconds
 from sweeper_rl.core.world import Episode
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.ros import messages
@@ -42,7 +43,7 @@ def test_the_gate_clamps_times_out_and_leaves_a_zero(ros, stamped):
 
     def until_base_gets(command, sent):
         ros.until(
-            lambda: base and messages.read_twist(base[-1]) == command,
+            lambda: base and read_twist(base[-1]) == command,
             lambda: sent and policy.publish(messages.twist(*sent)),
         )
 
@@ -175,6 +176,6 @@ def test_resets_never_rewind_time_or_jump_odometry(ros):
         assert ros.call("/pybullet_bridge/reset").success
         enough = len(odometry) + 2
         ros.until(lambda enough=enough: len(odometry) >= enough)
-    assert (np.diff([messages.seconds(message.clock) for message in clock]) > 0).all()
+    assert (np.diff([seconds(message.clock) for message in clock]) > 0).all()
     assert np.ptp([message.pose.pose.position.x for message in odometry]) < 0.01
     assert np.ptp([message.pose.pose.position.x for message in truth]) > 1

@@ -17,9 +17,9 @@ from tf2_msgs.msg import TFMessage
 
 from sweeper_rl.control.policy_file import load_policy
 from sweeper_rl.core.mapfile import save_map
+from sweeper_rl.core.stamped import read_pose, read_twist, seconds
 from sweeper_rl.files import share
 from sweeper_rl.learn.run_folder import RunFolder
-from sweeper_rl.ros import messages
 from sweeper_rl.ros.plan import plan
 
 NODES = {"pybullet_bridge", "localizer", "reward_monitor", "policy", "safety_gate"}
@@ -32,7 +32,7 @@ def nodes_of(launcher):
 def test_train_sim_is_tuned_live_paused_and_finished(ros):
     stack = ros.start(*SWEEPER, "up", "train_sim", "config:=tiny.yaml", "out:=007", "minutes:=0")
     folder, commands = RunFolder(ros.folder / "007"), ros.listen("cmd_vel", Twist)
-    ros.until(lambda: any(messages.read_twist(command) != (0, 0) for command in commands))
+    ros.until(lambda: any(read_twist(command) != (0, 0) for command in commands))
     assert nodes_of(stack).keys() == NODES
     assert ros.set("reward_monitor", "reward.time", -1).successful
     ros.until(lambda: folder.read_metrics().get("reward/time", [0])[-1] == -1)
@@ -64,7 +64,7 @@ def test_lockstep_learns_from_the_monitors_reward_until_ctrl_c(ros):
     windows = [sum(per_iteration[k : k + steps]) / steps for k in range(5)]  # the monitor also pays before training
     assert min(abs(window - metrics["reward"][0]) for window in windows) < 1e-5
     assert "resume:=true" in ros.log and folder.checkpoint.exists()
-    ros.until(lambda: messages.read_twist(commands[-1]) == (0, 0))
+    ros.until(lambda: read_twist(commands[-1]) == (0, 0))
 
 
 def test_run_sim_cleans_a_map_and_stops_when_a_node_dies(ros):
@@ -77,10 +77,8 @@ def test_run_sim_cleans_a_map_and_stops_when_a_node_dies(ros):
     assert ros.set("policy", "policy.path", "pretrained").successful
     assert ros.call("/policy/load").success and ros.call("/policy/start_cleaning").success
     ros.until(lambda: float(ros.status("reward_monitor").get("coverage", 0)) > 0.5)
-    true = {messages.seconds(message.header.stamp): messages.read_pose(message.pose.pose) for message in truth}
-    pairs = [
-        (true.get(messages.seconds(message.header.stamp)), messages.read_pose(message.pose.pose)) for message in poses
-    ]
+    true = {seconds(message.header.stamp): read_pose(message.pose.pose) for message in truth}
+    pairs = [(true.get(seconds(message.header.stamp)), read_pose(message.pose.pose)) for message in poses]
     errors = [math.dist(real[:2], believed[:2]) for real, believed in pairs if real]
     assert len(errors) > 10 and max(errors) < 0.06
     links = {(one.header.frame_id, one.child_frame_id) for message in transforms for one in message.transforms}

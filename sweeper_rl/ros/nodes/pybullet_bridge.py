@@ -12,6 +12,7 @@ from std_msgs.msg import Float64MultiArray
 
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.mapfile import load_map
+from sweeper_rl.core.stamped import read_twist, seconds
 from sweeper_rl.env.episodes import Stream, draw_episode, generator, home_site, room_site
 from sweeper_rl.errors import UserError
 from sweeper_rl.ros import messages
@@ -21,6 +22,7 @@ from sweeper_rl.ros.sim_topics import SimTopics
 from sweeper_rl.worlds.bullet import BulletWorld
 
 COMMAND_LASTS = 0.5  # s, as on most bases
+LATE = 0.3  # s behind the wall clock, at which stamps skip ahead, so that the bridge can stand in for a base
 START_DEVIATION = 0.01  # m and rad, of the initial pose
 ONE = np.ones(1, bool)
 
@@ -33,31 +35,36 @@ class PybulletBridge(SweeperNode):
         self._seed = self.option("seed", 0, "of the rooms, starts and noise")
         self._lockstep = self.option("lockstep", False, "take one step per command, instead of following the clock")
         speed = self.option("speed", 1.0, "simulated seconds per second")
-        stamped = self.option("stamped", False, "cmd_vel is TwistStamped")
+        stamped = self.option("stamped", self._config.base.stamped, "commands are TwistStamped")
         if not speed > 0 or self._seed < 0:
             raise UserError("speed should be above 0 and seed 0 or more; correct them")
         self._site = home_site(self._config, load_map(map_file)) if map_file else None
         self._world = BulletWorld(self._config, [], 1, 1, self.option("gui", False, "show PyBullet's window"))
         self._topics = SimTopics(self, self._world)
-        self._nanoseconds = int(time.time()) * 10**9  # so that time does not go back when the bridge restarts
+        self._nanoseconds, self._real_time = 0, speed == 1 and not self._lockstep
         self._episodes, self._began, self._localised = 0, Time(), False
         self._command, self._commanded_at, self._stepped_at = (0.0, 0.0), -math.inf, 0.0
 
         self._map = self.create_publisher(OccupancyGrid, "map", LATCHED)
         self._episode = self.create_publisher(Float64MultiArray, "episode", LATCHED)
         self._initial_pose = self.create_publisher(PoseWithCovarianceStamped, "initialpose", 1)
-        self.create_subscription(TwistStamped if stamped else Twist, "cmd_vel", self._on_command, COMMAND)
+        self.create_subscription(
+            TwistStamped if stamped else Twist, self._config.base.cmd_topic, self._on_command, COMMAND
+        )
         self.create_subscription(PoseWithCovarianceStamped, "amcl_pose", self._on_pose, LATCHED)
         self.offer("reset", self._reset)
         self.every(STEP / speed, self._tick)
         self.every(0.5, self._tell_localizer)
 
     def prepare(self) -> None:
+        self._nanoseconds = time.time_ns() - round(2e9 * STEP)  # so that time does not go back when the bridge restarts
         self._reset()
         self._step()
 
     def _advance(self) -> Time:
         self._nanoseconds += round(STEP * 1e9)
+        if self._real_time and time.time_ns() - self._nanoseconds > LATE * 1e9:
+            self._nanoseconds = time.time_ns()
         self._stepped_at = time.monotonic()
         return self._stamp()
 
@@ -79,7 +86,7 @@ class PybulletBridge(SweeperNode):
         return f"episode {self._episodes}"
 
     def _announce(self) -> None:
-        facts = {"began": messages.seconds(self._began), "litter_left": self._world.bodies["litter_left"][0]}
+        facts = {"began": seconds(self._began), "litter_left": self._world.bodies["litter_left"][0]}
         self._episode.publish(messages.named_numbers({"episode": self._episodes} | facts))
 
     def _tell_localizer(self) -> None:
@@ -91,10 +98,10 @@ class PybulletBridge(SweeperNode):
             self._initial_pose.publish(message)
 
     def _on_pose(self, message: PoseWithCovarianceStamped) -> None:
-        self._localised |= messages.seconds(message.header.stamp) >= messages.seconds(self._began)
+        self._localised |= seconds(message.header.stamp) >= seconds(self._began)
 
     def _on_command(self, message: Twist | TwistStamped) -> None:
-        self._command, self._commanded_at = messages.read_twist(message), time.monotonic()
+        self._command, self._commanded_at = read_twist(message), time.monotonic()
         if self._lockstep:
             self._step()
 

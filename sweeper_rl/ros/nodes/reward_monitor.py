@@ -1,6 +1,5 @@
 """The one owner of the live coverage grid and of the reward weights."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +7,13 @@ from builtin_interfaces.msg import Time
 from nav_msgs.msg import OccupancyGrid
 from std_msgs.msg import Float32, Float64MultiArray
 
+from sweeper_rl.core.floor import cell_mask
 from sweeper_rl.core.kernel import use_threads
+from sweeper_rl.core.stamped import seconds
 from sweeper_rl.errors import UserError
+from sweeper_rl.files import ros_home
 from sweeper_rl.ros import messages
-from sweeper_rl.ros.live_job import LiveJob
+from sweeper_rl.ros.live_job import LiveJob, job_options
 from sweeper_rl.ros.messages import LATCHED
 from sweeper_rl.ros.node import SweeperNode
 from sweeper_rl.ros.parameters import ConfigParameters
@@ -26,11 +28,14 @@ GRID_EVERY = 5  # steps
 class RewardMonitor(SweeperNode):
     def __init__(self) -> None:
         super().__init__("reward_monitor")
-        config, home = self.read_config(), Path(os.environ.get("ROS_HOME", "~/.ros"))
-        self._file = Path(self.option("coverage_file", str(home / "sweeper_coverage.safetensors"), "for ~/save"))
-        self._resume = self.option("resume", False, "start from the coverage in coverage_file")
+        config, default = self.read_config(), str(ros_home() / "sweeper_coverage.safetensors")
+        self._file = Path(self.option("coverage_file", default, "for ~/save")).expanduser()
+        self._save_every = self.option("save_every", 0.0, "seconds between saves, and one at exit; 0 for none")
+        self._resume = self.option("resume", False, "start from the coverage in coverage_file, unless it is finished")
         self._settings = ConfigParameters(self, config, ["reward"], self._on_weights)
-        self._job = LiveJob(self, self._settings.config, self._on_start, self._on_step)
+        self._job = LiveJob(
+            self, self._settings.config, self._on_start, self._on_step, lambda: None, *job_options(self)
+        )
         self._began = Time()
         self._grid = self.create_publisher(OccupancyGrid, "coverage_grid", LATCHED)
         self._weights = self.create_publisher(Float64MultiArray, "reward_weights", LATCHED)
@@ -40,11 +45,25 @@ class RewardMonitor(SweeperNode):
         self.offer("reset", self._reset)
         self.offer("save", self._save)
         self.diagnose(self._status)
+        if self._save_every > 0:
+            self.every(self._save_every, self._keep)
         self._on_weights({})
 
     def prepare(self) -> None:
         use_threads(1)
         self._job.rehearse()
+
+    def shut_down(self) -> None:
+        if self._save_every > 0:
+            self._keep()
+
+    def _keep(self) -> None:
+        """A full disk is no reason to stop the robot."""
+        try:
+            if self._job.task:
+                self._save()
+        except OSError as error:
+            self.get_logger().error(f"cannot save {self._file}: {error.strerror}", throttle_duration_sec=60)
 
     def _on_weights(self, changes: dict[str, Any]) -> None:
         self._weights.publish(messages.named_numbers(self._settings.config.reward.model_dump()))
@@ -60,7 +79,14 @@ class RewardMonitor(SweeperNode):
         task, self._began = self._task(), self.get_clock().now().to_msg()  # a paused simulation repeats its stamp
         if self._resume:
             self._resume = False
-            task.restore(0, load_coverage(self._file.expanduser(), task.sites[0].floor))
+            floor = task.sites[0].floor
+            unswept = load_coverage(self._file, floor)
+            swept = 1 - cell_mask(unswept).sum() / floor.cells.sum()
+            if swept < task.config.task.coverage_goal:
+                task.restore(0, unswept)
+                self.get_logger().info(f"carrying on from {swept:.1%} swept")
+            else:
+                self.get_logger().info("the saved job was finished, so a new one begins")
         self._publish_grid(task)
 
     def _on_step(self) -> None:
@@ -75,7 +101,7 @@ class RewardMonitor(SweeperNode):
                 publisher.publish(Float32(data=value))
         if self._score.get_subscription_count():
             self._score.publish(Float32(data=float(measures(task.jobs, task.config.robot)["score"][0])))
-        stamp = {"stamp": messages.seconds(self._job.senses.stamp)}
+        stamp = {"stamp": seconds(self._job.senses.stamp)}
         self._terms.publish(messages.named_numbers(stamp | dict(zip(TERMS, amounts, strict=True))))
 
     def _publish_grid(self, task: Task) -> None:
@@ -88,11 +114,11 @@ class RewardMonitor(SweeperNode):
 
     def _save(self) -> str:
         task = self._task()
-        save_coverage(self._file.expanduser(), task.sites[0].floor, task.tiles(task.grids.bits, 0))
+        save_coverage(self._file, task.sites[0].floor, task.tiles(task.grids.bits, 0))
         return f"saved to {self._file}"
 
     def _status(self) -> tuple[str, dict[str, float]]:
-        if (task := self._job.task) is None:
+        if (task := self._job.task) is None or self._job.doubts:
             return f"waiting for {self._job.waiting_for}", {}
         figures = {name: float(values[0]) for name, values in measures(task.jobs, task.config.robot).items()}
         return "finished" if figures["finished"] else "measuring", figures

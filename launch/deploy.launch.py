@@ -1,0 +1,9 @@
+"""A real base cleans its map. It starts disarmed."""
+
+from launch import LaunchDescription
+
+from sweeper_rl.ros.launching import launch_description
+
+
+def generate_launch_description() -> LaunchDescription:
+    return launch_description("deploy")

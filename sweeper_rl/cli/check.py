@@ -1,0 +1,26 @@
+"""`sweeper check`."""
+
+import json
+from argparse import Namespace
+
+from sweeper_rl.config.load import load_config
+from sweeper_rl.errors import UserError
+from sweeper_rl.ros.plan import read_namespace
+
+
+def run(arguments: Namespace) -> int:
+    """Exits with 1 if it finds a fault."""
+    config = load_config(arguments.config, arguments.robot, arguments.changes)
+    if not 1 <= arguments.seconds <= 60:
+        raise UserError(f"--seconds should be 1 to 60, but is {arguments.seconds}; correct it")
+    namespace = read_namespace(arguments.namespace)
+    from sweeper_rl.ros.preflight import FAULT, preflight
+
+    findings = preflight(config, namespace, arguments.seconds)
+    faults = sum(finding.level == FAULT for finding in findings)
+    if arguments.json:
+        print(json.dumps({"ready": not faults, "findings": [finding._asdict() for finding in findings]}))
+    else:
+        print(*(f"{level:8}{subject}: {text}" for level, subject, text in findings), sep="\n")
+        print(f"Not ready: {faults} to mend." if faults else "Ready.")
+    return int(faults > 0)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sweeper_rl.config.load import keys, load_config
 from sweeper_rl.config.schema import Config, Reward, is_live
-from sweeper_rl.ros.stacks import STACKS
+from sweeper_rl.ros.stacks import STACKS, Argument
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 
@@ -20,7 +20,10 @@ def tables() -> dict[str, str]:
     meanings = {
         f"{title}.{name}": x.description for title, part in config for name, x in type(part).model_fields.items()
     }
-    arguments = STACKS["train_sim"] | STACKS["run_sim"]
+    arguments: dict[tuple[str, Argument], list[str]] = {}
+    for stack, taken in STACKS.items():
+        for pair in taken.items():
+            arguments.setdefault(pair, []).append(stack)
     return {
         "weights": table(
             ["`reward.`", "paid", "`default`", "`classic`"],
@@ -36,7 +39,10 @@ def tables() -> dict[str, str]:
         ),
         "arguments": table(
             ["argument", "stacks", "default", "meaning"],
-            [(f"`{name}`", ", ".join(s for s in STACKS if name in STACKS[s]), *x) for name, x in arguments.items()],
+            [
+                (f"`{name}`", ", ".join(stacks), "needed" if x.needed else x.default, x.description)
+                for (name, x), stacks in sorted(arguments.items())
+            ],
         ),
     }
 

@@ -25,7 +25,8 @@ _DOMAINS = itertools.count(10 + 30 * (int(os.environ.get("PYTEST_XDIST_WORKER", 
 class Ros:
     def __init__(self, folder):
         domain = next(_DOMAINS)
-        self.folder, self.processes, self.heard = folder, [], defaultdict(list)
+        self.folder, self.processes, self.closing, self.heard = folder, [], [], defaultdict(list)
+        (folder / "log").touch()
         self.environment = os.environ | {"ROS_DOMAIN_ID": str(domain), "ROS_HOME": str(folder / "ros")}
         self.context = rclpy.Context()
         self.context.init(domain_id=domain)
@@ -92,8 +93,14 @@ class Ros:
             if family(process):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
+        for thing in self.closing:
+            thing.close()
         self.node.destroy_node()
         self.context.shutdown()
+
+
+def nodes_of(launcher):
+    return {words[3]: pid for pid, (parent, words) in family(launcher).items() if parent == launcher.pid}
 
 
 def family(process):

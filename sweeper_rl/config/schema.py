@@ -122,7 +122,7 @@ class Safety(Section):
     keep_off: Real = key(0.04, "the gate stops this far from what is not on the map, m", 0, 1)
     headway: Real = key(1.0, "and slows so as to stay this many seconds from that point", 0.1, 10)
     clock_offset: Real = key(0.5, "a real robot does not start if a sensor's stamps are further off, s", 0.05, 1e9)
-    lost_share: Real = key(0.25, "the robot is lost when this share of its beams passes through mapped walls", 0, 1)
+    lost_share: Real = key(0.3, "lost, when beams through mapped walls exceed this share of those that fit", 0, 100)
     low_battery: Real = key(0.15, "share of a full charge at which the job pauses", 0, 1)
 
 

@@ -86,7 +86,7 @@ def _model(path: Path) -> Model:
         if joint.get("type") in ("continuous", "revolute")
         and abs(poses[child][1, :3] @ _numbers(joint.find("axis"), "xyz", "1 0 0")) > 0.99
     ]
-    pairs = [x for x in combinations(rolling, 2) if np.allclose(*(poses[name][[0, 2], 3] for name in x), atol=0.005)]
+    pairs = [(a, b) for a, b in combinations(rolling, 2) if np.abs(poses[a] - poses[b])[[0, 2], 3].max() < 0.005]
     if not pairs:
         raise UserError(f"URDF {path} has no two wheels on one axle; expand it with xacro, or write a robot file")
     wheels = max(pairs, key=lambda pair: _radius(links[pair[0]]) or 0.0)  # casters are smaller

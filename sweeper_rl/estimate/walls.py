@@ -40,4 +40,4 @@ class Walls:
         x, y = np.moveaxis(moved(pose, along[:, None, None] * points / lengths[:, None]), -1, 0)
         through = ((self.distance(x, y) < 0) & (along[:, None] < lengths - DEEP)).any(axis=0)
         explained = np.abs(self.distance(*moved(pose, points).T)) < EXPLAINED + 0.03 * lengths
-        return bool(through.mean() > through_share or explained.mean() < LEAST_EXPLAINED)
+        return bool(through.sum() > through_share * explained.sum() or explained.mean() < LEAST_EXPLAINED)

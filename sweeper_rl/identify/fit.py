@@ -78,7 +78,7 @@ def fit_base(logs: Sequence[DriveLog], config: Config) -> Fit:
             ends = (
                 values[name] * np.exp([-width, width]) if name in LIMITS else values[name] + np.array([-width, width])
             )
-            parameters[name] = Parameter(values[name], *np.clip(ends, low, high).tolist(), True)
+            parameters[name] = Parameter(values[name], max(float(ends[0]), low), min(float(ends[1]), high), True)
         elif name in CAPS[:2]:  # unless the base enforces them, they are the user's to choose
             values[name] = math.inf
         elif name in LIMITS:

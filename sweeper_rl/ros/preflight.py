@@ -27,6 +27,7 @@ from sweeper_rl.ros.stacks import tf_remaps
 from sweeper_rl.ros.transforms import tf_message, watch_mounts
 
 OK, WARNING, FAULT = "ok", "warning", "fault"
+DISCOVERY = 7.0  # s to wait for any other node; a missed greeting is repeated only every 3 s
 LEAST_VIEW = math.radians(330)
 SENSORS = {"scan": LaserScan, "odom": Odometry, "imu": Imu, "battery": BatteryState}
 NEEDED = "scan", "odom"
@@ -40,13 +41,17 @@ class Finding(NamedTuple):
 
 def preflight(config: Config, namespace: str, listen: float) -> list[Finding]:
     rclpy.init(args=["--ros-args", *tf_remaps(namespace)], signal_handler_options=SignalHandlerOptions.NO)
+    node = rclpy.create_node("sweeper_check", namespace=namespace or None, start_parameter_services=False)
     try:
-        node = rclpy.create_node("sweeper_check", namespace=namespace or None, start_parameter_services=False)
-        heard, until = _Heard(node, config), time.monotonic() + listen
+        heard, until = _Heard(node, config), time.monotonic() + DISCOVERY
+        while time.monotonic() < until and len(node.get_node_names()) < 2:
+            rclpy.spin_once(node, timeout_sec=0.05)
+        until = time.monotonic() + listen
         while time.monotonic() < until:
             rclpy.spin_once(node, timeout_sec=0.05)
         return list(heard.findings())
     finally:
+        node.destroy_node()
         rclpy.try_shutdown()
 
 

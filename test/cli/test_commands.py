@@ -47,6 +47,18 @@ def test_help_imports_nothing_heavy():
         ("up train_sim gui:=maybe", "true or false"),
         ("up run_sim policy:=full/notes", "damaged"),
         ("up run_sim map:=gone.yaml", "cannot read map"),
+        ("up deploy", "missing robot and map"),
+        ("up deploy robot:=neato map:=full/m.yaml start:=-1,1,0", "inside a wall"),
+        ("up deploy robot:=neato map:=full/m.yaml start:=1,1", "three numbers"),
+        ("up deploy robot:=neato map:=full/m.yaml policy:=full/notes", "damaged"),
+        ("up calibrate robot:=neato out:=full", "exists already"),
+        ("up calibrate robot:=neato clear:=0.3", "clear should be"),
+        ("check --namespace 7up", "not a ROS name"),
+        ("identify gone.csv --out robot.yaml", "no log gone.csv"),
+        ("identify full --out robot.yaml", "no metadata.yaml"),
+        ("identify full/notes --out full/notes", ".yaml"),
+        ("eval --policy random --out new --pose amcl --world twin", "whole scans"),
+        ("map full/m.yaml --start 9 9 0", "off the map"),
     ],
 )
 def test_a_mistake_gives_one_line_and_changes_nothing(tmp_path, monkeypatch, capsys, line, cause):
@@ -95,6 +107,27 @@ def test_an_eval_folder(tmp_path):
     assert len(path) == summary["episodes"][1]["steps"] + 1 and np.diff(path["t"]) == pytest.approx(0.1)
     assert (load_map(folder / "map.yaml").free == load_map(tmp_path / "m.yaml").free).all()
     assert Image.open(folder / "picture.png").width >= 800
+
+
+def test_on_an_estimated_pose_the_belief_is_near_the_truth_but_is_not_it(tmp_path, capsys):
+    save_map(box_scene(2.5, 2, [(1, 1, 1.3, 1.3)]), tmp_path / "m.yaml")
+    words = f"eval --policy pretrained --map {tmp_path}/m.yaml --out {tmp_path}/e --episodes 1 --pose amcl --json"
+    assert main(words.split()) == 0
+    summary = json.loads(capsys.readouterr().out)
+    assert summary["coverage"] > 0.9 and 0 < abs(summary["believed_coverage"] - summary["coverage"]) < 0.03
+
+
+def test_unexplored_grey_changes_the_warning_but_not_the_floor(tmp_path, capsys):
+    save_map(box_scene(), tmp_path / "m.yaml")
+    Image.fromarray(np.pad(np.full((60, 60), 254, np.uint8), 10, constant_values=205)).save(tmp_path / "m.png")
+    text, results = (tmp_path / "m.yaml").read_text(), []
+    for threshold in ("0.196", "0.25"):
+        (tmp_path / "m.yaml").write_text(text.replace("0.196", threshold))
+        assert main(["map", str(tmp_path / "m.yaml"), "--json", "--out", str(tmp_path / "floor.png")]) == 0
+        results.append(json.loads(capsys.readouterr().out))
+    assert [len(result.pop("warnings")) for result in results] == [0, 1]
+    assert results[0] == results[1] and results[0]["free_m2"] == pytest.approx(9)
+    assert Image.open(tmp_path / "floor.png").width == 800
 
 
 def test_the_speed_benchmark_reports_ratios_of_its_own_rates():

@@ -57,6 +57,13 @@ def test_a_door_that_is_shut_ends_the_run_with_the_area_left(name):
     assert 3.3 < pilot.area_left < 4  # the far room has 3.4
 
 
+@pytest.mark.parametrize("delay", [0.0, 0.3])
+def test_a_short_slow_lidar_and_a_late_base_still_clean_with_care(delay):
+    changes = {"robot.lidar_range": 3.5, "robot.lidar_rate": 5, "robot.delay": delay}
+    env = started("bullet", changes, box_scene(3, 2.5, [(1.5, 1, 1.8, 1.4)]), (1, 1, 0))
+    assert run(env, load_driver("pretrained")).ending() == "finished" and env.jobs["contacts"][0] < 30
+
+
 @pytest.mark.parametrize("world", ["twin", "bullet"])
 @pytest.mark.parametrize("brake", [True, False])
 def test_the_brake_stops_short_of_a_wall(world, brake):

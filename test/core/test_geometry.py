@@ -1,13 +1,16 @@
 import math
+from types import SimpleNamespace as Fields
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from transforms3d.euler import euler2quat
 
 from sweeper_rl.core.frames import FRAME
 from sweeper_rl.core.geometry import between, compose, wrap
-from sweeper_rl.core.scan import scan_points
+from sweeper_rl.core.mounts import Mounts
+from sweeper_rl.core.scan import is_blind, read_scan, scan_points
 from sweeper_rl.core.sectors import fill_sectors
 
 POSES = st.tuples(st.floats(-50, 50), st.floats(-50, 50), st.floats(-10, 10))
@@ -41,6 +44,28 @@ def test_any_lidar_gives_the_same_sectors(beams, first, direction, missing):
     ranges = square_room(bearings)
     ranges[::5] = missing
     assert sectors(ranges, bearings) == pytest.approx(sectors(square_room(usual), usual), abs=0.05)
+
+
+@given(st.sampled_from([0, 90, 180]), st.booleans(), st.sampled_from([1, -1]))
+def test_an_object_front_left_stays_there_however_the_lidar_is_mounted(degrees, flipped, direction):
+    def link(parent, child, x, roll, yaw):
+        rotation = Fields(**dict(zip("wxyz", euler2quat(roll, 0, yaw), strict=True)))
+        moved = Fields(rotation=rotation, translation=Fields(x=x, y=0, z=0.1))
+        return Fields(header=Fields(frame_id=parent), child_frame_id=child, transform=moved)
+
+    mounts, yaw = Mounts("base_footprint"), math.radians(degrees)
+    chain = [link("base_footprint", "base_link", 0, 0, 0), link("base_link", "laser", -0.1, math.pi * flipped, yaw)]
+    mounts.add(Fields(transforms=chain))
+    ranges = np.zeros(360)
+    ranges[(45 - degrees) * (-1 if flipped else 1) * direction % 360] = math.sqrt(2)
+    scan = Fields(ranges=ranges, range_min=0, range_max=100, angle_min=0, angle_increment=math.radians(direction))
+    assert mounts.find("laser").to_base(read_scan(scan)) == pytest.approx(np.array([[0.9, 1]]))
+
+
+@pytest.mark.parametrize("ranges", [[], [1.0], [0.0] * 360, [math.nan] * 360, [math.inf] * 360])
+def test_a_scan_with_next_to_no_returns_is_blind(ranges):
+    points = read_scan(Fields(ranges=ranges, range_min=0, range_max=100, angle_min=0, angle_increment=0.017))
+    assert is_blind(len(points), len(ranges)) and not is_blind(288, 360)
 
 
 def test_a_leg_one_beam_wide_is_kept_and_an_empty_scan_is_no_error():

@@ -8,6 +8,7 @@ from sweeper_rl.core.geometry import compose
 from sweeper_rl.core.scan import scan_points
 from sweeper_rl.estimate.particles import ParticleFilter
 from sweeper_rl.estimate.tracker import PoseTracker
+from sweeper_rl.estimate.walls import Walls
 
 NO_RETURNS = np.zeros((0, 2))
 
@@ -30,6 +31,15 @@ def test_the_filter_holds_the_pose_while_odometry_drifts():
         errors.append([math.dist(compose(base, odometry)[:2], truth) for base in (tracker.correction, start)])
     corrected, uncorrected = np.max(errors, axis=0)
     assert corrected < 0.04 < 0.2 < uncorrected
+
+
+def test_a_wrong_pose_is_belied_but_a_crowd_is_not():
+    scene = box_scene(5, 3, [(2.5, 0, 2.6, 2)])
+    points, walls = started("bullet", {}, scene, (1.5, 1.0, 0.0)).world.points[0], Walls(scene)
+    crowded = points * np.where(np.arange(len(points)) % 90 < 30, 0.5, 1)[:, None]
+    assert not walls.belie((1.53, 0.97, 0.03), points, 0.3) and not walls.belie((1.5, 1, 0), crowded, 0.3)
+    assert walls.belie((3.5, 1, 0), points, 0.3) and walls.belie((1.5, 1, 1.5), points, 0.3)
+    assert len(walls.unexplained((1.5, 1, 0), points)) == 0 < len(walls.unexplained((1.5, 1, 0), crowded))
 
 
 def test_it_speaks_only_when_amcl_would():

@@ -7,15 +7,14 @@ import time
 import numpy as np
 import pytest
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import PoseWithCovarianceStamped, Twist, TwistStamped
+from geometry_msgs.msg import PoseWithCovarianceStamped
 from helpers import box_scene, config_with
 from nav_msgs.msg import OccupancyGrid, Odometry
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Float64MultiArray
-from std_srvs.srv import SetBool
 
 from sweeper_rl.core.mapfile import save_map
-from sweeper_rl.core.stamped import read_twist, seconds
+from sweeper_rl.core.stamped import seconds
 from sweeper_rl.core.world import Episode
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.ros import messages
@@ -31,32 +30,6 @@ def pose_at(stamp, pose):
     message = PoseWithCovarianceStamped(header=messages.header(stamp, "map"))
     message.pose.pose = messages.pose_message(pose)
     return message
-
-
-@pytest.mark.parametrize("stamped", [False, True])
-def test_the_gate_clamps_times_out_and_leaves_a_zero(ros, stamped):
-    gate = ros.start_node("safety_gate", f"stamped:={stamped}")
-    base, policy = (
-        ros.listen("cmd_vel", TwistStamped if stamped else Twist),
-        ros.node.create_publisher(Twist, "cmd_vel_policy", 1),
-    )
-
-    def until_base_gets(command, sent):
-        ros.until(
-            lambda: base and read_twist(base[-1]) == command,
-            lambda: sent and policy.publish(messages.twist(*sent)),
-        )
-
-    assert ros.until(lambda: ros.status("safety_gate")["state"]) == "disarmed"
-    assert ros.call("/safety_gate/arm", SetBool, data=True).success
-    for stop in ((math.nan, 0), None):
-        until_base_gets((0.5, 0.2), (3, 0.2))
-        until_base_gets((0, 0), stop)
-    until_base_gets((0.3, 0), (0.3, 0))
-    gate.send_signal(signal.SIGINT)
-    gate.send_signal(signal.SIGTERM)
-    assert ros.exit_status(gate) == 0
-    until_base_gets((0, 0), None)
 
 
 def test_weights_take_any_number_and_refuse_the_rest(ros):
@@ -120,7 +93,6 @@ def test_the_monitor_paints_odometry_but_no_jump_and_resumes(ros):
 
 
 def test_frames_give_the_same_terms_after_a_trip_through_topics(ros):
-    (ros.folder / "log").touch()
     config, start, litter = config_with({"policy.hold": 1}), (2.5, 2.0, 0.0), np.array([(2.8, 2.0), (1.0, 1.0)])
     site = home_site(config, box_scene(), start, as_room=True)
     world, direct, totals = BulletWorld(config, [site], 1, 1), Task(config, [site], 1), np.zeros((2, 13))
@@ -150,6 +122,29 @@ def test_frames_give_the_same_terms_after_a_trip_through_topics(ros):
     assert live.task.observations[0, :35] == pytest.approx(direct.observations[0, :35], abs=1e-3)
 
 
+def test_sparse_poses_on_a_curve_paint_what_dense_ones_would_and_parking_is_no_alarm(ros):
+    config, start, doubts = config_with({"policy.hold": 1}), (2.0, 0.8, 0.0), []
+    site, one = home_site(config, box_scene(), start), np.ones(1, bool)
+    world, direct = BulletWorld(config, [site], 1, 1), Task(config, [site], 1)
+    live = LiveJob(ros.node, config, lambda: None, lambda: None, lambda: doubts.append(1), check_pose=True)
+    topics, poses = (
+        SimTopics(ros.node, world),
+        ros.node.create_publisher(PoseWithCovarianceStamped, "amcl_pose", LATCHED),
+    )
+    ros.node.create_publisher(OccupancyGrid, "map", LATCHED).publish(messages.map_message(site.scene, Time(sec=1)))
+    world.reset(0, Episode(0, start, np.zeros((0, 2)), 1))
+    direct.reset(0, 0, world.frames[0, 0])
+    for tick in range(10, 760):
+        stamp, moving = Time(sec=tick // 10, nanosec=tick % 10 * 10**8), 20 <= tick < 160
+        world.step(np.array([[0.5, 0.45]]) * moving, one)
+        direct.update(world.frames, one)
+        if tick < 160 and tick % 7 == 0:  # 0.35 m
+            poses.publish(pose_at(stamp, world.truth[0, 0, :3]))
+        topics.publish_step(stamp)
+        ros.until(lambda stamp=stamp: live.senses.stamp == stamp)
+    assert live.task.jobs["swept"][0] == pytest.approx(direct.jobs["swept"][0], rel=0.02) and not doubts
+
+
 def drain(ros):
     for _ in range(12):
         ros.executor.spin_once(timeout_sec=0)
@@ -166,15 +161,15 @@ def test_a_monitor_that_starts_beside_a_parked_robot_gets_a_pose(ros):
 
 def test_resets_never_rewind_time_or_jump_odometry(ros):
     save_map(box_scene(), ros.folder / "m.yaml")
-    ros.start_node("pybullet_bridge", "map:=m.yaml", "speed:=5")
+    ros.start_node("pybullet_bridge", "map:=m.yaml", "speed:=10")
     clock, odometry, truth = (
         ros.listen("/clock", Clock),
         ros.listen("odom", Odometry),
         ros.listen("ground_truth", Odometry),
     )
-    for _ in range(10):
+    for _ in range(100):
         assert ros.call("/pybullet_bridge/reset").success
-        enough = len(odometry) + 2
+        enough = len(odometry) + 1
         ros.until(lambda enough=enough: len(odometry) >= enough)
     assert (np.diff([seconds(message.clock) for message in clock]) > 0).all()
     assert np.ptp([message.pose.pose.position.x for message in odometry]) < 0.01

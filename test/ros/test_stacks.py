@@ -11,7 +11,7 @@ import pytest
 from geometry_msgs.msg import PoseWithCovarianceStamped, Twist
 from helpers import SWEEPER, box_scene
 from nav_msgs.msg import Odometry
-from ros_harness import family
+from ros_harness import nodes_of
 from std_msgs.msg import Float32
 from tf2_msgs.msg import TFMessage
 
@@ -23,10 +23,6 @@ from sweeper_rl.learn.run_folder import RunFolder
 from sweeper_rl.ros.plan import plan
 
 NODES = {"pybullet_bridge", "localizer", "reward_monitor", "policy", "safety_gate"}
-
-
-def nodes_of(launcher):
-    return {words[3]: pid for pid, (parent, words) in family(launcher).items() if parent == launcher.pid}
 
 
 def test_train_sim_is_tuned_live_paused_and_finished(ros):

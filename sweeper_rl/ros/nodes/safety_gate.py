@@ -34,9 +34,7 @@ class SafetyGate(SweeperNode):
         self._gate = Gate(config, timeout, self.option("armed", False, "start armed"))
         self._stamped = self.option("stamped", config.base.stamped, "commands to the base are TwistStamped")
         self._real = self.option("check_clocks", False, "refuse to arm while a sensor's stamps are off this clock")
-        self._offsets: dict[
-            str, float
-        ] = {}  # each sensor's nearest in the last second, so one late message is no fault
+        self._offsets = dict[str, float]()  # each sensor's least in the last second: one late message is no fault
         self._walls: Walls | None = None
         self._told, self._scanned_at = "", -1.0
         self._base = self.create_publisher(TwistStamped if self._stamped else Twist, config.base.cmd_topic, COMMAND)

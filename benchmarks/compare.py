@@ -2,14 +2,18 @@
 
 import argparse
 import json
+import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
 from PIL import Image, ImageDraw, ImageOps
 
+from sweeper_rl.config.schema import Config
 from sweeper_rl.control.drivers import load_driver
 from sweeper_rl.core.mapfile import load_map
 from sweeper_rl.env.episodes import home_site
+from sweeper_rl.learn.run_folder import RunFolder
 from sweeper_rl.study.evaluate import Trial, evaluate
 from sweeper_rl.study.suites import suite_config
 
@@ -24,14 +28,26 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return result
 
 
-def measure(policy: str, suite: str, episodes: int, out: Path, map_file: Path | None = None) -> Summary:
+def measure(
+    policy: str, suite: str, episodes: int, out: Path, map_file: Path | None = None, pose: str = "true",
+    robot: str | None = None, changes: dict[str, Any] | None = None, truth: Config | None = None,
+) -> Summary:  # fmt: skip
     out = out / Path(policy).stem
     if not (out / "summary.json").exists():
         driver = load_driver(policy)
-        config = suite_config(suite, driver)
+        config = suite_config(suite, driver, robot=robot, changes=changes)
         site = home_site(config, load_map(map_file)) if map_file else None
-        evaluate(Trial(config, driver, out, suite=suite, site=site), episodes)
+        evaluate(Trial(config, driver, out, suite=suite, site=site, pose=pose, truth=truth), episodes)
     return {"name": out.name, "path": out, **json.loads((out / "summary.json").read_text())}
+
+
+def train(out: Path, *words: str) -> RunFolder:
+    """Five minutes of default training, unless the folder holds them already."""
+    folder = RunFolder(out)
+    if not folder.report.exists():
+        command = [sys.executable, "-m", "sweeper_rl", "train", "--out", str(out), "--train.eval_episodes", "0", *words]
+        subprocess.run(command + ["--resume"] * folder.checkpoint.exists(), check=True, stdout=sys.stderr)
+    return folder
 
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:

@@ -4,14 +4,10 @@ The budget is wall time, so run it on a quiet machine. Finished runs in the fold
 """
 
 import argparse
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
-from compare import measure, print_table
-
-from sweeper_rl.learn.run_folder import RunFolder
+from compare import measure, print_table, train
 
 # Each measure's format, and which way is worse.
 MEASURES = {
@@ -32,12 +28,7 @@ def main() -> None:
     options.add_argument("--seeds", type=int, default=5)
     options.add_argument("--episodes", type=int, default=100)
     arguments = options.parse_args()
-    folders = [RunFolder(arguments.out / f"seed_{seed}") for seed in range(arguments.seeds)]
-    for seed, folder in enumerate(folders):
-        if not folder.report.exists():
-            words = ["--out", str(folder.path), "--seed", str(seed), "--train.eval_episodes", "0"]
-            resume = ["--resume"] * folder.checkpoint.exists()
-            subprocess.run([sys.executable, "-m", "sweeper_rl", "train", *words, *resume], check=True)
+    folders = [train(arguments.out / f"seed_{seed}", "--seed", str(seed)) for seed in range(arguments.seeds)]
     results = [
         measure(str(folder.policy), "rooms", arguments.episodes, folder.path / "rooms")
         | {"decisions_per_second": folder.read_metrics()["decisions_per_second"][-1]}

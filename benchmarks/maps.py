@@ -8,7 +8,7 @@ from compare import measure, parser, print_table, save_paths
 
 from sweeper_rl.core.frames import STEP
 
-HEADER = "map,policy,m²,coverage,worst,pace90,contacts,assisted,finished,min to 90 %,min in all".split(",")
+HEADER = "map,policy,m²,coverage,worst,believed,pace90,contacts,assisted,finished,min to 90 %,min in all".split(",")
 
 
 def row(title: str, name: str, episodes: list[dict[str, Any]], starts: int) -> list[str]:
@@ -24,6 +24,7 @@ def row(title: str, name: str, episodes: list[dict[str, Any]], starts: int) -> l
         f"{column('area_m2').sum() / starts:.0f}",
         f"{column('coverage').mean():.1%}",
         f"{column('coverage').min():.1%}",
+        f"{column('believed_coverage').mean():.1%}",
         f"{column('pace90').mean():.3f}",
         f"{column('contacts_per_1000').mean():.1f}",
         f"{column('assisted_share').mean():.1%}",
@@ -38,13 +39,17 @@ def main() -> None:
     options.add_argument("folder", type=Path)
     options.add_argument("--suite", choices=("homes", "mowing"), default="homes")
     options.add_argument("--starts", type=int, default=3)
+    options.add_argument("--pose", choices=("true", "amcl"), default="true")
     arguments = options.parse_args()
     folder, starts = arguments.folder, arguments.starts
     maps = {"-".join(path.relative_to(folder).with_suffix("").parts): path for path in sorted(folder.rglob("*.yaml"))}
     if not maps:
         options.error(f"{folder} holds no map YAML")
     results = {
-        title: [measure(policy, arguments.suite, starts, arguments.out / title, path) for policy in arguments.policies]
+        title: [
+            measure(policy, arguments.suite, starts, arguments.out / title, path, arguments.pose)
+            for policy in arguments.policies
+        ]
         for title, path in maps.items()
     }
     rows = [row(title, x["name"], x["episodes"], starts) for title, summaries in results.items() for x in summaries]

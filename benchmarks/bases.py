@@ -1,0 +1,65 @@
+"""The shipped policy on other bases, in PyBullet rooms: one far off nominal, late and short-sighted ones, profiles."""
+
+import argparse
+from pathlib import Path
+
+from compare import Summary, measure, print_table, train
+from identification import hidden_base
+
+from sweeper_rl.config.load import changed
+from sweeper_rl.config.schema import Config
+from sweeper_rl.identify.robot_file import identify
+from sweeper_rl.study.rehearsal import rehearse
+
+OFF_NOMINAL = {"left_scale": 0.85, "right_scale": 0.9, "track_scale": 1.15, "friction": 0.2, "delay": 0.2}
+PROFILES = "turtlebot3_burger", "turtlebot4", "neato"
+MORE_TIME = {"task.max_steps": 12_000}  # the suite's limit is for the reference robot's speed
+
+
+def off_nominal(out: Path, episodes: int) -> dict[str, Summary]:
+    hidden, robot = hidden_base(OFF_NOMINAL), out / "robot.yaml"
+    if not robot.exists():
+        identify([rehearse(hidden, Config(), 0)[0]], Config(), robot)
+    tuned = train(out / "tuned", "--robot", str(robot)).policy
+    truth = changed(hidden, {"noise.wheel_gain": Config().noise.wheel_gain})
+    cases = {"not identified": ("pretrained", None), "identified": ("pretrained", str(robot))}
+    cases["identified, five minutes of training"] = str(tuned), str(robot)
+    return {
+        title: measure(policy, "rooms", episodes, out / f"case_{k}", robot=told, changes=MORE_TIME, truth=truth)
+        for k, (title, (policy, told)) in enumerate(cases.items())
+    }
+
+
+def lidars(out: Path, episodes: int) -> dict[str, Summary]:
+    return {
+        f"3.5 m, 5 Hz, {delay} ms": measure(
+            "pretrained", "rooms", episodes, out / str(delay),
+            changes={"robot.lidar_range": 3.5, "robot.lidar_rate": 5, "robot.delay": delay / 1000},
+        )
+        for delay in (0, 150, 300)
+    }  # fmt: skip
+
+
+def profiles(out: Path, episodes: int) -> dict[str, Summary]:
+    changes = MORE_TIME | {"task.litter_min": 0, "task.litter_max": 0}
+    return {
+        name: measure("pretrained", "rooms", episodes, out / name, robot=name, changes=changes) for name in PROFILES
+    }
+
+
+def main() -> None:
+    studies = {study.__name__: study for study in (off_nominal, lidars, profiles)}
+    options = argparse.ArgumentParser(description=__doc__)
+    options.add_argument("study", choices=studies)
+    options.add_argument("--out", type=Path, required=True, help="finished work in it is kept, so it resumes")
+    options.add_argument("--episodes", type=int, default=100)
+    arguments = options.parse_args()
+    forms = {"coverage": ".1%", "worst_coverage": ".1%", "pace90": ".3f", "contacts_per_1000": ".1f"}
+    forms["assisted_share"] = ".1%"
+    results = studies[arguments.study](arguments.out / arguments.study, arguments.episodes)
+    rows = [[title, *(format(x[key], form) for key, form in forms.items())] for title, x in results.items()]
+    print_table(["base", "coverage", "worst", "pace90", "contacts", "assisted"], rows)
+
+
+if __name__ == "__main__":
+    main()

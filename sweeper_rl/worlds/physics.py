@@ -51,12 +51,15 @@ class Physics:
         )
         left, right, bottom, top = scene.extent
         middle = (left + right) / 2, (bottom + top) / 2
-        self._add_fixed(client.createCollisionShape(pybullet.GEOM_PLANE), FLOOR, [0.9, 0.88, 0.82, 1], (*middle, 0))
+        plane = client.createCollisionShape(pybullet.GEOM_PLANE)
+        floor = self._add_fixed(plane, FLOOR, [0.9, 0.88, 0.82, 1], (*middle, 0))
         self._walls = [
             self._add_fixed(self._wall_mesh(scene.walls[k : k + WALLS_PER_MESH]), WALL, [0.55, 0.55, 0.6, 1], (0, 0, 0))
             for k in range(0, len(scene.walls), WALLS_PER_MESH)
         ]
         self._add_robot(start)
+        # A user's caster is part of the body here, and would drag. Groups let a pair meet if either side's mask does.
+        client.setCollisionFilterPair(self.body, floor, -1, -1, False)
         self._markers: list[int] = []
         if self._gui:
             client.configureDebugVisualizer(pybullet.COV_ENABLE_GUI, 0)

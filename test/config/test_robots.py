@@ -23,6 +23,8 @@ URDF = f"""<robot name="mine">
     <collision><origin xyz="0.05 0 0.05"/><geometry><box size="0.24 0.18 0.1"/></geometry></collision>
   </link>
   {WHEEL.format(name="left", y=0.1)}{WHEEL.format(name="right", y=-0.1)}
+  <link name="ball"><collision><geometry><sphere radius="0.02"/></geometry></collision></link>
+  <joint name="ball" type="fixed"><parent link="base_link"/><child link="ball"/><origin xyz="0 0 -0.025"/></joint>
   <link name="laser"/>
   <joint name="laser" type="fixed">
     <parent link="base_link"/><child link="laser"/><origin xyz="0 0 0.1" rpy="3.14159 0 1.5"/>

@@ -1,7 +1,7 @@
 """A drive log as CSV: `t`, and any of the column groups. An empty cell means no sample at that time."""
 
 import csv
-import math
+import re
 from array import array
 from collections.abc import Iterator
 from itertools import islice
@@ -19,6 +19,7 @@ MAX_BYTES = 200_000_000
 HEADER_WITHIN = 50  # lines
 BACKWARD = 0.05  # s by which merged streams may be out of order
 LONGEST_GAP = 2.0  # s, or 30 usual intervals
+COMMENT = re.compile(r"#(?!N/A$|[A-Z/0]+[!?]$)")  # and not a spreadsheet's error, such as #REF!
 
 
 def read_csv(path: Path) -> DriveLog:
@@ -44,7 +45,7 @@ def _numbers(path: Path) -> Iterator[float]:
         places = [names.index(name) if name in names else len(names) for name in COLUMNS]
         for number, line in enumerate(file, skipped + 1):
             cells = _cells(line, separator)
-            if not any(cells) or cells[0].startswith("#") or [cell.lower() for cell in cells] == names:
+            if not any(cells) or COMMENT.match(cells[0]) or _names(cells) == names:
                 continue
             if len(cells) <= max(set(places) - {len(names)}) and not line.endswith("\n"):
                 raise UserError(f"log {path} is cut off in line {number}; delete that line, or record it again")
@@ -65,11 +66,15 @@ def _cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
 
 
+def _names(cells: list[str]) -> list[str]:
+    return [cell.lower().replace(" ", "_").replace("-", "_") for cell in cells]
+
+
 def _header(lines: Iterator[str], path: Path) -> tuple[int, str, list[str]]:
     """Its line number, the separator and the names."""
     for number, line in enumerate(lines, 1):
         for separator in ",;\t| ":
-            names = _cells(line.lower().lstrip("# "), separator)
+            names = _names(_cells(line.lstrip("# "), separator))
             if "t" not in names or not set(names) & set(COLUMNS[1:]):
                 continue
             for group in GROUPS:
@@ -82,12 +87,13 @@ def _header(lines: Iterator[str], path: Path) -> tuple[int, str, list[str]]:
 
 
 def _check_clock(times: Floats, lines: Floats, path: Path) -> None:
+    if not np.isfinite(times).all():
+        raise UserError(f"log {path}, line {lines[np.isfinite(times).argmin()]:.0f}: t is not finite; delete that line")
     steps = np.diff(times)
     jumps = ~((steps > -BACKWARD) & (steps <= max(LONGEST_GAP, 30 * float(np.median(steps)))))
     if jumps.any():
         k = int(jumps.argmax())
-        size = f" by {steps[k]:+.6g} s" if math.isfinite(steps[k]) else ""
         raise UserError(
-            f"log {path}: the clock jumps{size} at line {lines[k + 1]:.0f}; "
+            f"log {path}: the clock jumps by {steps[k]:+.6g} s at line {lines[k + 1]:.0f}; "
             "split the log there, or record it on one steady clock, in time order"
         )

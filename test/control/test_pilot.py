@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import box_scene, config_with, started
+from helpers import QUIET, box_scene, config_with, started
 
 from sweeper_rl.control.drivers import load_driver
 from sweeper_rl.control.pilot import Pilot
@@ -38,6 +38,17 @@ def test_recovery_frees_a_useless_network_and_owns_up(action):
     env = started(changes={"task.coverage_goal": 0.3}, scene=box_scene(2.5, 2.5), start=(1.2, 0.8, 0))
     pilot = run(env, always(env, action))
     assert pilot.ending() == "finished" and pilot.assisted_steps > 0
+
+
+def test_it_retreats_from_a_gap_that_is_too_tight():
+    slot = box_scene(3, 2.5, [(2, 0, 3, 1), (2, 1.35, 3, 2.5)])  # a centimetre wider than the body
+    changes = QUIET | {"task.coverage_goal": 0.3, "policy.brake": False}
+    env = started(changes=changes, scene=slot, start=(1.2, 1.175, 0))
+    pilot, xs = Pilot(env.task, always(env, (1, 0))), []
+    while not pilot.ending():
+        env.drive(pilot.command(env.world.frames))
+        xs.append(env.world.truth[0, -1, 0])
+    assert max(xs) > 2.7 and xs[-1] < 2 and pilot.ending() == "finished"
 
 
 def test_without_recovery_a_run_still_ends():

@@ -28,7 +28,7 @@ def read(folder, text):
 def test_a_csv_reads_the_same_however_it_was_saved(tmp_path_factory, separator, ending, title, columns, upper):
     text = csv_text(columns=columns).replace(",", separator)
     text = text.replace(".", ",") if separator == ";" else text
-    log = read(tmp_path_factory.mktemp("log"), (title + (text.upper() if upper else text)).replace("\n", ending))
+    log = read(tmp_path_factory.mktemp("log"), (title + (text.upper().replace("_", " ") if upper else text)).replace("\n", ending))
     assert (log.commands == ordinary_drive()[:, :3]).all() and (log.poses[:, 1:3] == ordinary_drive()[:, 3:5]).all()
 
 
@@ -55,6 +55,8 @@ def edited(columns, change, rows=slice(None)):
         (lambda: csv_text(columns=HEADER[:5]), "no column yaw"),
         (lambda: edited(0, lambda t: t + 3600, slice(300, None)), "clock jumps by .* at line 302"),
         (lambda: edited(0, lambda t: t - 5, slice(300, None)), "clock jumps"),
+        (lambda: csv_text() + "#REF!,1,1\n", "line 602: t is '#REF!'"),
+        (lambda: csv_text() + "nan,1,1\n", "line 602: t is not finite"),
         (lambda: edited(5, np.degrees), "degrees"),
         (lambda: edited([3, 4], lambda x: 1000 * x), "millimetres"),
         (lambda: edited([4, 5], np.negative), "opposite way"),

@@ -50,7 +50,7 @@ def _parser() -> _Parser:
     train.add_argument("--resume", action="store_true", help="carry on from the checkpoint; budgets are totals")
 
     evaluate = command("eval", "measure a policy on scenes that training never draws")
-    evaluate.add_argument("--policy", required=True, metavar="FILE|pretrained|planner|random")
+    evaluate.add_argument("--policy", required=True, metavar="FILE|pretrained|guided|planner|random")
     evaluate.add_argument("--out", type=Path, required=True, metavar="DIR", help="the eval folder")
     evaluate.add_argument("--world", choices=("bullet", "twin"), default="bullet")
     evaluate.add_argument("--suite", choices=("rooms", "homes", "mowing"), help="rooms by default, homes with a map")

@@ -22,6 +22,12 @@ TICK = 0.05  # s
 BUMPED = 0.015  # m more margin while in contact, where a noisy return may still read as clear
 
 
+def refined_veer(veer: float, frame: Record) -> float:
+    """The rad/m by which unequal wheels bend a straight line, given the last estimate and a new frame."""
+    speed = float(frame["speed"])
+    return veer + 0.5 * speed * (float(frame["gyro"] - frame["turn"]) - veer * speed) / (1 + speed**2)
+
+
 class Commander:
     """Scales actions to the robot's limits. With `policy.brake` it lowers the speed, and never changes the turn."""
 

@@ -2,14 +2,16 @@
 
 from typing import Literal
 
+from sweeper_rl.config.load import load_config
 from sweeper_rl.config.schema import Config
+from sweeper_rl.control.lookahead import Guide
 from sweeper_rl.control.policy_file import Network, load_policy
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import share
 from sweeper_rl.task.observation import layout
 
 Driver = Network | Literal["planner", "random"]
-BUILT_IN = "pretrained", "planner", "random"
+BUILT_IN = "pretrained", "guided", "planner", "random"
 PRETRAINED = share("config", "pretrained", "policy.safetensors")
 
 
@@ -21,6 +23,8 @@ def load_driver(name: str) -> Driver:
             return "random"
         case "pretrained":
             return load_policy(PRETRAINED)
+        case "guided":
+            return Guide(**vars(load_policy(PRETRAINED)), trained=load_config(str(PRETRAINED.with_name("config.yaml"))))
     return load_policy(name)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from sweeper_rl.control.actions import Commander
 from sweeper_rl.control.drivers import Driver
+from sweeper_rl.control.lookahead import Guide, Lookahead
 from sweeper_rl.control.planner import Planner
 from sweeper_rl.control.policy_file import Network
 from sweeper_rl.control.retreat import is_pinched, toward
@@ -31,6 +32,7 @@ class Pilot:
         self._task, self.driver, self._random = task, driver, np.random.default_rng(seed)
         self._commander, self._rules = Commander(task.config), task.config.recovery
         self._planner: Planner | None = None
+        self._lookahead: Lookahead | None = None
         self._half_turn = math.pi / task.config.robot.max_turn
         self._progress = (0.0, 0.0)
         self._spots: list[tuple[float, float]] = []  # the last few, STANDING apart
@@ -81,6 +83,9 @@ class Pilot:
             self._renew()
         if self.assisted:
             return self.planner().act(frame)
+        if isinstance(self.driver, Guide):
+            self._lookahead = self._lookahead or Lookahead(self._task, self.driver, self._random)
+            return self._lookahead.act(frame)
         if isinstance(self.driver, Network):
             return self.driver.act(self._task.observations[0])
         return self._random.uniform(-1, 1, 2)

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
+from sweeper_rl.control.actions import refined_veer
 from sweeper_rl.control.arcs import ARCS, WORD, build_arcs
 from sweeper_rl.control.search import NODE, View, search
 from sweeper_rl.core.drive import as_driven
@@ -34,7 +35,7 @@ class Planner:
         site = task.sites[task.jobs["site"][0]]
         self._floor, self._clearance = site.floor, measure_clearance(site.scene).metres.astype(np.float32)
         self._guide = np.zeros((*site.floor.bits.shape, 3), np.float32)
-        self._veer = 0.0  # rad/m by which unequal wheels bend a straight line
+        self._veer = 0.0
         self.restart()
 
     def restart(self) -> None:
@@ -68,8 +69,7 @@ class Planner:
 
     def act(self, frame: Record) -> Floats:
         """An action as a policy would give it."""
-        speed = float(frame["speed"])
-        self._veer += 0.5 * speed * (float(frame["gyro"] - frame["turn"]) - self._veer * speed) / (1 + speed**2)
+        self._veer = refined_veer(self._veer, frame)
         arcs_done, part = divmod(self._held, self._holds)
         if part == 0:
             self._plan = self._plan[1:]

@@ -30,13 +30,21 @@ class Network:
     menu: Floats | None  # [output, 2] actions; None where the outputs are the action
     critic: dict[str, Floats] = field(default_factory=dict)  # unused in driving; fine-tuning starts from it
 
-    def outputs(self, observations: Floats) -> Floats:
+    def _features(self, observations: Floats) -> Floats:
         values = observations
         for weight, bias in self.layers[:-1]:
             values = values @ weight.T + bias
             values = np.maximum(values, 0) if self.activation == "relu" else np.tanh(values)
+        return values
+
+    def outputs(self, observations: Floats) -> Floats:
         weight, bias = self.layers[-1]
-        return np.asarray(values @ weight.T + bias)
+        return np.asarray(self._features(observations) @ weight.T + bias)
+
+    def values(self, observations: Floats) -> Floats:
+        """The expected returns, by a critic that shares the hidden layers."""
+        scaled = self._features(observations) @ self.critic["critic.weight"][0] + self.critic["critic.bias"]
+        return np.asarray(scaled * self.critic["value_scale"] + self.critic["value_shift"])
 
     def act(self, observations: Floats) -> Floats:
         """The most likely action for each observation: [..., 2], each from -1 to 1."""

@@ -10,6 +10,7 @@ from std_msgs.msg import String
 from sweeper_rl.config.schema import Config
 from sweeper_rl.control.drivers import Driver, fitted
 from sweeper_rl.control.gate import OPEN
+from sweeper_rl.control.lookahead import Guide
 from sweeper_rl.control.pilot import Pilot
 from sweeper_rl.errors import UserError
 from sweeper_rl.ros import messages
@@ -35,9 +36,8 @@ class Cleaner:
         self._job = LiveJob(node, config, self._on_start, self._on_step, self._on_doubt, *job_options(node))
         self._job.follow_monitor()
 
-    def rehearse(self) -> None:
-        task, frames = self._job.rehearse(), self._job.senses.frames
-        Pilot(task, "planner").command(frames)
+    def rehearse(self, driver: Driver = "planner") -> None:
+        Pilot(self._job.rehearse(), driver).command(self._job.senses.frames)
 
     def use(self, driver: Driver, config: Config) -> None:
         """Drive with this from the next decision on."""
@@ -46,6 +46,8 @@ class Cleaner:
             self._job.restart(config)
         elif self._pilot:
             self._pilot.driver = driver
+        if isinstance(driver, Guide):
+            self.rehearse(driver)
 
     def start(self) -> None:
         if self._job.task and self._job.task.jobs["finished"][0]:

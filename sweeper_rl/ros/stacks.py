@@ -14,7 +14,7 @@ _REAL = _FILES | {
     "robot": _FILES["robot"]._replace(needed=True),
     "namespace": Argument("", "of the robot's topics and TF"),
 }
-_POLICY = {"policy": Argument("pretrained", "a policy file, pretrained, planner or random")}
+_POLICY = {"policy": Argument("pretrained", "a policy file, pretrained, guided, planner or random")}
 _RUNNING = {
     "rviz": Argument("false", "start RViz"),
     "autostart": Argument("true", "start at once, instead of waiting for the policy node's services"),

@@ -38,6 +38,17 @@ class TwinWorld:
         )  # fmt: skip
         self.truth[slot, -1] = (*episode.start, 0)
 
+    def assume(self, site: int, frame: Record, veer: float, litter: Floats) -> None:
+        """Make every robot the one of this frame, in mid-drive, with wheels that bend its way by `veer` rad/m."""
+        self.reset(0, Episode(site=site, start=(frame["x"], frame["y"], frame["yaw"]), litter=litter, seed=0))
+        body, apart = self.bodies[0], np.array([-0.5, 0.5]) * self.bodies["track"][0]
+        body["t"], body["charge"], body["litter_total"] = frame["t"], frame["battery"], frame["litter_total"]
+        body["ramped_speed"], body["ramped_turn"] = body["commands"][:] = frame["speed"], frame["turn"]
+        body["left_gain"], body["right_gain"] = gains = 1 + veer * apart
+        body["left"], body["right"] = rims = frame["speed"] + frame["turn"] * apart
+        body["left_ground"], body["right_ground"] = rims * gains
+        self.bodies[1:], self.frames[:] = body, frame
+
     def step(self, commands: Floats, active: Bools) -> None:
         _step_all(
             self.bodies,

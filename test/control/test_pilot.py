@@ -24,13 +24,20 @@ def always(env, action):
     return Network(env.config.policy, env.config.robot, "relu", [layer], None)
 
 
-@pytest.mark.parametrize("name", ["planner", "pretrained"])
+@pytest.mark.parametrize("name", ["planner", "pretrained", "guided"])
 def test_it_cleans_two_rooms_in_pybullet(name):
     env = started("bullet", {}, TWO_ROOMS, (1, 1, 0), litter=[(3.9, 0.3), (0.1, 2.3)])
     pilot, job = run(env, load_driver(name)), env.jobs[0]
     assert pilot.ending() == "finished" and job["removed"] == 2
     assert job["steps"] < 1800 and job["contacts"] < 15
     assert pilot.assisted_steps / job["steps"] < 0.15 or name == "planner"
+
+
+def test_looking_ahead_leaves_the_real_job_as_it_was():
+    env = started(litter=[(2, 2)])
+    before = {name: array.tobytes() for name, array in env.task.arrays().items()}
+    assert Pilot(env.task, load_driver("guided")).command(env.world.frames).any()
+    assert {name: array.tobytes() for name, array in env.task.arrays().items()} == before
 
 
 @pytest.mark.parametrize("action", [(-1, 0), (-1, 1), (1, 0), (0.3, 1)], ids=["stands", "spins", "pushes", "circles"])
@@ -57,7 +64,7 @@ def test_without_recovery_a_run_still_ends():
     assert (pilot.ending(), pilot.assisted_steps, env.jobs["steps"][0]) == ("out of time", 0, 200)
 
 
-@pytest.mark.parametrize("name", ["planner", "pretrained"])
+@pytest.mark.parametrize("name", ["planner", "pretrained", "guided"])
 def test_a_door_that_is_shut_ends_the_run_with_the_area_left(name):
     env = started(changes={}, scene=box_scene(4, 2.5, [(2.5, 0, 2.55, 2.5)]), start=(1, 1, 0))
     config = config_with({"task.max_steps": 6000})

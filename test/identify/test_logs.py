@@ -28,7 +28,10 @@ def read(folder, text):
 def test_a_csv_reads_the_same_however_it_was_saved(tmp_path_factory, separator, ending, title, columns, upper):
     text = csv_text(columns=columns).replace(",", separator)
     text = text.replace(".", ",") if separator == ";" else text
-    log = read(tmp_path_factory.mktemp("log"), (title + (text.upper().replace("_", " ") if upper else text)).replace("\n", ending))
+    log = read(
+        tmp_path_factory.mktemp("log"),
+        (title + (text.upper().replace("_", " ") if upper else text)).replace("\n", ending),
+    )
     assert (log.commands == ordinary_drive()[:, :3]).all() and (log.poses[:, 1:3] == ordinary_drive()[:, 3:5]).all()
 
 

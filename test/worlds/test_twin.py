@@ -27,6 +27,19 @@ def test_random_manoeuvres_end_in_the_same_place(seed, robot):
         assert envs[0].world.truth[0, -1] == pytest.approx(envs[1].world.truth[0, -1], abs=0.02)
 
 
+def test_the_twin_takes_over_from_a_frame_in_mid_drive():
+    changes = QUIET | {"noise.wheel_gain": 0.03}
+    real, copy = started("bullet", changes, box_scene(8, 8), (4, 4, 1)), started(scene=box_scene(8, 8))
+    drive(real, 0.4, 0.3, 5)
+    frame = real.world.frames[0, -1]
+    veer = (frame["gyro"] - frame["turn"]) / frame["speed"]
+    assert abs(veer) > 0.05
+    copy.world.assume(0, frame, veer, np.zeros((0, 2)))
+    for env in (real, copy):
+        drive(env, 0.5, -0.5, 5)
+    assert copy.world.truth[0, -1] == pytest.approx(real.world.truth[0, -1], abs=0.02)
+
+
 @pytest.mark.parametrize("home", [False, True])
 def test_wall_points_and_a_whole_scan_give_the_same_observation(home):
     config, rng = config_with(QUIET), np.random.default_rng(1)

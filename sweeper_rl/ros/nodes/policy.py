@@ -22,7 +22,7 @@ from sweeper_rl.ros.parameters import ConfigParameters
 from sweeper_rl.ros.worker import Worker
 
 OWN_PARAMETERS = {
-    "policy.path": ("pretrained", "the file for ~/load and ~/save; or pretrained, planner or random"),
+    "policy.path": ("pretrained", "the file for ~/load and ~/save; or pretrained, guided, planner or random"),
     "train.out": ("", "the run folder; runs/DATE-TIME if empty"),
     "train.resume": (False, "~/start_training carries on from the checkpoint in train.out"),
 }

@@ -1,0 +1,75 @@
+"""The network guiding a short search: its likely actions are played out in the twin, and the best start is driven."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sweeper_rl.config.load import changed
+from sweeper_rl.config.schema import Config, Noise
+from sweeper_rl.control.actions import MENU, Commander, refined_veer
+from sweeper_rl.control.policy_file import Network
+from sweeper_rl.core.drive import as_driven
+from sweeper_rl.core.types import Floats, Ints, Record
+from sweeper_rl.task.rewards import terms, weights
+from sweeper_rl.task.task import Task
+from sweeper_rl.worlds.twin import TwinWorld
+
+TRIALS = 16
+DEPTH = 16  # decisions in a trial, after which the critic values the rest
+VARIED = 2  # of those, the first are drawn at random, and the others are the network's own choice
+TEMPERATURE = 2.5
+
+
+@dataclass(frozen=True, eq=False)
+class Guide(Network):
+    """A network that drives through a lookahead."""
+
+    trained: Config = field(default_factory=Config)  # its critic is in units of these rewards and this discount
+
+
+class Lookahead:
+    """For the one robot of a task, on the site of its present job."""
+
+    def __init__(self, task: Task, network: Guide, random: np.random.Generator) -> None:
+        self._task, self._network, self._random = task, network, random
+        self._weights, self._discount = weights(network.trained.reward), network.trained.train.discount
+        ideal = {f"robot.{name}_scale": 1 for name in ("left", "right", "track")}
+        ideal |= {f"noise.{name}": 0 for name in Noise.model_fields} | {"robot.pickup_probability": 1}
+        robot = as_driven(task.config.robot)
+        config = changed(Config(robot=robot, task=task.config.task, policy=task.config.policy), ideal)
+        self._world = TwinWorld(config, task.sites, TRIALS, config.policy.hold)
+        self._trials, self._commander = Task(config, task.sites, TRIALS), Commander(config)
+        self._trials.grids = self._trials.grids._replace(links=task.grids.links)  # so that a shut way stays shut
+        self._best: Ints = np.zeros(0, np.int64)
+        self._veer = 0.0
+
+    def act(self, frame: Record) -> Floats:
+        """An action as the network would give it."""
+        world, trials = self._world, self._trials
+        self._branch(frame)
+        active, returns, firsts = np.ones(TRIALS, bool), np.zeros(TRIALS), []
+        for depth in range(DEPTH):
+            choices = self._choose(self._network.outputs(trials.observations), depth)
+            firsts.append(choices)
+            world.step(self._commander(MENU[choices], world.frames), active)
+            trials.update(world.frames, active)
+            returns += self._discount**depth * (terms(trials.events) @ self._weights)
+            active &= ~trials.jobs["finished"]
+        returns += self._discount**DEPTH * self._network.values(trials.observations) * active
+        self._best = np.array(firsts[:VARIED])[:, returns.argmax()]
+        return np.asarray(MENU[self._best[0]])
+
+    def _branch(self, frame: Record) -> None:
+        job, trials = self._task.jobs[0], self._trials
+        for copies, original in zip(trials.arrays().values(), self._task.arrays().values(), strict=True):
+            copies[:] = original
+        self._veer = refined_veer(self._veer, frame)
+        self._world.assume(int(job["site"]), frame, self._veer, job["pieces"][: job["known"], :2].astype(float))
+
+    def _choose(self, logits: Floats, depth: int) -> Ints:
+        """The first trial is the network alone, and the second carries on with the last best."""
+        if depth < VARIED:
+            logits[2:] += TEMPERATURE * self._random.gumbel(size=logits[2:].shape)
+        if depth + 1 < len(self._best):
+            logits[1, self._best[depth + 1]] = np.inf
+        return np.asarray(logits.argmax(axis=1))

@@ -16,8 +16,9 @@ from sweeper_rl.worlds.twin import TwinWorld
 
 TRIALS = 16
 DEPTH = 16  # decisions in a trial, after which the critic values the rest
-VARIED = 2  # of those, the first are drawn at random, and the others are the network's own choice
-TEMPERATURE = 2.5
+VARIED = 2  # decisions drawn at random from a trial's fork on
+TEMPERATURE = 2.5  # of those draws
+LAST_FORK = 13  # a later change would have no time to show its worth
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,16 +48,18 @@ class Lookahead:
         """An action as the network would give it."""
         world, trials = self._world, self._trials
         self._branch(frame)
-        active, returns, firsts = np.ones(TRIALS, bool), np.zeros(TRIALS), []
+        active, returns, plans = np.ones(TRIALS, bool), np.zeros(TRIALS), []
+        forks = (LAST_FORK * self._random.random(TRIALS) ** 2).astype(int)
+        forks[:2] = 0, DEPTH  # the network alone, and the last best plan whole
         for depth in range(DEPTH):
-            choices = self._choose(self._network.outputs(trials.observations), depth)
-            firsts.append(choices)
+            choices = self._choose(self._network.outputs(trials.observations), depth - forks, depth)
+            plans.append(choices)
             world.step(self._commander(MENU[choices], world.frames), active)
             trials.update(world.frames, active)
             returns += self._discount**depth * (terms(trials.events) @ self._weights)
             active &= ~trials.jobs["finished"]
         returns += self._discount**DEPTH * self._network.values(trials.observations) * active
-        self._best = np.array(firsts[:VARIED])[:, returns.argmax()]
+        self._best = np.array(plans)[:, returns.argmax()]
         return np.asarray(MENU[self._best[0]])
 
     def _branch(self, frame: Record) -> None:
@@ -66,10 +69,11 @@ class Lookahead:
         self._veer = refined_veer(self._veer, frame)
         self._world.assume(int(job["site"]), frame, self._veer, job["pieces"][: job["known"], :2].astype(float))
 
-    def _choose(self, logits: Floats, depth: int) -> Ints:
-        """The first trial is the network alone, and the second carries on with the last best."""
-        if depth < VARIED:
-            logits[2:] += TEMPERATURE * self._random.gumbel(size=logits[2:].shape)
+    def _choose(self, logits: Floats, past_fork: Ints, depth: int) -> Ints:
+        """A trial follows the last best plan to its fork, varies it there, and goes on as the network likes."""
+        varied = (past_fork >= 0) & (past_fork < VARIED)
+        varied[:2] = False
+        logits[varied] += TEMPERATURE * self._random.gumbel(size=logits[varied].shape)
         if depth + 1 < len(self._best):
-            logits[1, self._best[depth + 1]] = np.inf
+            logits[past_fork < 0, self._best[depth + 1]] = np.inf
         return np.asarray(logits.argmax(axis=1))

@@ -193,6 +193,7 @@ class Policy(Section):
     actions: Annotated[Literal["menu", "gaussian"], Word] = key("menu", "pick from set commands, or give two numbers")
     brake: bool = key(True, "lower the speed where the lidar shows that the command would hit something")
     brake_margin: Real = key(0.006, "gap that the brake keeps around the body, m", 0, 0.3)
+    corner_margin: Real = key(0.006, "more gap for a network outside training, as a scan rounds corners off, m", 0, 0.3)
 
 
 class Planner(Section):

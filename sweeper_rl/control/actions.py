@@ -31,8 +31,9 @@ def refined_veer(veer: float, frame: Record) -> float:
 class Commander:
     """Scales actions to the robot's limits. With `policy.brake` it lowers the speed, and never changes the turn."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, more_margin: float = 0.0) -> None:
         self._robot, self._spec = as_record(as_driven(config.robot)), as_record(config.policy)
+        self._spec["brake_margin"] += more_margin
 
     def __call__(self, actions: Floats, frames: Records) -> Floats:
         """[robot, (m/s, rad/s)] from [robot, 2] actions and each robot's [step] frames."""

@@ -37,7 +37,7 @@ def fitted(config: Config, driver: Driver) -> Config:
     """The config with the network's own observation and hold. Only the brake is the user's to change."""
     if not isinstance(driver, Network):
         return config
-    brake = {"brake": config.policy.brake, "brake_margin": config.policy.brake_margin}
+    brake = config.policy.model_dump(include={"brake", "brake_margin", "corner_margin"})
     return config.model_copy(update={"policy": driver.settings.model_copy(update=brake)})
 
 

@@ -39,7 +39,7 @@ class Lookahead:
         robot = as_driven(task.config.robot)
         config = changed(Config(robot=robot, task=task.config.task, policy=task.config.policy), ideal)
         self._world = TwinWorld(config, task.sites, TRIALS, config.policy.hold)
-        self._trials, self._commander = Task(config, task.sites, TRIALS), Commander(config)
+        self._trials, self._commander = Task(config, task.sites, TRIALS), Commander(config, config.policy.corner_margin)
         self._trials.grids = self._trials.grids._replace(links=task.grids.links)  # so that a shut way stays shut
         self._best: Ints = np.zeros(0, np.int64)
         self._veer = 0.0

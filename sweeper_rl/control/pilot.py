@@ -30,7 +30,10 @@ class Pilot:
 
     def __init__(self, task: Task, driver: Driver, seed: int = 0) -> None:
         self._task, self.driver, self._random = task, driver, np.random.default_rng(seed)
-        self._commander, self._rules = Commander(task.config), task.config.recovery
+        self._rules = task.config.recovery
+        # The planner keeps its own gap from the map's walls.
+        self._for_planner = Commander(task.config)
+        self._for_network = Commander(task.config, task.config.policy.corner_margin)
         self._planner: Planner | None = None
         self._lookahead: Lookahead | None = None
         self._half_turn = math.pi / task.config.robot.max_turn
@@ -69,7 +72,8 @@ class Pilot:
         if self._rules.enabled and self.driver != "random":
             self._watch(frame)
         action = self._action(frame)
-        command = self._task.asked[:] = self._commander(action[None], frames)
+        commander = self._for_planner if self.assisted else self._for_network
+        command = self._task.asked[:] = commander(action[None], frames)
         self.assisted_steps += hold * self.assisted
         wanted = min((action[0] + 1) / 2 * robot.max_speed, float(speed_limit(robot, command[0, 1])))
         self.braked_steps += hold * bool(command[0, 0] < 0.99 * wanted)

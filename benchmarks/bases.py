@@ -24,7 +24,7 @@ def off_nominal(out: Path, episodes: int) -> dict[str, Summary]:
     truth = changed(hidden, {"noise.wheel_gain": Config().noise.wheel_gain})
     cases = {"not identified": ("pretrained", None), "identified": ("pretrained", str(robot))}
     cases["identified, five minutes of training"] = str(tuned), str(robot)
-    return {
+    return {"the reference robot": measure("pretrained", "rooms", episodes, out / "reference")} | {
         title: measure(policy, "rooms", episodes, out / f"case_{k}", robot=told, changes=MORE_TIME, truth=truth)
         for k, (title, (policy, told)) in enumerate(cases.items())
     }

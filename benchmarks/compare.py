@@ -24,7 +24,7 @@ PANEL = 360  # pixels
 def parser(description: str | None) -> argparse.ArgumentParser:
     result = argparse.ArgumentParser(description=description)
     result.add_argument("--out", type=Path, required=True, help="finished evaluations in it are kept, so it resumes")
-    result.add_argument("--policies", nargs="+", default=["pretrained", "planner"], metavar="POLICY")
+    result.add_argument("--policies", nargs="+", default=["guided", "pretrained", "planner"], metavar="POLICY")
     return result
 
 
@@ -55,14 +55,14 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
         print(f"| {' | '.join(cells)} |")
 
 
-def save_paths(columns: list[tuple[str, list[Summary], int]], out: Path) -> None:
-    """A row per policy. Each column is a title, the policies' summaries and an episode's index."""
-    sheet = Image.new("RGB", (PANEL * len(columns), (PANEL + 24) * len(columns[0][1])), "white")
+def save_paths(rows: list[tuple[str, list[Summary], int]], out: Path) -> None:
+    """A column per policy. Each row is a title, the policies' summaries and an episode's index."""
+    sheet = Image.new("RGB", (PANEL * len(rows[0][1]), (PANEL + 24) * len(rows)), "white")
     pen = ImageDraw.Draw(sheet)
-    for column, (title, summaries, index) in enumerate(columns):
-        for row, summary in enumerate(summaries):
+    for row, (title, summaries, index) in enumerate(rows):
+        for column, summary in enumerate(summaries):
             episode, (x, y) = summary["episodes"][index], (column * PANEL, row * (PANEL + 24))
             with Image.open(summary["path"] / episode["folder"] / "picture.png") as picture:
                 sheet.paste(ImageOps.pad(picture, (PANEL - 6, PANEL - 6), color="white"), (x, y + 24))
             pen.text((x + 2, y + 4), f"{title}, {summary['name']}: {episode['pace90']:.2f}", "black", font_size=15)
-    sheet.quantize(64).save(out, optimize=True)
+    sheet.quantize(128, Image.Quantize.FASTOCTREE).save(out, optimize=True)

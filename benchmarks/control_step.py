@@ -20,8 +20,8 @@ def home(rows: int, columns: int) -> Scene:
     return Scene.from_grid(np.tile(room, (rows, columns))[2:, 2:], 0.05, (0.0, 0.0))
 
 
-def row(scene: Scene) -> list[str]:
-    driver = load_driver("pretrained")
+def row(name: str, scene: Scene) -> list[str]:
+    driver = load_driver(name)
     config = defaults_for(driver)
     env = SimEnv(config, [home_site(config, scene)], "twin", 1)
     env.reset(np.arange(1))
@@ -34,10 +34,12 @@ def row(scene: Scene) -> list[str]:
         command = pilot.command(frames)
         spent[pilot.assisted].append(1000 * (time.perf_counter() - began))
     figures = [f"{measure(spent[assisted]):.2f}" for assisted in spent for measure in (np.mean, np.max)]
-    return [f"{env.sites[0].floor.area:.0f}", *figures, f"{sum(x.nbytes for x in env.task.grids) / 1e6:.2f}"]
+    return [name, f"{env.sites[0].floor.area:.0f}", *figures, f"{sum(x.nbytes for x in env.task.grids) / 1e6:.2f}"]
 
 
 if __name__ == "__main__":
     use_threads(1)
-    rows = [row(home(*shape)) for shape in ((1, 1), (1, 1), (2, 5))][1:]  # the first loads the kernels
-    print_table(["m²", "network: mean ms", "worst", "recovery: mean ms", "worst", "grids, MB"], rows)
+    for name in ("guided", "planner"):
+        row(name, home(1, 1))  # loads the kernels
+    rows = [row(name, home(*shape)) for name in ("pretrained", "guided") for shape in ((1, 1), (2, 5))]
+    print_table(["policy", "m²", "mean ms", "worst", "recovery: mean ms", "worst", "grids, MB"], rows)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import gymnasium
 import numpy as np
@@ -20,13 +21,12 @@ from sweeper_rl.control.policy_file import Network, load_policy
 from sweeper_rl.core.drive import TICKS
 from sweeper_rl.core.kernel import core_count
 from sweeper_rl.core.types import Floats
-from sweeper_rl.env.batch import training_env
+from sweeper_rl.env.batch import SimEnv, training_env
 from sweeper_rl.env.episodes import draw_episode, training_sites
 from sweeper_rl.learn.network import ActorCritic, build_trunk
 from sweeper_rl.learn.run_folder import RunFolder
 from sweeper_rl.learn.training import Training
 from sweeper_rl.learn.update import working_dtype
-from sweeper_rl.worlds.physics import Physics
 
 RACE_SECONDS = 600.0
 
@@ -49,7 +49,7 @@ def measure(seconds: float, announce: Callable[[str], None]) -> dict[str, Any]:
         "baseline_epochs": baseline.n_epochs,
         "twin_steps_per_second": twin,
         "bullet_steps_per_second": bullet,
-        "bullet_share_of_bare": bullet / _bare_rate(config, seconds / 2),
+        "bullet_share_of_bare": bullet / _bare_rate(config, driver, seconds),
         "matmul_share": ours * _flops_per_decision(config) / _matmul_rate(config),
         "cores": core_count(),
     }
@@ -136,24 +136,28 @@ def _bullet_rate(driver: Network, seconds: float) -> float:
     return rate
 
 
-def _bare_rate(config: Config, seconds: float) -> float:
-    """The same robot, room and rays with no task: it turns on the spot."""
-    sites = training_sites(changed(config, {"train.scenes": 1}))
-    start, physics = draw_episode(config, sites, np.random.default_rng(0)).start, Physics(config.robot)
-    physics.build(sites[0].scene, start)
+def _bare_rate(config: Config, driver: Network, seconds: float) -> float:
+    """The same robot, room, wheel speeds and rays with no task. Motion sets the solver's work, so it is replayed."""
+    env = SimEnv(config, training_sites(config), "bullet", 1)
+    episode = draw_episode(config, env.sites, np.random.default_rng(0))  # as the environment draws from seed 0
+    world: Any = env.world
+    env.start(0, episode)
+    physics, began = world.physics[0], time.perf_counter()
+    with mock.patch.object(physics, "tick", wraps=physics.tick) as ticks:
+        while env.active[0] and time.perf_counter() - began < seconds:
+            env.step(driver.act(env.observations))
+    physics.build(env.sites[episode.site].scene, episode.start)
     beams = config.robot.lidar_range * np.exp(
         2j * np.pi * np.arange(config.robot.lidar_beams) / config.robot.lidar_beams
     )
-    ends = np.column_stack([beams.real, beams.imag]) + start[:2]
-
-    def step(_: Floats) -> int:
-        for _tick in range(config.policy.hold * TICKS):
-            physics.tick(-0.1, 0.1)
-        physics.cast(*start[:2], ends)
-        return config.policy.hold
-
-    rate = _rate(lambda: ends, step, seconds)
-    physics.close()
+    ends, began = np.column_stack([beams.real, beams.imag]), time.perf_counter()
+    for count, call in enumerate(ticks.call_args_list, 1):
+        physics.tick(*call.args)
+        if count % (config.policy.hold * TICKS) == 0:
+            x, y, _ = physics.pose()
+            physics.cast(x, y, ends + np.array((x, y)))
+    rate = ticks.call_count / TICKS / (time.perf_counter() - began)
+    env.close()
     return rate
 
 

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from enum import IntEnum
+from multiprocessing.pool import ThreadPool
 
 import numpy as np
 
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.floor import CELL, SIDE, TILE_CELLS, Floor, survey
 from sweeper_rl.core.frames import STEP
+from sweeper_rl.core.kernel import core_count
 from sweeper_rl.core.mapfile import load_map
 from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.types import Floats, Pose
@@ -44,10 +46,13 @@ def training_sites(config: Config) -> list[Site]:
     if train.map:
         return [home_site(config, load_map(train.map))]
     homes = round(train.home_share * train.scenes)
-    streams = (generator(Stream.TRAINING_SCENES, train.seed, index) for index in range(train.scenes))
-    return [
-        home_site(config, random_home(rng)) if k < homes else room_site(config, rng) for k, rng in enumerate(streams)
-    ]
+
+    def site(index: int) -> Site:
+        rng = generator(Stream.TRAINING_SCENES, train.seed, index)
+        return home_site(config, random_home(rng)) if index < homes else room_site(config, rng)
+
+    with ThreadPool(core_count()) as pool:  # the distance transforms let go of the interpreter's lock
+        return pool.map(site, range(train.scenes))
 
 
 def draw_episode(config: Config, sites: Sequence[Site], rng: np.random.Generator, start: Pose | None = None) -> Episode:

@@ -60,7 +60,7 @@ class Training:
         self._board = SummaryWriter(str(folder.path), purge_step=self.counters.steps + 1 if resume else None)
         self.change(differences)
         self.save()
-        self._clock = time.monotonic()
+        self._clock = 0.0
 
     @property
     def share_left(self) -> float:
@@ -83,6 +83,7 @@ class Training:
     def iterate(self) -> dict[str, float]:
         """One rollout and update. Returns the row that it adds to metrics.csv."""
         config, done = self.config, self.counters
+        self._clock = self._clock or time.monotonic()
         if done.tuning:
             config = changed(config, {"train.learning_rate": config.train.tuning_rate})
         result = self.learner.iterate(config, self.share_left)

@@ -20,10 +20,11 @@ Message = tuple[str, Any]
 
 
 class Worker:
-    """The node's handle. It sends `change` and `save`; it hears `progress`, then `finished`, `stopped` or `failed`."""
+    """The node's handle. It sends `go`, `change` and `save`; it hears `ready`, `progress`, then how the run ended."""
 
     def __init__(self, config: Config, folder: RunFolder, resume: bool, namespace: str) -> None:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # spinning threads stall whenever a node holds a core
         context = multiprocessing.get_context("spawn")
         self.folder = folder
         self._pipe, theirs = context.Pipe()
@@ -80,14 +81,22 @@ def _train(
         training = Training(config, folder, resume, lambda settings: LockstepEnv(settings, namespace, stop))
     else:
         training = Training(config, folder, resume)
-    stop.interrupts, reported_at = False, 0.0
+    stop.interrupts, reported_at, going = False, 0.0, False
 
     def listen(row: dict[str, float]) -> bool:
-        nonlocal reported_at
+        """The budget starts once the node answers: on a first start it is still compiling."""
+        nonlocal reported_at, going
         try:
-            while pipe.poll():
-                kind, content = pipe.recv()
-                training.change(content) if kind == "change" else training.save()
+            if not going:
+                pipe.send(("ready", None))
+            while pipe.poll(0 if going else 0.1) or not (going or stop):
+                match pipe.recv() if pipe.poll() else None:
+                    case "change", changes:
+                        training.change(changes)
+                    case "save", _:
+                        training.save()
+                    case "go", _:
+                        going = True
             if time.monotonic() - reported_at > REPORT_SECONDS:
                 reported_at = time.monotonic()
                 pipe.send(("progress", {name: value for name, value in row.items() if "/" not in name}))

@@ -108,7 +108,9 @@ class PolicyNode(SweeperNode):
         if not (worker := self._worker):
             return
         for kind, content in worker.news():
-            if kind == "progress":
+            if kind == "ready":
+                worker.send("go")
+            elif kind == "progress":
                 self._phase, self._progress = "running" if self._phase == "starting" else self._phase, content
             elif kind == "evaluating":
                 self._phase = kind

@@ -43,7 +43,7 @@ def _parser() -> _Parser:
     train.add_argument("--minutes", metavar="M", help="5 by default, none with --steps; 0 is no limit")
     train.add_argument("--steps", metavar="N", help="steps of 0.1 s, over all robots")
     train.add_argument("--seed", metavar="S")
-    train.add_argument("--algo", metavar="ppo")
+    train.add_argument("--algo", metavar="ppo|grpo")
     train.add_argument("--world", metavar="twin|bullet")
     train.add_argument("--map", metavar="YAML", help="fine-tune the shipped policy on this ROS map")
     train.add_argument("--device", metavar="cpu|cuda")

@@ -47,7 +47,7 @@ def changed(config: Config, changes: Mapping[str, Any], source: str = "") -> Con
         name = ".".join(map(str, first["loc"][:2]))
         reason = first["msg"].removeprefix("Value error, ").removeprefix("Input ").split(", unable to")[0]
         given = f", but is {first['input']!r:.60}" if name in known else ""
-        raise UserError(f"{where}{name} {reason}{given}; correct it") from None
+        raise UserError(where + f"{name} {reason}{given}; correct it".lstrip()) from None
 
 
 def _suggestion(name: str, known: list[str]) -> str:

@@ -1,47 +1,13 @@
 """Every setting, with its default, limits and meaning. The defaults are the preset `default`."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import model_validator
+
+from sweeper_rl.config.learning import Groups, Stopping, Train
+from sweeper_rl.config.section import Count, Interval, Real, RosName, Section, Weight, Word, key
 
 CONFIG_VERSION = 1
-
-
-def _no_bool(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("should be a number, not true or false")
-    return value
-
-
-def _lower(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-def _listed(value: Any) -> Any:
-    """Flags and ROS parameters bring a list as text, such as `256,256`."""
-    return value.strip("[]() ").replace(",", " ").split() if isinstance(value, str) else value
-
-
-def _in_order(ends: tuple[float, ...]) -> tuple[float, ...]:
-    if ends and not (len(ends) == 2 and 0 <= ends[0] <= ends[1]):
-        raise ValueError("should be [low, high], both 0 or more, or empty")
-    return ends
-
-
-Real = Annotated[float, BeforeValidator(_no_bool)]
-Count = Annotated[int, BeforeValidator(_no_bool)]
-Weight = Annotated[Real, Field(ge=-1e6, le=1e6)]
-Word = BeforeValidator(_lower)
-Interval = Annotated[tuple[Real, ...], BeforeValidator(_listed), AfterValidator(_in_order)]
-RosName = Annotated[str, Field(pattern=r"^/?[A-Za-z]\w*(/[A-Za-z]\w*)*$")]
-
-
-def key(default: Any, description: str, low: float | None = None, high: float | None = None) -> Any:
-    return Field(default, description=description, ge=low, le=high)
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class Robot(Section):
@@ -221,49 +187,6 @@ class Recovery(Section):
     dawdling: Real = key(0.15, "new floor expected of the network in that time while a whole patch waits, m^2", 0, 10)
 
 
-class Train(Section):
-    """The budget and the learner."""
-
-    algo: Annotated[Literal["ppo"], Word] = key("ppo", "the learning algorithm")
-    world: Annotated[Literal["twin", "bullet", "ros"], Word] = key("twin", "where experience comes from")
-    minutes: Real = key(5.0, "wall-clock budget; 0 for none", 0, 1e6)
-    steps: Count = key(0, "budget in steps of 0.1 s, over all robots; 0 for none", 0, 10**15)
-    seed: Count = key(0, "seeds the network, the scenes and the episodes", 0, 2**31 - 1)
-    map: str = key("", "train on this ROS map instead of generated scenes")
-    start_from: str = key(
-        "auto",
-        "a policy file, `pretrained` or `nothing`; `auto` is `pretrained` for a map or another robot, if it fits",
-    )
-    scenes: Count = key(128, "generated scenes to train in", 1, 5000)
-    home_share: Real = key(0.0, "share of those scenes that are whole homes", 0, 1)
-    pose_error: Real = key(0.02, "half the twin's episodes have a wandering pose error of up to this, m", 0, 0.3)
-    robots: Count = key(512, "robots in the twin; the other worlds have one", 1, 16_384)
-    rollout: Count = key(16, "decisions per robot and iteration in the twin", 2, 16_384)
-    solo_rollout: Count = key(512, "decisions per iteration in the other worlds", 2, 16_384)
-    hidden: Annotated[tuple[Annotated[Count, Field(ge=1, le=4096)], ...], BeforeValidator(_listed)] = Field(
-        default=(256, 256), description="widths of the hidden layers", min_length=1, max_length=8
-    )
-    activation: Annotated[Literal["relu", "tanh"], Word] = key("relu", "of the hidden layers")
-    shared_trunk: bool = key(True, "actor and critic share the hidden layers")
-    optimizer: Annotated[Literal["muon", "adam"], Word] = key("muon", "`muon` orthogonalises hidden layers' updates")
-    epochs: Count = key(1, "passes over each rollout", 1, 100)
-    minibatch: Count = key(2048, "decisions per gradient step", 2, 10**6)
-    learning_rate: Real = key(4e-3, "at the start", 0, 1)
-    tuning_rate: Real = key(1e-3, "in its place, when starting from a trained policy", 0, 1)
-    anneal: bool = key(True, "learning rate and entropy bonus fall to 0 over the budget")
-    discount: Real = key(0.98, "per decision", 0, 0.9999)
-    gae_lambda: Real = key(0.75, "of generalised advantage estimation", 0, 1)
-    clip: Real = key(0.2, "PPO's limit on the probability ratio", 0.01, 10)
-    entropy: Real = key(0.01, "weight of the entropy bonus", 0, 10)
-    value_weight: Real = key(2.0, "weight of the critic's loss", 0, 100)
-    max_grad_norm: Real = key(0.5, "gradients are scaled down to this norm", 1e-3, 1e6)
-    precision: Annotated[Literal["auto", "float32", "bfloat16"], Word] = key("auto", "`auto`: bfloat16 where fast")
-    device: Annotated[Literal["cpu", "cuda"], Word] = key("cpu", "where the network runs")
-    threads: Count = key(0, "0 for every core", 0, 1024)
-    checkpoint_seconds: Real = key(30.0, "between checkpoints", 0, 1e6)
-    eval_episodes: Count = key(8, "PyBullet episodes in the closing evaluation", 0, 1000)
-
-
 class Config(Section):
     robot: Robot = Robot()
     base: Base = Base()
@@ -276,6 +199,8 @@ class Config(Section):
     planner: Planner = Planner()
     recovery: Recovery = Recovery()
     train: Train = Train()
+    grpo: Groups = Groups()
+    stopping: Stopping = Stopping()
 
     @model_validator(mode="after")
     def _intervals_are_possible(self) -> "Config":
@@ -283,6 +208,19 @@ class Config(Section):
             low, high = limits(name)
             if not all(low <= end <= high for end in ends):
                 raise ValueError(f"intervals.{name} should lie between {low} and {high}")
+        return self
+
+    @model_validator(mode="after")
+    def _the_algorithm_fits(self) -> "Config":
+        train, stopping = self.train, self.stopping
+        if train.algo == "ppo" and (stopping.group_rank or stopping.group_gap) and stopping.against == "group":
+            raise ValueError("stopping.against should be last_batch for rank and gap, as PPO has no groups")
+        if train.algo == "grpo" and train.world != "twin":
+            raise ValueError("train.world should be twin for GRPO, as no other world can branch from a state")
+        if train.algo == "grpo" and train.robots < self.grpo.size:
+            raise ValueError("train.robots should be at least grpo.size")
+        if stopping.needs_critic and not train.value_weight:
+            raise ValueError("train.value_weight should be above 0, as these stopping settings need the critic")
         return self
 
 
@@ -299,4 +237,4 @@ _LIVE_TRAIN += " checkpoint_seconds eval_episodes"
 def is_live(name: str) -> bool:
     """Whether a key may change while training runs, or when it resumes."""
     section, _, field = name.partition(".")
-    return section == "reward" or (section == "train" and field in _LIVE_TRAIN.split())
+    return section in ("reward", "stopping") or (section == "train" and field in _LIVE_TRAIN.split())

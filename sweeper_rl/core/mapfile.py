@@ -11,7 +11,7 @@ from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from scipy import ndimage
 
-from sweeper_rl.config.schema import Word
+from sweeper_rl.config.section import Word
 from sweeper_rl.core.geometry import compose
 from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.types import Array, Bools, Pose

@@ -88,6 +88,12 @@ class SimEnv:
         self.task.reset(slot, episode.site, self.world.frames[slot, -1])
         self.active[slot] = True
 
+    def branch(self, sources: Ints, targets: Ints) -> None:
+        """Make twin robots copies of others in mid-job, down to the noise that is to come."""
+        for array in self.arrays().values():
+            if array is not self._drawn:
+                array[targets] = array[sources]
+
     def step(self, actions: Floats) -> Outcome:
         """Hold [robot, 2] actions. A robot whose job ends stops until it is reset."""
         return self.drive(self._commander(actions, self.task.foreseen(self.world.frames)))
@@ -126,4 +132,7 @@ def training_env(config: Config) -> SimEnv:
     warm.reset(np.arange(1))
     warm.step(np.zeros((1, 2)))
     warm.close()
-    return SimEnv(config, sites, train.world, train.robots if train.world == "twin" else 1, train.pose_error)
+    robots = train.robots if train.world == "twin" else 1
+    if train.algo == "grpo":  # a robot for each group's job, and places for the branches
+        robots = config.grpo.groups + min(robots, config.grpo.groups * (config.grpo.size - 1))
+    return SimEnv(config, sites, train.world, robots, train.pose_error)

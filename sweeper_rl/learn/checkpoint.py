@@ -14,7 +14,7 @@ from safetensors.torch import load_file, save
 from sweeper_rl.config.schema import Config
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import check_version, replacing
-from sweeper_rl.learn.ppo import Ppo
+from sweeper_rl.learn.learner import Learner
 
 CHECKPOINT_VERSION = 1
 
@@ -32,11 +32,11 @@ class Counters:
         return {name: value for name, value in asdict(self).items() if name != "tuning"}
 
 
-def save_checkpoint(path: Path, config: Config, counters: Counters, learner: Ppo) -> None:
+def save_checkpoint(path: Path, config: Config, counters: Counters, learner: Learner) -> None:
     tensors = {f"model.{name}": value for name, value in learner.model.state_dict().items()}
     tensors |= {f"optimizer.{name}": value for name, value in learner.optimizer.tensors().items()}
-    tensors |= {f"env.{name}": torch.from_numpy(array.view(np.uint8)) for name, array in learner.env.arrays().items()}
-    tensors |= {"random": learner.generator.get_state(), "cut_short": torch.from_numpy(learner.cut_short)}
+    tensors |= {name: torch.from_numpy(array.view(np.uint8)) for name, array in learner.arrays().items()}
+    tensors["random"] = learner.generator.get_state()
     metadata = {
         "version": str(CHECKPOINT_VERSION),
         "config": config.model_dump_json(),
@@ -63,7 +63,7 @@ def read_header(path: Path) -> tuple[Config, Counters]:
         return Config.model_validate_json(metadata["config"]), Counters(**json.loads(metadata["counters"]))
 
 
-def restore(path: Path, learner: Ppo) -> None:
+def restore(path: Path, learner: Learner) -> None:
     with _reading(path):
         tensors = load_file(path)
 
@@ -73,6 +73,5 @@ def restore(path: Path, learner: Ppo) -> None:
         learner.model.load_state_dict(part("model."))
         learner.optimizer.restore(part("optimizer."))
         learner.generator.set_state(tensors["random"])
-        learner.cut_short[:] = tensors["cut_short"].numpy()
-        for name, array in learner.env.arrays().items():
-            array.view(np.uint8)[...] = tensors[f"env.{name}"].numpy()
+        for name, array in learner.arrays().items():
+            array.view(np.uint8)[...] = tensors[name].numpy()

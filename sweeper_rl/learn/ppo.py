@@ -1,26 +1,14 @@
-"""PPO, one iteration at a time, so that its caller can pause, save or change settings in between."""
-
-from typing import NamedTuple
+"""PPO: every robot drives on from one iteration to the next, and a critic judges each decision."""
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from sweeper_rl.config.schema import Config
-from sweeper_rl.core.types import Bools, Floats, Records
+from sweeper_rl.core.types import Bools, Floats, Ints
 from sweeper_rl.env.batch import Env
-from sweeper_rl.learn.network import ActorCritic
-from sweeper_rl.learn.optimizer import Optimizer
-from sweeper_rl.learn.update import Batch, autocast, clipped_update, working_dtype
+from sweeper_rl.learn.learner import Experience, Learner
+from sweeper_rl.learn.rules import annuity
 from sweeper_rl.task.rewards import TERMS, weights
-
-
-class Iteration(NamedTuple):
-    steps: int
-    decisions: int
-    terms: Floats  # each term's unweighted sum
-    ended: Records  # the jobs that ended
-    figures: dict[str, float]
 
 
 def advantages(rewards: Floats, values: Floats, ended: Bools, discount: float, gae_lambda: float) -> Floats:
@@ -33,68 +21,60 @@ def advantages(rewards: Floats, values: Floats, ended: Bools, discount: float, g
     return result
 
 
-class Ppo:
+class Ppo(Learner):
+    """For the stopping rules, a rollout is a whole episode."""
+
     def __init__(self, config: Config, env: Env) -> None:
         train, (robots, features) = config.train, env.observations.shape
-        self.env, dtype = env, working_dtype(train)
-        with torch.random.fork_rng([]):
-            torch.manual_seed(train.seed)
-            self.model = ActorCritic(config).to(train.device)
-        self.optimizer = Optimizer(self.model, dtype)
-        self.generator = torch.Generator().manual_seed(train.seed)
+        super().__init__(config, env, robots)
         length = train.rollout if train.world == "twin" else train.solo_rollout
-        self._observations = torch.empty((length + 1, robots, features), dtype=dtype, device=train.device)
-        env.reset(np.arange(robots))
-        # First episodes are cut to different lengths, or every robot would be at the same stage of its job.
-        self.cut_short = np.arange(robots) > 0
-        env.jobs["max_steps"] = np.ceil(env.jobs["max_steps"] * (1 - np.arange(robots) / robots))
+        self._observations = torch.empty((length + 1, robots, features), dtype=self.dtype, device=train.device)
 
-    def iterate(self, config: Config, share_left: float) -> Iteration:
-        """Gather one rollout under the config's present weights, and learn from it."""
-        with torch.no_grad():
-            batch, iteration = self._gather(config)
-        figures = clipped_update(self.model, self.optimizer, batch, config.train, share_left, self.generator)
-        return iteration._replace(figures=figures)
-
-    def _predict(self, observations: Tensor) -> tuple[Tensor, Floats]:
-        outputs, values = self.model(observations)
-        return outputs, (values * self.model.value_scale + self.model.value_shift).cpu().numpy()
-
-    def _gather(self, config: Config) -> tuple[Batch, Iteration]:
+    def _gather(self, config: Config) -> Experience:
         env, model, seen, train = self.env, self.model, self._observations, config.train
         length, robots = len(seen) - 1, seen.shape[1]
         terms = np.empty((length, robots, len(TERMS)), np.float32)
         values, future = np.empty((length + 1, robots), np.float32), np.zeros((length, robots), np.float32)
-        ended = np.empty((length, robots), bool)
-        outputs, choices, jobs, steps = [], [], [env.jobs[:0]], 0
-        with autocast(seen):
-            for k in range(length):
-                output, values[k] = self._predict(seen[k].copy_(torch.from_numpy(env.observations)))
-                outputs.append(output)
-                choices.append(model.choose(output, self.generator))
-                outcome = env.step(model.actions(choices[-1]))
-                terms[k], ended[k] = outcome.terms, outcome.finished | outcome.timed_out
-                steps += outcome.steps
-                if outcome.timed_out.any():  # the job would have gone on, so its last state keeps its value
-                    last = torch.from_numpy(env.observations[outcome.timed_out]).to(seen)
-                    future[k, outcome.timed_out] = self._predict(last)[1]
-                if ended[k].any():
-                    jobs.append(env.jobs[ended[k] & ~self.cut_short])
-                    self.cut_short &= ~ended[k]
-                    env.reset(np.flatnonzero(ended[k]))
-            values[length] = self._predict(seen[length].copy_(torch.from_numpy(env.observations)))[1]
+        ended, everyone = np.empty((length, robots), bool), np.arange(robots)
+        outputs, choices, steps, watched = [], [], 0, bool(config.stopping.rules)
+        output, values[0] = self._predict(seen[0].copy_(torch.from_numpy(env.observations)))
+        if not watched:
+            self.stopper.forget()
+        elif not self.stopper.watching:
+            self.stopper.begin(everyone, self._decisions_left(everyone))
+            self.stopper.judge(everyone, values[0])
+        for k in range(length):
+            outputs.append(output)
+            choices.append(model.choose(output, self.generator))
+            outcome = env.step(model.actions(choices[-1]))
+            terms[k], ended[k] = outcome.terms, outcome.finished | outcome.timed_out
+            steps += outcome.steps
+            if watched:
+                self.stopper.note(everyone, terms[k])
+            if outcome.timed_out.any():  # the job would have gone on, so its last state keeps its value
+                future[k, outcome.timed_out] = self._predict(self._observe(outcome.timed_out))[1]
+            self._restart(np.flatnonzero(ended[k]))
+            output, values[k + 1] = self._predict(seen[k + 1].copy_(torch.from_numpy(env.observations)))
+            if watched and len(cut := np.flatnonzero(self.stopper.judge(everyone, values[k + 1]))):
+                future[k, cut] = self.stopper.completion(cut) * annuity(self._decisions_left(cut), train.discount)
+                ended[k, cut] = True
+                self._restart(cut)
+                seen[k + 1, cut] = self._observe(cut)
+                output[cut], values[k + 1, cut] = self._predict(seen[k + 1, cut])
+                self.stopper.judge(cut, values[k + 1, cut])
 
         rewards = np.einsum("drt,t->dr", terms, weights(config.reward)) + np.float32(train.discount) * future
         gaps = advantages(rewards, values, ended, train.discount, train.gae_lambda)
-        gap, returns = (torch.from_numpy(array).flatten().to(seen.device) for array in (gaps, gaps + values[:-1]))
-        model.rescale_values(returns)
-        chosen = torch.cat(choices)
-        batch = Batch(
-            observations=seen[:-1].flatten(0, 1),
-            choices=chosen,
-            log_probs=model.likelihood(torch.cat(outputs), chosen)[0],
-            advantages=(gap - gap.mean()) / (gap.std() + 1e-8),
-            targets=(returns - model.value_shift) / model.value_scale,
-        )
-        totals = np.einsum("drt->t", terms, dtype=np.float64)
-        return batch, Iteration(steps, length * robots, totals, np.concatenate(jobs), {})
+        rollouts = self.stopper.ended()
+        rollouts["good"] = rollouts["surprise"] > 0
+        return Experience(
+            seen[:-1].flatten(0, 1), torch.cat(outputs), torch.cat(choices), gaps.ravel(), (gaps + values[:-1]).ravel(),
+            np.einsum("drt->t", terms, dtype=np.float64), steps, rollouts,
+        )  # fmt: skip
+
+    def _restart(self, slots: Ints) -> None:
+        if len(slots):
+            self._next_jobs(slots)
+            if self.stopper.watching:
+                self.stopper.end(slots)
+                self.stopper.begin(slots, self._decisions_left(slots))

@@ -18,13 +18,17 @@ from sweeper_rl.core.kernel import use_threads
 from sweeper_rl.env.batch import Env, training_env
 from sweeper_rl.errors import UserError
 from sweeper_rl.learn.checkpoint import Counters, read_header, restore, save_checkpoint
-from sweeper_rl.learn.ppo import Iteration, Ppo
+from sweeper_rl.learn.cut_log import CutLog
+from sweeper_rl.learn.grpo import Grpo
+from sweeper_rl.learn.learner import Iteration, Learner
+from sweeper_rl.learn.ppo import Ppo
 from sweeper_rl.learn.run_folder import RunFolder
 from sweeper_rl.task.rewards import TERMS, weights
 from sweeper_rl.task.score import measures
 
 RECENT = 100  # episodes behind each row's score
 EXPORT_SECONDS = 5.0
+LEARNERS: dict[str, Callable[[Config, Any], Learner]] = {"ppo": Ppo, "grpo": Grpo}
 
 
 class Training:
@@ -45,8 +49,8 @@ class Training:
         start = None if resume else starting_network(config)
         self.counters.tuning |= start is not None
         torch.set_num_threads(use_threads(config.train.threads))
-        self.learner = Ppo(self.config, make_env(self.config))
-        self._recent = self.learner.env.jobs[:0]
+        self.learner = LEARNERS[config.train.algo](self.config, make_env(self.config))
+        self._recent, self._cuts = self.learner.env.jobs[:0], CutLog()
         if start:
             self.learner.model.take(start)
             print("Starting from a trained policy.", file=sys.stderr)
@@ -94,6 +98,9 @@ class Training:
         done.decisions += result.decisions
         done.episodes += len(result.ended)
         row = done.figures() | {"decisions_per_second": done.decisions / done.seconds} | self._figures(result)
+        row |= self._cuts.add(result.rollouts) | {"rules_time": result.rules_seconds / (self._clock - before)}
+        for warning in self._cuts.new_warnings(config.stopping, done.iteration):
+            print(f"warning: {warning}", file=sys.stderr)
         self.folder.log_metrics(row)
         for name, value in row.items():
             if not math.isnan(value):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from sweeper_rl.config.schema import Train
+from sweeper_rl.config.learning import Train
 from sweeper_rl.errors import UserError
 from sweeper_rl.learn.network import ActorCritic
 from sweeper_rl.learn.optimizer import Optimizer
@@ -32,8 +32,8 @@ def working_dtype(train: Train) -> torch.dtype:
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 
 
-def autocast(like: Tensor) -> torch.autocast:
-    return torch.autocast(like.device.type, torch.bfloat16, enabled=like.dtype == torch.bfloat16)
+def autocast(device: str, dtype: torch.dtype) -> torch.autocast:
+    return torch.autocast(device, torch.bfloat16, enabled=dtype == torch.bfloat16)
 
 
 def clipped_update(
@@ -46,7 +46,7 @@ def clipped_update(
         order = torch.randperm(len(batch.advantages), generator=generator).to(batch.advantages.device)
         for rows in order.tensor_split(max(len(order) // train.minibatch, 1)):
             part = Batch(*(column.index_select(0, rows) for column in batch))
-            with autocast(part.observations):
+            with autocast(train.device, part.observations.dtype):
                 outputs, values = model(part.observations)
             log_probs, entropy = model.likelihood(outputs, part.choices)
             log_ratio = log_probs - part.log_probs

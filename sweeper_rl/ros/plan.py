@@ -84,8 +84,8 @@ def _train(arguments: Arguments) -> Nodes:
     values, train = keys(config), config.train
     _check_map(train.map, config)
     changed = {name: values[name] for name in [*changes, "train.minutes"]}
-    for name, section in (("reward_monitor", "reward."), ("policy", "train.")):
-        nodes[name] |= {key: value for key, value in changed.items() if key.startswith(section)}
+    for name, sections in (("reward_monitor", ("reward.",)), ("policy", ("train.", "stopping."))):
+        nodes[name] |= {key: value for key, value in changed.items() if key.startswith(sections)}
         nodes[name]["check_pose"] = False  # a new policy rams walls until it is lost, and training must go on
     autostart = "training" * _typed(arguments, "autostart", bool)
     nodes["policy"] |= {"train.out": str(folder.path), "train.resume": resume, "autostart": autostart}

@@ -36,7 +36,7 @@ STACKS = {
         "steps": Argument("", "budget in steps"),
         "out": Argument("", "the run folder; runs/DATE-TIME by default"),
         "resume": Argument("false", "carry on from the checkpoint in out"),
-        "algo": Argument("", "ppo"),
+        "algo": Argument("", "ppo or grpo"),
         "world": Argument("", "twin (the default), bullet or ros"),
     }
     | _SIMULATION,

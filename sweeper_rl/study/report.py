@@ -13,6 +13,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from sweeper_rl.config.learning import RULE_NAMES
 from sweeper_rl.config.load import load_config
 from sweeper_rl.core.types import Floats
 from sweeper_rl.errors import UserError
@@ -29,6 +30,7 @@ CURVES = {
     "contacts_per_1000": "Contacts per 1,000 steps",
     "entropy": "Entropy",
 }
+LINE = "#184e8c"
 POINTS = 200  # on a curve, at most
 Changes = list[dict[str, Any]]
 
@@ -49,6 +51,8 @@ def _section(folder: RunFolder) -> dict[str, Any]:
         columns = {name: _thinned(np.array(values)) for name, values in metrics.items()}
         section |= {"last": {name: values[-1] for name, values in metrics.items()}, "terms": _term_table(metrics)}
         section |= {"curves": _curves(columns, changes), "shares": _shares(columns, changes)}
+        if np.isfinite(columns.get("cut_share", [])).any():
+            section["cuts"] = _cuts(columns, changes)
     if (summary_file := folder.evaluation / "summary.json").exists():
         summary = json.loads(summary_file.read_text())
         ranked = sorted(summary["episodes"], key=lambda episode: -episode["score"])
@@ -77,7 +81,7 @@ def _term_table(metrics: dict[str, list[float]]) -> list[dict[str, Any]]:
 def _curves(columns: dict[str, Floats], changes: Changes) -> str:
     figure = Figure(figsize=(11, 5.4), layout="constrained")
     for axes, (name, title) in zip(figure.subplots(2, 3, sharex=True).flat, CURVES.items(), strict=True):
-        axes.plot(columns["steps"], columns[name], color="#184e8c", marker="." if len(columns[name]) < 20 else "")
+        axes.plot(columns["steps"], columns[name], color=LINE, marker="." if len(columns[name]) < 20 else "")
         _finish(axes, title, changes, labelled=name == "reward")
     figure.supxlabel("steps", fontsize=10)
     return _png(figure)
@@ -94,6 +98,25 @@ def _shares(columns: dict[str, Floats], changes: Changes) -> str:
     axes.set_xlabel("steps")
     _finish(axes, "Each term's share of all that is paid and charged", changes, labelled=True)
     figure.legend(loc="outside right upper", frameon=False, fontsize=9)
+    return _png(figure)
+
+
+def _cuts(columns: dict[str, Floats], changes: Changes) -> str:
+    figure, steps = Figure(figsize=(11, 5.4), layout="constrained"), columns["steps"]
+    reasons, length, returns, wrong = figure.subplots(2, 2, sharex=True).flat
+    reasons.stackplot(steps, [columns[f"cut/{name}"] for name in RULE_NAMES], labels=RULE_NAMES)
+    figure.legend(loc="outside upper left", ncols=len(RULE_NAMES), frameon=False, fontsize=9)
+    _finish(reasons, "Share cut, by reason", changes, labelled=True)
+    mean, spread = columns["return_per_step"], columns["return_per_step_std"]
+    returns.fill_between(steps, mean - spread, mean + spread, color=LINE, alpha=0.2)
+    for axes, name, title in (
+        (length, "length_share", "Mean length, as a share of the horizon"),
+        (returns, "return_per_step", "Return per step, and its spread"),
+        (wrong, "cut_wrongly", "Of the spared that a rule would have cut, the share that ended well"),
+    ):
+        axes.plot(steps, columns[name], color=LINE)
+        _finish(axes, title, changes, labelled=False)
+    figure.supxlabel("steps", fontsize=10)
     return _png(figure)
 
 

@@ -2,14 +2,18 @@ import pytest
 from helpers import TINY, box_scene, config_with
 from safetensors.numpy import load_file
 
+from sweeper_rl.config.learning import RULE_NAMES
 from sweeper_rl.config.load import changed, load_config
 from sweeper_rl.control.drivers import PRETRAINED
 from sweeper_rl.core.mapfile import save_map
 from sweeper_rl.errors import UserError
 from sweeper_rl.learn.run_folder import RunFolder
 from sweeper_rl.learn.training import Training
+from sweeper_rl.study.report import write_report
 
 CONFIG = config_with(TINY, {"train.steps": 6000})
+CUTTING = {f"stopping.{name}": True for name in RULE_NAMES} | {"stopping.against": "last_batch", "stopping.warmup": 1}
+GRPO = {"train.algo": "grpo", "grpo.groups": 3, "grpo.size": 6}
 
 
 def finish(training):
@@ -19,9 +23,11 @@ def finish(training):
     return {name: tensor.tolist() for name, tensor in load_file(training.folder.policy).items()}
 
 
-def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
+@pytest.mark.parametrize("changes", [{}, CUTTING, CUTTING | GRPO], ids=["ppo", "ppo cutting", "grpo cutting"])
+def test_a_killed_run_resumes_to_the_same_weights(tmp_path, changes):
+    config = changed(CONFIG, changes)
     whole, folder = RunFolder(tmp_path / "a"), RunFolder(tmp_path / "b")
-    expected, killed = finish(Training(CONFIG, whole)), Training(CONFIG, folder)
+    expected, killed = finish(Training(config, whole)), Training(config, folder)
     for k in range(5):
         killed.iterate()
         if k == 2:
@@ -29,7 +35,7 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
     folder.release()
     with folder.metrics.open("a") as file:
         file.write("6,0.3")
-    assert finish(Training(CONFIG, folder, resume=True)) == expected
+    assert finish(Training(config, folder, resume=True)) == expected
     assert folder.read_metrics()["steps"] == whole.read_metrics()["steps"]
 
 
@@ -49,6 +55,19 @@ def test_a_live_weight_counts_from_the_next_iteration_and_is_recorded(tmp_path):
         before["steps"],
     ]
     assert load_config(changes=folder.resumed_changes({}), base=load_config(folder.config)) == training.config
+
+
+@pytest.mark.parametrize("changes", [{}, GRPO], ids=["ppo", "grpo"])
+def test_rules_switched_on_live_cut_and_are_reported(tmp_path, changes):
+    training = Training(changed(CONFIG, changes | {"train.steps": 12_000}), RunFolder(tmp_path))
+    assert not training.iterate()["cut_share"] > 0
+    training.change(CUTTING)
+    finish(training)
+    last = {name: values[-1] for name, values in training.folder.read_metrics().items()}
+    assert 0 < last["cut_share"] == pytest.approx(sum(last[f"cut/{name}"] for name in RULE_NAMES))
+    assert last["length_share"] < 1
+    write_report([training.folder], training.folder.report)
+    assert "Early stopping" in training.folder.report.read_text()
 
 
 def test_what_is_refused_leaves_the_run_alone(tmp_path):

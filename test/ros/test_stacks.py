@@ -34,6 +34,9 @@ def test_train_sim_is_tuned_live_paused_and_finished(ros):
     ros.until(lambda: folder.read_metrics().get("reward/time", [0])[-1] == -1)
     assert [(change["name"], change["new"]) for change in folder.read_changes()] == [("reward.time", -1)]
     assert "fixed for the run" in ros.set("policy", "train.robots", 4).reason
+    assert "stopping.spared" in ros.set("policy", "stopping.spared", 2).reason
+    assert ros.set("policy", "stopping.stalled", True).successful
+    ros.until(lambda: folder.read_metrics()["cut_share"][-1] >= 0)
     assert not ros.call("/policy/start_training").success
     assert ros.call("/policy/stop_training").success
     ros.until(lambda: ros.status("policy")["state"] == "training stopped")

@@ -21,6 +21,7 @@ from sweeper_rl.ros.node import SweeperNode
 from sweeper_rl.ros.parameters import ConfigParameters
 from sweeper_rl.ros.worker import Worker
 
+SECTIONS = "train", "grpo", "stopping", "policy"
 OWN_PARAMETERS = {
     "policy.path": ("pretrained", "the file for ~/load and ~/save; or pretrained, guided, planner or random"),
     "train.out": ("", "the run folder; runs/DATE-TIME if empty"),
@@ -37,7 +38,7 @@ class PolicyNode(SweeperNode):
             raise UserError(f"autostart should be cleaning or training, but is {self._autostart!r}; correct it")
         for name, (default, description) in OWN_PARAMETERS.items():
             self.declare_parameter(name, default, ParameterDescriptor(description=description))
-        self._settings = ConfigParameters(self, config, ["train", "policy"], self._tell_worker, self._check_change)
+        self._settings = ConfigParameters(self, config, SECTIONS, self._tell_worker, self._check_change)
         self._cleaner = Cleaner(self, self._settings.config, self._on_job_end)
         self._worker: Worker | None = None
         self._paused: RunFolder | None = None

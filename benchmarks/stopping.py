@@ -1,0 +1,119 @@
+"""What early stopping saves: PPO and GRPO with and without it, and what each rule adds. Scored in the twin.
+
+The budget is wall time, so run it on a quiet machine. The steps of cut rollouts count.
+"""
+
+import argparse
+import json
+import math
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from compare import print_table
+
+from sweeper_rl.config.learning import RULE_NAMES
+from sweeper_rl.config.load import load_config
+from sweeper_rl.config.schema import Config
+from sweeper_rl.control.policy_file import Network, load_policy
+from sweeper_rl.env.batch import SimEnv
+from sweeper_rl.env.episodes import Stream, draw_episode, generator, room_site
+from sweeper_rl.learn.run_folder import RunFolder
+from sweeper_rl.learn.training import Training
+from sweeper_rl.task.score import measures
+
+ROOMS, SNAPSHOTS, GOALS = 64, 12, (750, 800)
+LATE = "cut_share", "cut_wrongly", "rules_time"
+Variants = dict[str, tuple[str, dict[str, Any]]]  # a preset, and changes to it
+
+
+def switched(*rules: str) -> dict[str, Any]:
+    return {f"stopping.{name}": name in rules for name in RULE_NAMES}
+
+
+ALGORITHMS: Variants = {
+    "ppo": ("default", {}),
+    "ppo_stopping": ("default", switched(*RULE_NAMES[:4]) | {"stopping.completion": "value"}),
+    "grpo_plain": ("grpo_plain", {}),
+    "grpo_selective": ("grpo_selective", {}),
+}
+# The critic shares the actor's layers, so it may help or hinder without any cut.
+RULES: Variants = {"critic_alone": ("grpo_selective", {"stopping.spared": 1})}
+RULES |= {name: ("grpo_selective", switched(name)) for name in RULE_NAMES}
+
+
+class Rooms:
+    """The first rooms of the suite, driven by the network alone."""
+
+    def __init__(self) -> None:
+        config, streams = Config(), [generator(Stream.EVALUATION, 0, index) for index in range(ROOMS)]
+        sites = [room_site(config, rng) for rng in streams]
+        self._episodes = [draw_episode(config, [site], rng) for site, rng in zip(sites, streams, strict=True)]
+        self._env = SimEnv(config, sites, "twin", ROOMS)
+
+    def score(self, network: Network) -> float:
+        env = self._env
+        for slot, episode in enumerate(self._episodes):
+            env.start(slot, replace(episode, site=slot))
+        while env.active.any():
+            env.step(network.act(env.observations))
+        return float(measures(env.jobs, env.config.robot)["score"].mean())
+
+
+def run(config: Config, rooms: Rooms) -> dict[str, Any]:
+    """Snapshots are scored afterwards, off the clock. They are closer together early, where the score moves."""
+    with tempfile.TemporaryDirectory() as path:
+        training, rows, snapshots = Training(config, RunFolder(path)), [], list[tuple[dict[str, float], Path]]()
+        while training.share_left:
+            rows.append(training.iterate())
+            if 1 - training.share_left >= ((len(snapshots) + 1) / SNAPSHOTS) ** 2:
+                training.save()
+                snapshots.append((rows[-1], training.folder.policy.rename(Path(path, str(len(snapshots))))))
+        training.close()
+        curves = {name: [row[name] for row, _ in snapshots] for name in ("steps", "seconds")}
+        curves["score"] = [rooms.score(load_policy(file)) for _, file in snapshots]
+    late = rows[-max(len(rows) // 10, 1) :]
+    return curves | {name: float(np.mean([row[name] for row in late])) for name in LATE}
+
+
+def cost_to(goal: float, result: dict[str, Any], unit: str) -> float:
+    best = np.maximum.accumulate(result["score"])
+    k = int(np.searchsorted(best, goal))
+    around = slice(max(k - 1, 0), k + 1)
+    return float(np.interp(goal, best[around], result[unit][around])) if k < len(best) else math.inf
+
+
+def row(name: str, results: list[dict[str, Any]]) -> list[str]:
+    finals = [result["score"][-1] for result in results]
+    cells = [name, f"{np.median(finals):.0f}", f"{min(finals):.0f}"]
+    for goal in GOALS:
+        steps, seconds = (np.median([cost_to(goal, x, unit) for x in results]) for unit in ("steps", "seconds"))
+        cells.append(f"{steps / 1e6:.1f} M, {seconds:.0f} s" if math.isfinite(steps) else "never")
+    return cells + [f"{np.median([x[key] for x in results]):.1%}".replace("nan%", "") for key in LATE]
+
+
+def main() -> None:
+    options = argparse.ArgumentParser(description=__doc__)
+    options.add_argument("--out", type=Path, required=True, help="finished runs in it are kept, so it resumes")
+    options.add_argument("--minutes", type=float, default=4)
+    options.add_argument("--seeds", type=int, default=5, help="for the algorithms")
+    options.add_argument("--rule-seeds", type=int, default=3, help="for each rule alone")
+    arguments = options.parse_args()
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    rooms, results = Rooms(), dict[str, list[dict[str, Any]]]()
+    for variants, seeds in ((ALGORITHMS, arguments.seeds), (RULES, arguments.rule_seeds)):
+        for seed in range(seeds):
+            for name, (preset, changes) in variants.items():
+                file = arguments.out / f"{name}_{arguments.minutes:g}min_{seed}.json"
+                if not file.exists():
+                    budget = {"train.minutes": arguments.minutes, "train.seed": seed}
+                    file.write_text(json.dumps(run(load_config(preset, changes=changes | budget), rooms)))
+                results.setdefault(name, []).append(json.loads(file.read_text()))
+    header = ["median of seeds", "final score", "worst", *(f"to {goal}" for goal in GOALS)]
+    print_table([*header, "cut, late", "wrongly", "rules' time"], [row(*pair) for pair in results.items()])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,100 @@
+"""The sections that say how a policy is learned."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from sweeper_rl.config.section import Count, Listed, Real, Section, Word, key
+
+RULE_NAMES = "catastrophe", "cost_anomaly", "stalled", "low_value", "group_rank", "group_gap"
+
+
+class Train(Section):
+    """The budget and the learner."""
+
+    algo: Annotated[Literal["ppo", "grpo"], Word] = key("ppo", "`ppo` or `grpo`")
+    world: Annotated[Literal["twin", "bullet", "ros"], Word] = key("twin", "where experience comes from")
+    minutes: Real = key(5.0, "wall-clock budget; 0 for none", 0, 1e6)
+    steps: Count = key(0, "budget in steps of 0.1 s, over all robots; 0 for none", 0, 10**15)
+    seed: Count = key(0, "seeds the network, the scenes and the episodes", 0, 2**31 - 1)
+    map: str = key("", "train on this ROS map instead of generated scenes")
+    start_from: str = key(
+        "auto",
+        "a policy file, `pretrained` or `nothing`; `auto` is `pretrained` for a map or another robot, if it fits",
+    )
+    scenes: Count = key(128, "generated scenes to train in", 1, 5000)
+    home_share: Real = key(0.0, "share of those scenes that are whole homes", 0, 1)
+    pose_error: Real = key(0.02, "half the twin's episodes have a wandering pose error of up to this, m", 0, 0.3)
+    robots: Count = key(512, "robots in the twin; the other worlds have one", 1, 16_384)
+    rollout: Count = key(16, "decisions per robot and iteration in the twin", 2, 16_384)
+    solo_rollout: Count = key(512, "decisions per iteration in the other worlds", 2, 16_384)
+    hidden: Annotated[tuple[Annotated[Count, Field(ge=1, le=4096)], ...], Listed] = Field(
+        default=(256, 256), description="widths of the hidden layers", min_length=1, max_length=8
+    )
+    activation: Annotated[Literal["relu", "tanh"], Word] = key("relu", "of the hidden layers")
+    shared_trunk: bool = key(True, "actor and critic share the hidden layers")
+    optimizer: Annotated[Literal["muon", "adam"], Word] = key("muon", "`muon` orthogonalises hidden layers' updates")
+    epochs: Count = key(1, "passes over each rollout", 1, 100)
+    minibatch: Count = key(2048, "decisions per gradient step", 2, 10**6)
+    learning_rate: Real = key(4e-3, "at the start", 0, 1)
+    tuning_rate: Real = key(1e-3, "in its place, when starting from a trained policy", 0, 1)
+    anneal: bool = key(True, "learning rate and entropy bonus fall to 0 over the budget")
+    discount: Real = key(0.98, "per decision", 0, 0.9999)
+    gae_lambda: Real = key(0.75, "of generalised advantage estimation", 0, 1)
+    clip: Real = key(0.2, "PPO's limit on the probability ratio", 0.01, 10)
+    entropy: Real = key(0.01, "weight of the entropy bonus", 0, 10)
+    value_weight: Real = key(2.0, "weight of the critic's loss", 0, 100)
+    max_grad_norm: Real = key(0.5, "gradients are scaled down to this norm", 1e-3, 1e6)
+    precision: Annotated[Literal["auto", "float32", "bfloat16"], Word] = key("auto", "`auto`: bfloat16 where fast")
+    device: Annotated[Literal["cpu", "cuda"], Word] = key("cpu", "where the network runs")
+    threads: Count = key(0, "0 for every core", 0, 1024)
+    checkpoint_seconds: Real = key(30.0, "between checkpoints", 0, 1e6)
+    eval_episodes: Count = key(8, "PyBullet episodes in the closing evaluation", 0, 1000)
+
+
+class Groups(Section):
+    """GRPO. The rollouts of a group branch from one state."""
+
+    size: Count = key(8, "rollouts in a group", 2, 256)
+    groups: Count = key(128, "per iteration; `train.robots` branches run at once", 1, 4096)
+    horizon: Count = key(12, "decisions in a rollout; 0 for whole episodes", 0, 16_384)
+    credit: Annotated[Literal["rest", "whole"], Word] = key("rest", "a decision earns the return after it, or all")
+    scale: Annotated[Literal["batch", "group"], Word] = key("batch", "whose spread is the unit of advantage")
+
+
+class Stopping(Section):
+    """Which rollouts are cut, and what they then earn."""
+
+    catastrophe: bool = key(False, "cut on a lasting `event`")
+    event: Annotated[Literal["collision", "loiter", "revisit"], Word] = key("collision", "the reward term it marks")
+    events: Real = key(6.0, "how much of that term, without a break", 0.01, 1e6)
+    cost_anomaly: bool = key(False, "cut on a reward far below the last 8, or on too high a cost in those")
+    deviations: Real = key(3.0, "how far below", 0.1, 100)
+    cost_limit: Real = key(4.0, "how high, as a multiple of the last batch's mean", 1, 1e6)
+    stalled: bool = key(False, "cut when nothing is gained for `patience`, while others advance")
+    patience: Real = key(0.4, "share of the horizon", 0.001, 1)
+    low_value: bool = key(False, "cut when the return so far plus the value is too low")
+    threshold: Real = key(0.7, "share of the last batch's mean return", 0, 1)
+    first_margin: Real = key(2.0, "below that, in deviations of the critic's error, at the start", 0, 100)
+    last_margin: Real = key(1.0, "and at the end of the budget", 0, 100)
+    group_rank: bool = key(False, "cut the bottom share")
+    first_share: Real = key(0.1, "that share, over all checks, at the start", 0, 1)
+    last_share: Real = key(0.3, "and at the end of the budget", 0, 1)
+    group_gap: bool = key(False, "cut when the return so far is `gap` below the mean")
+    gap: Real = key(0.8, "share of the mean's size", 0, 1)
+    against: Annotated[Literal["group", "last_batch"], Word] = key("group", "what rank and gap compare with")
+    checks: Count = key(3, "evenly spaced points at which value, rank and gap are judged", 1, 100)
+    grace: Real = key(0.05, "share of the horizon in which no rule acts", 0, 1)
+    spared: Real = key(0.05, "random share that is never cut, besides one rollout of each group", 0, 1)
+    completion: Annotated[Literal["penalty", "value"], Word] = key("penalty", "`value` takes over as the critic warms")
+    penalty: Real = key(0.25, "per decision left, in deviations of a decision's reward", 0.001, 100)
+    value_penalty: Real = key(0.05, "the same, charged on top of the value", 0.001, 100)
+    warmup: Count = key(50, "iterations for which the critic is cold", 1, 10**6)
+
+    @property
+    def rules(self) -> list[str]:
+        return [name for name in RULE_NAMES if getattr(self, name)]
+
+    @property
+    def needs_critic(self) -> bool:
+        return bool(self.rules) and (self.low_value or self.completion == "value" or self.against == "last_batch")

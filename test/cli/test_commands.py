@@ -3,15 +3,17 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import pytest
-from helpers import SWEEPER, TINY, box_scene, flags, sweeper
+from helpers import SWEEPER, TINY, box_scene, config_with, flags, sweeper
 from PIL import Image
 
 from sweeper_rl.cli.main import main
 from sweeper_rl.core.mapfile import load_map, save_map
 from sweeper_rl.learn.run_folder import RunFolder
+from sweeper_rl.study import speed
 
 
 def test_help_imports_nothing_heavy():
@@ -130,9 +132,10 @@ def test_unexplored_grey_changes_the_warning_but_not_the_floor(tmp_path, capsys)
     assert Image.open(tmp_path / "floor.png").width == 800
 
 
-def test_the_speed_benchmark_reports_ratios_of_its_own_rates():
-    result = sweeper("bench", "speed", "--seconds", 0.2, "--json")
-    assert result.returncode == 0, result.stderr
-    figures = json.loads(result.stdout)
+def test_the_speed_benchmark_reports_ratios_of_its_own_rates(monkeypatch, capsys):
+    monkeypatch.setattr(speed, "Config", lambda: config_with({"train.scenes": 2}))
+    monkeypatch.setattr(speed, "PPO", partial(speed.PPO, n_steps=64))  # a whole rollout takes half a minute
+    assert main(["bench", "speed", "--seconds", "0.2", "--json"]) == 0
+    figures = json.loads(capsys.readouterr().out)
     assert figures["train_ratio"] == figures["decisions_per_second"] / figures["baseline_decisions_per_second"]
     assert figures["world_ratio"] == figures["twin_steps_per_second"] / figures["bullet_steps_per_second"]

@@ -4,9 +4,9 @@ export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 
 # A sourced ROS 2 supplies rclpy, and the wheels must never be installed over it.
 ifeq ($(ROS_DISTRO),)
-  EXTRAS := ros,bench,test
+  EXTRAS := ros,bench,ray,test
 else
-  EXTRAS := bench,test
+  EXTRAS := bench,ray,test
   VENV_FLAGS := --system-site-packages
 endif
 

@@ -21,11 +21,13 @@ setup(
     ],
     install_requires=[
         "gymnasium>=1.1",
+        "imageio-ffmpeg>=0.5",
         "jinja2>=3",
         "matplotlib>=3.7",
         "numba>=0.59",
         "numpy>=1.26",
-        "pillow>=10",
+        "optuna>=4",
+        "pillow>=10.1",
         "pybullet>=3.2.6",
         "pydantic>=2.5",
         "pyyaml>=6",
@@ -34,13 +36,15 @@ setup(
         "safetensors>=0.4",
         "scipy>=1.11",
         "tensorboard>=2.16",
+        "threadpoolctl>=3.5",
         "torch>=2.5",
         "transforms3d>=0.4.2",
     ],
     extras_require={
         "ros": ["ros-rclpy[fastrtps]", "ros-common-interfaces"],
         "bench": ["stable-baselines3>=2.6"],
-        "test": ["hypothesis", "import-linter", "mypy", "pytest", "pytest-xdist", "ruff", "types-PyYAML"],
+        "ray": ["ray>=2.40"],
+        "test": ["hypothesis", "import-linter", "mypy", "playwright", "pytest", "pytest-xdist", "ruff", "types-PyYAML"],
     },
     entry_points={
         "console_scripts": [

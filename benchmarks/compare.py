@@ -50,6 +50,11 @@ def train(out: Path, *words: str) -> RunFolder:
     return folder
 
 
+def sweep(out: Path, *words: object) -> None:
+    command = [sys.executable, "-m", "sweeper_rl", "sweep", "--out", str(out), *map(str, words)]
+    subprocess.run(command, check=True, stdout=sys.stderr)
+
+
 def print_table(header: list[str], rows: list[list[str]]) -> None:
     for cells in (header, ["---"] * len(header), *rows):
         print(f"| {' | '.join(cells)} |")

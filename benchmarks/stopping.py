@@ -17,6 +17,7 @@ from compare import print_table
 from sweeper_rl.config.learning import RULE_NAMES
 from sweeper_rl.config.load import load_config
 from sweeper_rl.config.schema import Config
+from sweeper_rl.control.actions import MENU
 from sweeper_rl.control.policy_file import Network, load_policy
 from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.env.episodes import Stream, draw_episode, generator, room_site
@@ -45,7 +46,10 @@ RULES |= {name: ("grpo_selective", switched(name)) for name in RULE_NAMES}
 
 
 class Rooms:
-    """The first rooms of the suite, driven by the network alone."""
+    """The first rooms of the suite, driven by the network alone.
+
+    It draws its actions as in training: with no recovery, the likeliest action gets stuck, and the score is noisy.
+    """
 
     def __init__(self) -> None:
         config, streams = Config(), [generator(Stream.EVALUATION, 0, index) for index in range(ROOMS)]
@@ -54,11 +58,12 @@ class Rooms:
         self._env = SimEnv(config, sites, "twin", ROOMS)
 
     def score(self, network: Network) -> float:
-        env = self._env
+        env, random = self._env, np.random.default_rng(0)
         for slot, episode in enumerate(self._episodes):
             env.start(slot, replace(episode, site=slot))
         while env.active.any():
-            env.step(network.act(env.observations))
+            logits = network.outputs(env.observations)
+            env.step(MENU[(logits + random.gumbel(size=logits.shape)).argmax(axis=1)])
         return float(measures(env.jobs, env.config.robot)["score"].mean())
 
 

@@ -1,6 +1,14 @@
 """Ctrl-C and SIGTERM as a request to stop, so that work ends at a safe point."""
 
+import os
 import signal
+
+LAUNCHER_PID = "SWEEPER_LAUNCHER_PID"
+
+
+def orphaned() -> bool:
+    """Whether a launcher or a sweep started this process, and has since been killed."""
+    return os.environ.get(LAUNCHER_PID) not in (None, str(os.getppid()))
 
 
 class StopRequest:

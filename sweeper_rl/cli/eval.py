@@ -5,8 +5,11 @@ import math
 from argparse import Namespace
 
 from sweeper_rl.config.load import load_config
+from sweeper_rl.config.schema import Config
 from sweeper_rl.control.drivers import load_driver
 from sweeper_rl.core.mapfile import load_map
+from sweeper_rl.core.types import Pose
+from sweeper_rl.core.world import Site
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import require_empty
@@ -17,21 +20,32 @@ from sweeper_rl.study.suites import suite_config
 MAX_EPISODES = 100_000
 
 
+def read_start(arguments: Namespace) -> Pose | None:
+    if arguments.start and not (arguments.map and all(map(math.isfinite, arguments.start))):
+        raise UserError("--start is a place on a map; give --map and three finite numbers")
+    return tuple(arguments.start) if arguments.start else None
+
+
+def read_site(arguments: Namespace, config: Config, suite: str) -> Site | None:
+    """None where scenes are generated."""
+    return (
+        home_site(config, load_map(arguments.map), read_start(arguments), suite == "rooms") if arguments.map else None
+    )
+
+
 def run(arguments: Namespace) -> int:
     suite = arguments.suite or ("homes" if arguments.map else "rooms")
-    start = tuple(arguments.start) if arguments.start else None
+    start = read_start(arguments)
     episodes = (1 if start else 3 if arguments.map else 20) if arguments.episodes is None else arguments.episodes
     if not 1 <= episodes <= MAX_EPISODES or arguments.seed < 0:
         raise UserError(f"--episodes should be 1 to {MAX_EPISODES:,} and --seed 0 or more; correct them")
-    if start and not (arguments.map and all(map(math.isfinite, start))):
-        raise UserError("--start is a place on a map; give --map and three finite numbers")
     if arguments.pose == "amcl" and arguments.world != "bullet":
         raise UserError("--pose amcl needs whole scans, which the twin lacks; leave out --world")
     require_empty(arguments.out, "choose another --out")
     driver = load_driver(arguments.policy)
     config = suite_config(suite, driver, arguments.config, arguments.robot, arguments.changes)
     truth = load_config(robot=arguments.true_robot, base=config) if arguments.true_robot else None
-    site = home_site(config, load_map(arguments.map), start, suite == "rooms") if arguments.map else None
+    site = read_site(arguments, config, suite)
     StopRequest(interrupts=True)  # so that SIGTERM, too, ends the workers
     trial = Trial(
         config, driver, arguments.out, arguments.world, suite, site, start, arguments.seed, arguments.pose, truth

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from threadpoolctl import threadpool_limits
+
 from sweeper_rl import __version__
 from sweeper_rl.errors import UserError, explained
 from sweeper_rl.ros.stacks import STACKS
@@ -47,6 +49,7 @@ def _parser() -> _Parser:
     train.add_argument("--world", metavar="twin|bullet")
     train.add_argument("--map", metavar="YAML", help="fine-tune the shipped policy on this ROS map")
     train.add_argument("--device", metavar="cpu|cuda")
+    train.add_argument("--note", metavar="TEXT", help="your own words on the run, for reports")
     train.add_argument("--resume", action="store_true", help="carry on from the checkpoint; budgets are totals")
 
     evaluate = command("eval", "measure a policy on scenes that training never draws")
@@ -88,6 +91,35 @@ def _parser() -> _Parser:
     report.add_argument("runs", nargs="+", type=Path, metavar="DIR")
     report.add_argument("--out", type=Path, metavar="HTML", help="report.html in the run, or here for several")
 
+    doctor = command("doctor", "say what is wrong with a run's rewards, or which cheats some weights would pay")
+    doctor.add_argument("run", nargs="?", type=Path, metavar="DIR")
+    doctor.add_argument("--cheats", action="store_true", help="play scripted cheats; it needs no training")
+    doctor.add_argument("--json", **as_json)  # type: ignore[arg-type]
+
+    video = command("video", "film an episode, with every reward term's live value")
+    video.add_argument("run", nargs="?", type=Path, metavar="DIR", help="a run: its newest policy and its weights")
+    video.add_argument("--out", type=Path, required=True, metavar="MP4|GIF")
+    video.add_argument("--policy", metavar="FILE|pretrained|guided|planner|random", help="instead of a run's")
+    video.add_argument("--view", choices=("above", "camera"), default="above", help="camera: PyBullet's, following")
+    video.add_argument("--world", choices=("bullet", "twin"), default="bullet")
+    video.add_argument("--map", metavar="YAML", help="a ROS map; without one, a generated room")
+    video.add_argument("--start", **start)  # type: ignore[arg-type]
+    video.add_argument("--episode", type=int, default=0, metavar="N", help="as numbered by eval and the report")
+    video.add_argument("--seed", type=int, default=0, metavar="S")
+    video.add_argument("--speed", type=float, metavar="X", help="times real time; 12, or more for a long job")
+
+    sweep = command("sweep", "train configs x seeds, or search for the weights with the best score")
+    sweep.add_argument("--out", type=Path, required=True, metavar="DIR", help="the same command resumes in it")
+    sweep.add_argument("--configs", nargs="+", default=[], metavar="FILE|PRESET", help="to compare")
+    sweep.add_argument("--seeds", type=int, default=5, metavar="N", help="for each config; 5 by default")
+    sweep.add_argument("--minutes", metavar="M", help="for each trial")
+    sweep.add_argument("--steps", metavar="N", help="for each trial")
+    sweep.add_argument("--search", nargs="+", default=[], metavar="reward.NAME=LOW:HIGH", help="weights to vary")
+    sweep.add_argument("--candidates", type=int, default=20, metavar="N", help="sets of weights to try; 20 by default")
+    sweep.add_argument("--jobs", type=int, metavar="N", help="trials at once; one for each core by default")
+    sweep.add_argument("--address", metavar="HOST:PORT|auto", help="of a Ray cluster to run on")
+    sweep.add_argument("--json", **as_json)  # type: ignore[arg-type]
+
     bench = command("bench", "measure speed against Stable-Baselines3 and PyBullet", configured=False)
     bench.add_argument("what", choices=("speed",))
     bench.add_argument("--seconds", type=float, default=15.0, metavar="S", help="for each measurement")
@@ -115,6 +147,7 @@ def _split_keys(words: Sequence[str]) -> tuple[list[str], dict[str, str]]:
 
 def main(words: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads would spin on the learner's cores
+    threadpool_limits(1, "blas")  # where Gymnasium has loaded numpy already
     logging.basicConfig(format="warning: %(message)s")
     try:
         with explained():

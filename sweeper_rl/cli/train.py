@@ -2,23 +2,21 @@
 
 import sys
 from argparse import Namespace
-from pathlib import Path
 
 from sweeper_rl.cli.main import INTERRUPTED
 from sweeper_rl.config.load import load_config
 from sweeper_rl.errors import UserError
 from sweeper_rl.learn.run_folder import RunFolder
-from sweeper_rl.signals import StopRequest
+from sweeper_rl.signals import StopRequest, orphaned
+from sweeper_rl.task.user_terms import Terms
 
-SHORT_FLAGS = "minutes", "steps", "seed", "algo", "world", "map", "device"
+SHORT_FLAGS = "minutes", "steps", "seed", "algo", "world", "map", "device", "note"
 
 
 def run(arguments: Namespace) -> int:
     folder = RunFolder(arguments.out)
     changes = {f"train.{name}": value for name in SHORT_FLAGS if (value := getattr(arguments, name)) is not None}
     changes |= arguments.changes
-    if changes.get("train.map"):
-        changes["train.map"] = str(Path(changes["train.map"]).expanduser().resolve())  # a resume may start elsewhere
     if arguments.resume:
         changes = folder.resumed_changes(changes)
         config = load_config(arguments.config, arguments.robot, changes, base=load_config(folder.config))
@@ -27,6 +25,7 @@ def run(arguments: Namespace) -> int:
         folder.require_new()
     if config.train.world == "ros":
         raise UserError("the world `ros` needs the nodes; run `sweeper up train_sim world:=ros`")
+    Terms(config)
 
     # torch takes seconds to import, so mistakes are caught first.
     from sweeper_rl.learn.training import Training
@@ -36,7 +35,7 @@ def run(arguments: Namespace) -> int:
     training, stop.interrupts = Training(config, folder, arguments.resume), False
     if not training.share_left:
         print("The budget is already spent. It is a total: raise --minutes or --steps to train on.", file=sys.stderr)
-    if not train(training, lambda _: not stop):
+    if not train(training, lambda _: not (stop or orphaned())):
         print(f"Stopped and saved. Carry on with: sweeper train --out {folder.path} --resume")
         return INTERRUPTED
     stop.interrupts = True

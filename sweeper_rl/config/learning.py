@@ -49,7 +49,9 @@ class Train(Section):
     device: Annotated[Literal["cpu", "cuda"], Word] = key("cpu", "where the network runs")
     threads: Count = key(0, "0 for every core", 0, 1024)
     checkpoint_seconds: Real = key(30.0, "between checkpoints", 0, 1e6)
-    eval_episodes: Count = key(8, "PyBullet episodes in the closing evaluation", 0, 1000)
+    eval_episodes: Count = key(8, "in the closing evaluation", 0, 1000)
+    eval_world: Annotated[Literal["bullet", "twin"], Word] = key("bullet", "where that takes place")
+    note: str = Field(default="", description="your own words on the run, for reports", max_length=2000)
 
 
 class Groups(Section):

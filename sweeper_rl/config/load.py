@@ -13,6 +13,8 @@ from sweeper_rl.config.schema import CONFIG_VERSION, Config
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import check_version, read_yaml, replacing, share
 
+PATHS = "task.terms", "train.map", "base.urdf"
+
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested sections as dotted keys. Files may use either form."""
@@ -36,9 +38,9 @@ def changed(config: Config, changes: Mapping[str, Any], source: str = "") -> Con
     for name, value in changes.items():
         if name in tree and value == "":  # a heading whose keys are all commented out
             continue
-        if name not in known:
+        section, _, field = name.partition(".")
+        if name not in known and not (section == "reward" and changes.get("task.terms", config.task.terms)):
             raise UserError(f"{where}unknown key {name}; {_suggestion(name, list(known))}")
-        section, field = name.split(".")
         tree[section][field] = value
     try:
         return Config.model_validate(tree)
@@ -46,7 +48,7 @@ def changed(config: Config, changes: Mapping[str, Any], source: str = "") -> Con
         first = error.errors()[0]
         name = ".".join(map(str, first["loc"][:2]))
         reason = first["msg"].removeprefix("Value error, ").removeprefix("Input ").split(", unable to")[0]
-        given = f", but is {first['input']!r:.60}" if name in known else ""
+        given = f", but is {first['input']!r:.60}" if name in known or name in changes else ""
         raise UserError(where + f"{name} {reason}{given}; correct it".lstrip()) from None
 
 
@@ -63,16 +65,28 @@ def load_config(
 ) -> Config:
     """The defaults (or `base`), then a preset or file, then a robot profile or file, then dotted keys."""
     result, changes = base or Config(), dict(changes or {})
-    layers = []
-    if config:
-        layers.append((str(config), _read(config, "presets", "config")))
+    layers = _config_layers(str(config)) if config else []
     if robot:
         layers.append((str(robot), robot_layer(robot)))
     for source, layer in [*layers, ("", changes)]:
-        result = changed(result, _with_geometry(layer, Path(source).expanduser().parent), source)
+        result = changed(result, _with_geometry(_with_whole_paths(layer, Path(source).expanduser().parent)), source)
         if "train.steps" in layer and "train.minutes" not in layer and result.train.steps:
             result = changed(result, {"train.minutes": 0})
     return result
+
+
+def _config_layers(name: str) -> list[tuple[str, dict[str, Any]]]:
+    """A preset or file, after the preset that it extends."""
+    layer = _read(name, "presets", "config")
+    if (base := str(layer.pop("extends", "")).lower()) and base not in _shipped("presets"):
+        raise UserError(f"{name} extends {base}, which is no preset; name one of: {', '.join(_shipped('presets'))}")
+    return [*(_config_layers(base) if base else []), (name, layer)]
+
+
+def _with_whole_paths(layer: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A path is relative to the file that names it, and a run may resume from another directory."""
+    named = {key: name for key in PATHS if isinstance(name := layer.get(key), str) and name}
+    return layer | {key: str((folder / Path(name).expanduser()).resolve()) for key, name in named.items()}
 
 
 def robot_layer(robot: str | Path) -> dict[str, Any]:
@@ -83,21 +97,24 @@ def robot_layer(robot: str | Path) -> dict[str, Any]:
     return {k if "." in k or k in Config.model_fields else f"robot.{k}": value for k, value in settings.items()}
 
 
-def _with_geometry(layer: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """A URDF fills in the keys that its own layer leaves out. Its path is relative to the file that names it."""
-    if not (isinstance(name := layer.get("base.urdf"), str) and name):
+def _with_geometry(layer: dict[str, Any]) -> dict[str, Any]:
+    """A URDF fills in the keys that its own layer leaves out."""
+    if not (isinstance(path := layer.get("base.urdf"), str) and path):
         return layer
     from sweeper_rl.config.urdf import geometry  # numpy would slow every other command's first answer
 
-    path = (folder / Path(name).expanduser()).resolve()
-    found = {f"robot.{key}": value for key, value in geometry(path).items()}
+    found = {f"robot.{key}": value for key, value in geometry(Path(path)).items()}
     if missing := {"robot.radius", "robot.wheel_radius"} - found.keys() - layer.keys():
         raise UserError(f"URDF {path} has no collision shape that gives {min(missing)}; set it in a robot file")
-    return found | layer | {"base.urdf": str(path)}
+    return found | layer
+
+
+def _shipped(folder: str) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(share("config", folder).glob("*.yaml"))}
 
 
 def _read(name: str | Path, folder: str, kind: str) -> dict[str, Any]:
-    shipped = {path.stem: path for path in sorted(share("config", folder).glob("*.yaml"))}
+    shipped = _shipped(folder)
     path = shipped.get(str(name).lower(), Path(name).expanduser())
     if not path.exists():
         raise UserError(f"no {kind} {name}; give a YAML file or one of: {', '.join(shipped)}")
@@ -113,13 +130,15 @@ def to_yaml(config: Config, notes: Mapping[str, str] | None = None) -> str:
         shown = [(name, value) for name, value in section if notes is None or f"{title}.{name}" in notes]
         lines += [f"{title}:"] * bool(shown)
         for name, value in shown:
-            note = (notes or {}).get(f"{title}.{name}") or type(section).model_fields[name].description
+            note = (notes or {}).get(f"{title}.{name}") or section.meaning(name)
             lines.append(f"  {name}: {_scalar(value)}  # {note}")
     return "\n".join(lines) + "\n"
 
 
 def _scalar(value: Any) -> str:
-    return yaml.safe_dump([value], default_flow_style=True, width=math.inf, allow_unicode=True).strip()[1:-1]
+    style = '"' if isinstance(value, str) and not value.isprintable() else None  # a note stays on one line
+    text = yaml.safe_dump([value], default_style=style, default_flow_style=True, width=math.inf, allow_unicode=True)
+    return text.strip()[1:-1]
 
 
 def save_config(config: Config, path: Path, notes: Mapping[str, str] | None = None) -> None:

@@ -1,8 +1,9 @@
 """Every setting, with its default, limits and meaning. The defaults are the preset `default`."""
 
+import re
 from typing import Annotated, Literal
 
-from pydantic import model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from sweeper_rl.config.learning import Groups, Stopping, Train
 from sweeper_rl.config.section import Count, Interval, Real, RosName, Section, Weight, Word, key
@@ -120,6 +121,7 @@ class Task(Section):
     streak_steps: Count = key(5, "steps in a row on litter or new floor that pay one `streak`", 1, 1000)
     loiter_steps: Count = key(150, "steps within 1 m of one spot before `loiter` charges", 1, 10**6)
     progress_as_total: bool = key(False, "pay `progress` as a running total, which rewards never finishing")
+    terms: str = key("", "a Python file of your own reward terms; `reward.NAME` weights its function NAME")
 
     @model_validator(mode="after")
     def _litter_in_order(self) -> "Task":
@@ -130,6 +132,9 @@ class Task(Section):
 
 class Reward(Section):
     """The signed amount paid per event. Every weight can change while training runs."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Weight] = Field(init=False)  # the user's own terms
 
     detect: Weight = key(0.005, "per piece seen, with a cooldown")
     sweep: Weight = key(0.02, "per piece that the roller engages, with a cooldown")
@@ -211,6 +216,15 @@ class Config(Section):
         return self
 
     @model_validator(mode="after")
+    def _own_terms_are_named_well(self) -> "Config":
+        for name in self.reward.model_extra or ():
+            if not self.task.terms:
+                raise ValueError(f"reward.{name} is not built in, so task.terms should name its file")
+            if name == "stamp" or not re.fullmatch(r"[a-z](_?[a-z0-9])*", name):  # it names a topic too
+                raise ValueError(f"reward.{name} should have another name, of a to z, digits and single underscores")
+        return self
+
+    @model_validator(mode="after")
     def _the_algorithm_fits(self) -> "Config":
         train, stopping = self.train, self.stopping
         if train.algo == "ppo" and (stopping.group_rank or stopping.group_gap) and stopping.against == "group":
@@ -231,7 +245,7 @@ def limits(name: str) -> tuple[float, float]:
 
 
 _LIVE_TRAIN = "minutes steps learning_rate tuning_rate entropy clip epochs discount gae_lambda"
-_LIVE_TRAIN += " checkpoint_seconds eval_episodes"
+_LIVE_TRAIN += " checkpoint_seconds eval_episodes eval_world note"
 
 
 def is_live(name: str) -> bool:

@@ -41,3 +41,7 @@ def key(default: Any, description: str, low: float | None = None, high: float | 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    def meaning(self, name: str) -> str:
+        field = type(self).model_fields.get(name)
+        return str(field.description) if field else "a term of task.terms"

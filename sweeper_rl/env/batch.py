@@ -12,8 +12,8 @@ from sweeper_rl.core.drive import is_calibrated, to_base, to_true
 from sweeper_rl.core.types import Array, Bools, Floats, Ints, Records
 from sweeper_rl.core.world import Episode, Site, World
 from sweeper_rl.env.episodes import Stream, draw_episode, generator, training_sites
-from sweeper_rl.task.rewards import terms
 from sweeper_rl.task.task import Task
+from sweeper_rl.task.user_terms import Terms
 from sweeper_rl.worlds.twin import TwinWorld
 
 
@@ -59,7 +59,7 @@ class SimEnv:
         truth: Config | None = None,
     ) -> None:  # fmt: skip
         """With `truth`, the world simulates that robot, while everything else believes in the config's."""
-        self.config, self.sites = config, sites
+        self.config, self.sites, self._terms = config, sites, Terms(config)
         self.world = make_world(world, truth or config, sites, robots, pose_error)
         self._to_true, self._to_base = to_true(config.robot), to_base(config.robot)
         self._calibrated = is_calibrated(config.robot)
@@ -103,7 +103,8 @@ class SimEnv:
         self.task.update(self.move(commands), self.active)
         finished, timed_out = self.jobs["finished"] & self.active, self.jobs["timed_out"] & self.active
         self.active &= ~(finished | timed_out)
-        return Outcome(terms(self.task.events), int(self.task.events["steps"].sum()), finished, timed_out)
+        amounts = self._terms(self.jobs, self.task.events, self.world.frames)
+        return Outcome(amounts, int(self.task.events["steps"].sum()), finished, timed_out)
 
     def move(self, commands: Floats) -> Records:
         """Step the world alone, converting to the base's units and back as the nodes do. Returns its frames."""

@@ -51,7 +51,9 @@ def training_sites(config: Config) -> list[Site]:
         rng = generator(Stream.TRAINING_SCENES, train.seed, index)
         return home_site(config, random_home(rng)) if index < homes else room_site(config, rng)
 
-    with ThreadPool(core_count()) as pool:  # the distance transforms let go of the interpreter's lock
+    with ThreadPool(
+        min(train.threads or core_count(), core_count())
+    ) as pool:  # the distance transforms let go of the interpreter's lock
         return pool.map(site, range(train.scenes))
 
 

@@ -13,7 +13,7 @@ from sweeper_rl.config.load import load_config
 from sweeper_rl.core.types import Bools, Floats
 from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.env.episodes import draw_episode, training_sites
-from sweeper_rl.task.rewards import TERMS, weights
+from sweeper_rl.task.rewards import term_names, weights
 from sweeper_rl.task.score import measures
 
 Info = dict[str, Any]
@@ -37,7 +37,7 @@ class SweeperTwinEnv(gymnasium.Env[Floats, Floats]):
         self, config: str | None = None, robot: str | None = None, changes: Mapping[str, Any] | None = None
     ) -> None:
         self._env = _build(self.world, 1, config, robot, changes)
-        self._weights = weights(self._env.config.reward)
+        self._names, self._weights = term_names(self._env.config.reward), weights(self._env.config.reward)
         self.observation_space, self.action_space = _spaces(self._env)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
@@ -48,7 +48,7 @@ class SweeperTwinEnv(gymnasium.Env[Floats, Floats]):
     def step(self, action: Floats) -> tuple[Floats, float, bool, bool, Info]:
         outcome = self._env.step(np.reshape(action, (1, 2)))
         finished, timed_out = bool(outcome.finished[0]), bool(outcome.timed_out[0])
-        info: Info = {"terms": dict(zip(TERMS, outcome.terms[0].tolist(), strict=True))}
+        info: Info = {"terms": dict(zip(self._names, outcome.terms[0].tolist(), strict=True))}
         if finished or timed_out:
             info |= {name: float(value[0]) for name, value in measures(self._env.jobs, self._env.config.robot).items()}
         return self._env.observations[0].copy(), float(outcome.terms[0] @ self._weights), finished, timed_out, info
@@ -73,7 +73,7 @@ class SweeperTwinVectorEnv(VectorEnv[Floats, Floats, Any]):
     ) -> None:
         self.num_envs, self.metadata = num_envs, {"autoreset_mode": AutoresetMode.NEXT_STEP}
         self._env = _build("twin", num_envs, config, robot, changes)
-        self._weights = weights(self._env.config.reward)
+        self._names, self._weights = term_names(self._env.config.reward), weights(self._env.config.reward)
         self.single_observation_space, self.single_action_space = _spaces(self._env)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
@@ -91,7 +91,7 @@ class SweeperTwinVectorEnv(VectorEnv[Floats, Floats, Any]):
         waiting = ~self._env.active
         outcome = self._env.step(np.reshape(actions, (self.num_envs, 2)))
         self._start(waiting)
-        info: Info = {"terms": dict(zip(TERMS, outcome.terms.T, strict=True))}
+        info: Info = {"terms": dict(zip(self._names, outcome.terms.T, strict=True))}
         if (ended := outcome.finished | outcome.timed_out).any():
             for name, values in measures(self._env.jobs, self._env.config.robot).items():
                 info |= {name: values, f"_{name}": ended}

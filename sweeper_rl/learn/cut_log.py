@@ -17,14 +17,19 @@ def _mean(values: Floats | Bools) -> float:
     return float(values.mean()) if len(values) else math.nan
 
 
+def latest(old: Records, new: Records, count: int) -> Records:
+    """All the new records, and enough of the old to make up the count."""
+    return np.concatenate([old, new])[-max(count, len(new)) :]
+
+
 class CutLog:
     def __init__(self) -> None:
         self._recent, self._figures = np.zeros(0, ROLLOUT), dict[str, float]()
         self._lasted = {"harsh": 0, "idle": 0}
 
-    def add(self, rollouts: Records) -> dict[str, float]:
+    def add(self, rollouts: Records, watching: bool) -> dict[str, float]:
         """Returns the figures, which are NaN while no rollout has been watched to its end."""
-        recent = self._recent = np.concatenate([self._recent, rollouts])[-max(RECENT, len(rollouts)) :]
+        recent = self._recent = latest(self._recent, rollouts, RECENT) if watching else rollouts
         reasons, rates = recent["reason"] * ~recent["spared"], recent["earned"] / recent["steps"]
         self._figures = {
             "cut_share": _mean(reasons > 0),

@@ -12,7 +12,7 @@ from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.errors import UserError
 from sweeper_rl.learn.learner import Experience, Learner
 from sweeper_rl.learn.rules import annuity
-from sweeper_rl.task.rewards import TERMS
+from sweeper_rl.task.rewards import term_names
 
 MAX_DECISIONS = 1_000_000  # per iteration; each takes about 2 kB
 LEAST_SPREAD = 0.05  # of the batch's, so that a group of near-equal returns does not magnify noise
@@ -60,7 +60,7 @@ class Grpo(Learner):
     def _gather(self, config: Config) -> Experience:
         env, stopper, settings, discount = self.env, self.stopper, config.grpo, config.train.discount
         rewards = np.zeros((settings.groups * settings.size, self._horizon), np.float32)
-        actions, terms = np.zeros((len(env.active), 2), np.float32), np.zeros(len(TERMS))
+        actions, terms = np.zeros((len(env.active), 2), np.float32), np.zeros(len(term_names(config.reward)))
         seen, outputs, choices, places, steps, begun = [], [], [], [], 0, 0
         while begun < settings.groups or env.active.any():
             begun = self._branch(begun, settings)

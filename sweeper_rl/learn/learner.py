@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sweeper_rl.config.schema import Config
+from sweeper_rl.config.schema import Config, Policy
 from sweeper_rl.core.types import Array, Bools, Floats, Ints, Records
 from sweeper_rl.env.batch import Env
 from sweeper_rl.learn.network import ActorCritic
 from sweeper_rl.learn.optimizer import Optimizer
 from sweeper_rl.learn.stopper import Stopper
 from sweeper_rl.learn.update import Batch, autocast, clipped_update, working_dtype
+from sweeper_rl.task.observation import layout
 
 
 class Experience(NamedTuple):
@@ -37,6 +38,13 @@ class Iteration(NamedTuple):
     rollouts: Records  # those that ended under the stopper's eye
     rules_seconds: float
     figures: dict[str, float]
+
+
+def _motion(observations: Tensor, policy: Policy) -> dict[str, float]:
+    """The mean speed and leftward turn, as shares of the robot's limits. Both follow the lidar in any observation."""
+    at = next(iter(layout(policy).values()))
+    speed, turn = observations[:, at : at + 2].float().mean(0).tolist()
+    return {"speed": speed, "turn": turn}
 
 
 class Learner(ABC):
@@ -72,6 +80,7 @@ class Learner(ABC):
             log_probs = model.likelihood(found.outputs, found.choices)[0]
         batch = Batch(found.observations, found.choices, log_probs, (gaps - gaps.mean()) / (gaps.std() + 1e-8), targets)
         figures = clipped_update(model, self.optimizer, batch, train, share_left, self.generator)
+        figures |= _motion(found.observations, config.policy)
         jobs = np.concatenate(self._ended)
         return Iteration(found.steps, len(gaps), found.terms, jobs, found.rollouts, self.stopper.seconds, figures)
 

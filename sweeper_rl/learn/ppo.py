@@ -8,7 +8,7 @@ from sweeper_rl.core.types import Bools, Floats, Ints
 from sweeper_rl.env.batch import Env
 from sweeper_rl.learn.learner import Experience, Learner
 from sweeper_rl.learn.rules import annuity
-from sweeper_rl.task.rewards import TERMS, weights
+from sweeper_rl.task.rewards import term_names, weights
 
 
 def advantages(rewards: Floats, values: Floats, ended: Bools, discount: float, gae_lambda: float) -> Floats:
@@ -33,7 +33,7 @@ class Ppo(Learner):
     def _gather(self, config: Config) -> Experience:
         env, model, seen, train = self.env, self.model, self._observations, config.train
         length, robots = len(seen) - 1, seen.shape[1]
-        terms = np.empty((length, robots, len(TERMS)), np.float32)
+        terms = np.empty((length, robots, len(term_names(config.reward))), np.float32)
         values, future = np.empty((length + 1, robots), np.float32), np.zeros((length, robots), np.float32)
         ended, everyone = np.empty((length, robots), bool), np.arange(robots)
         outputs, choices, steps, watched = [], [], 0, bool(config.stopping.rules)

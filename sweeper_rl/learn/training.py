@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
 import torch
 from torch.utils.tensorboard import SummaryWriter
 
@@ -18,12 +17,12 @@ from sweeper_rl.core.kernel import use_threads
 from sweeper_rl.env.batch import Env, training_env
 from sweeper_rl.errors import UserError
 from sweeper_rl.learn.checkpoint import Counters, read_header, restore, save_checkpoint
-from sweeper_rl.learn.cut_log import CutLog
+from sweeper_rl.learn.cut_log import CutLog, latest
 from sweeper_rl.learn.grpo import Grpo
 from sweeper_rl.learn.learner import Iteration, Learner
 from sweeper_rl.learn.ppo import Ppo
 from sweeper_rl.learn.run_folder import RunFolder
-from sweeper_rl.task.rewards import TERMS, weights
+from sweeper_rl.task.rewards import term_names, weights
 from sweeper_rl.task.score import measures
 
 RECENT = 100  # episodes behind each row's score
@@ -40,8 +39,8 @@ class Training:
         self.folder = folder
         if resume:
             self.config, self.counters = read_header(folder.checkpoint)
-            differences = {name: value for name, value in keys(config).items() if value != keys(self.config)[name]}
-            if fixed := [name for name in differences if not is_live(name)]:
+            differences = {name: value for name, value in keys(config).items() if value != keys(self.config).get(name)}
+            if fixed := [name for name in differences if not (is_live(name) and name in keys(self.config))]:
                 raise UserError(f"{fixed[0]} cannot change when a run resumes; leave it out, or start a new run")
         else:
             folder.require_new()
@@ -98,7 +97,9 @@ class Training:
         done.decisions += result.decisions
         done.episodes += len(result.ended)
         row = done.figures() | {"decisions_per_second": done.decisions / done.seconds} | self._figures(result)
-        row |= self._cuts.add(result.rollouts) | {"rules_time": result.rules_seconds / (self._clock - before)}
+        row |= self._cuts.add(result.rollouts, self.learner.stopper.watching) | {
+            "rules_time": result.rules_seconds / (self._clock - before)
+        }
         for warning in self._cuts.new_warnings(config.stopping, done.iteration):
             print(f"warning: {warning}", file=sys.stderr)
         self.folder.log_metrics(row)
@@ -112,14 +113,18 @@ class Training:
         return row
 
     def _figures(self, result: Iteration) -> dict[str, float]:
-        self._recent = np.concatenate([self._recent, result.ended])[-max(RECENT, len(result.ended)) :]
+        self._recent = latest(self._recent, result.ended, RECENT)
         scores = measures(self._recent, self.config.robot)
         scores["episode_steps"] = scores.pop("steps")
         figures = {name: float(values.mean()) if len(values) else math.nan for name, values in scores.items()}
-        amounts, prices = result.terms / result.steps, weights(self.config.reward)
+        names, amounts, prices = (
+            term_names(self.config.reward),
+            result.terms / result.steps,
+            weights(self.config.reward),
+        )
         figures |= {"reward": float((amounts * prices).sum())} | result.figures
         for group, values in (("reward", amounts * prices), ("term", amounts), ("weight", prices)):
-            figures |= {f"{group}/{name}": float(value) for name, value in zip(TERMS, values, strict=True)}
+            figures |= {f"{group}/{name}": float(value) for name, value in zip(names, values, strict=True)}
         return figures
 
     def _export(self) -> None:

@@ -1,13 +1,11 @@
 """Runs one node: `python -m sweeper_rl.ros NAME --ros-args ...`, or the installed script of that name."""
 
 import importlib
-import os
 import sys
 from pathlib import Path
 
 from sweeper_rl.errors import UserError, explained
-from sweeper_rl.ros.stacks import LAUNCHER_PID
-from sweeper_rl.signals import StopRequest
+from sweeper_rl.signals import StopRequest, orphaned
 
 
 def main(name: str | None = None) -> int:
@@ -31,12 +29,12 @@ def _spin(name: str, stop: StopRequest) -> int:
     # rclpy's own handlers would end the context before a last zero could be sent.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = importlib.import_module(f"sweeper_rl.ros.nodes.{name}").NODE()
-    executor, launcher = SingleThreadedExecutor(), os.environ.get(LAUNCHER_PID)
+    executor = SingleThreadedExecutor()
     try:
         node.prepare()
         stop.interrupts = False
         executor.add_node(node)
-        while not (stop or node.finished) and launcher in (None, str(os.getppid())):
+        while not (stop or node.finished or orphaned()):
             executor.spin_once(timeout_sec=0.1)
     finally:
         stop.interrupts = False

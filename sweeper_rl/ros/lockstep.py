@@ -20,7 +20,7 @@ from sweeper_rl.ros import messages
 from sweeper_rl.ros.live_job import LiveJob
 from sweeper_rl.ros.messages import COMMAND
 from sweeper_rl.signals import StopRequest
-from sweeper_rl.task.rewards import TERMS
+from sweeper_rl.task.rewards import TERMS, term_names
 
 PATIENCE = 180.0  # s; on a first start, the other nodes are compiling too
 RESEND = 2.0  # s; a command sent before discovery completes is lost
@@ -38,7 +38,8 @@ class LockstepEnv:
         self._job.follow_monitor()
         self._task = self._job.rehearse()
         self._commander(np.zeros((1, 2)), self._job.senses.frames)
-        self._earned, self._earned_until = np.zeros(len(TERMS), np.float32), 0.0
+        self._names = term_names(config.reward)
+        self._earned, self._earned_until = np.zeros(len(self._names), np.float32), 0.0
         self._commands = self._node.create_publisher(Twist, "cmd_vel_policy", COMMAND)
         self._node.create_subscription(Float64MultiArray, "reward_terms", self._on_terms, 50)
         self._reset = self._node.create_client(Trigger, "pybullet_bridge/reset")
@@ -56,7 +57,7 @@ class LockstepEnv:
 
     def _on_terms(self, message: Float64MultiArray) -> None:
         values = messages.read_named_numbers(message)
-        self._earned += [values[name] for name in TERMS]
+        self._earned += [values[name] for name in self._names]
         self._earned_until = values["stamp"]
 
     def _wait(self, ready: Callable[[], object], what: str, ask: Callable[[], None] = lambda: None) -> None:

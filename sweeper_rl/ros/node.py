@@ -58,15 +58,16 @@ class SweeperNode(Node):  # type: ignore[misc]
 
         self.create_service(Trigger, f"~/{name}", serve)
 
-    def diagnose(self, status: Callable[[], tuple[str, Mapping[str, Any]]]) -> None:
-        """Publish a state and its figures every second."""
+    def diagnose(self, status: Callable[[], tuple[str, Mapping[str, Any]]], part: str = "") -> None:
+        """Publish a state and its figures every second. A `part` of the node has only faults for figures."""
         publisher = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
 
         def publish() -> None:
             state, figures = status()
             values = [KeyValue(key=k, value=f"{x:.6g}" if isinstance(x, float) else str(x)) for k, x in figures.items()]
-            name = self.get_fully_qualified_name().lstrip("/")
-            array = DiagnosticArray(status=[DiagnosticStatus(name=name, message=state, values=values)])
+            name = self.get_fully_qualified_name().lstrip("/") + f": {part}" * bool(part)
+            level = DiagnosticStatus.WARN if part and values else DiagnosticStatus.OK
+            array = DiagnosticArray(status=[DiagnosticStatus(level=level, name=name, message=state, values=values)])
             array.header.stamp = self.get_clock().now().to_msg()
             publisher.publish(array)
 

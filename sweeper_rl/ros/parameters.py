@@ -26,14 +26,15 @@ class ConfigParameters:
         """`check` may refuse a change to a name by raising UserError. Declare the node's other parameters first."""
         self._node, self._on_change, self._check = node, on_change, check
         prefixes = tuple(f"{section}." for section in sections)
-        self._names = [name for name in keys(config) if name.startswith(prefixes)]
         given = [x for name, x in node._parameter_overrides.items() if name.startswith(prefixes)]
         self.config = changed(config, _values([x for x in given if not node.has_parameter(x.name)]))
         values = keys(self.config)
+        self._names = [name for name in values if name.startswith(prefixes)]
         for name in self._names:
             section, field = name.split(".")
-            description = type(getattr(config, section)).model_fields[field].description
-            descriptor = ParameterDescriptor(description=description, dynamic_typing=True)
+            descriptor = ParameterDescriptor(
+                description=getattr(self.config, section).meaning(field), dynamic_typing=True
+            )
             node.declare_parameter(name, values[name], descriptor, ignore_override=True)
         self._accepted = node.create_guard_condition(self.apply)
         node.add_on_set_parameters_callback(self._validate)

@@ -21,6 +21,7 @@ from sweeper_rl.errors import UserError
 from sweeper_rl.files import ros_home, share
 from sweeper_rl.learn.run_folder import RunFolder, fresh_run_path
 from sweeper_rl.ros.stacks import STACKS, tf_remaps
+from sweeper_rl.task.user_terms import Terms
 
 Plan = dict[str, list[str]]  # command lines by process name
 Arguments = dict[str, str]
@@ -58,7 +59,7 @@ def _simulation(arguments: Arguments, files: dict[str, str]) -> Nodes:
         raise UserError(f"speed should be above 0 and at most {MAX_SPEED}, but is {speed}; correct it")
     if _typed(arguments, "gui", bool) and sys.platform == "linux" and not os.environ.get("DISPLAY"):
         raise UserError("gui:=true needs a display, and DISPLAY is not set; leave it out")
-    config = load_config(files["config"], files["robot"])
+    config = _checked_config(arguments | files)
     return {
         "pybullet_bridge": files | {"gui": _typed(arguments, "gui", bool), "speed": speed},
         **(_nav2(arguments, config, {"amcl": {"use_sim_time": True}}) or {"localizer": dict(files)}),
@@ -70,6 +71,11 @@ def _simulation(arguments: Arguments, files: dict[str, str]) -> Nodes:
 
 def _files(arguments: Arguments) -> dict[str, str]:
     return {"config": arguments["config"], "robot": arguments["robot"]}
+
+
+def _checked_config(arguments: Arguments) -> Config:
+    Terms(config := load_config(arguments["config"], arguments["robot"]))
+    return config
 
 
 def _train(arguments: Arguments) -> Nodes:
@@ -115,7 +121,7 @@ def _deploy(arguments: Arguments) -> Nodes:
     from sweeper_rl.core.floor import survey
     from sweeper_rl.core.mapfile import read_map_file
 
-    config, start = load_config(arguments["config"], arguments["robot"]), read_start(arguments["start"])
+    config, start = _checked_config(arguments), read_start(arguments["start"])
     path, found = str(Path(arguments["map"]).expanduser().resolve()), read_map_file(arguments["map"])
     found.warn()
     floor = survey(found.scene, config.robot, start[:2] if start else None)

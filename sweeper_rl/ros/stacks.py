@@ -57,7 +57,6 @@ STACKS = {
     },
 }
 
-LAUNCHER_PID = "SWEEPER_LAUNCHER_PID"
 MAY_FINISH = "policy", "calibrator", "rviz2"  # any other process that ends by itself has failed
 
 

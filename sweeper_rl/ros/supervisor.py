@@ -7,8 +7,8 @@ import sys
 import time
 
 from sweeper_rl.ros.plan import Plan
-from sweeper_rl.ros.stacks import LAUNCHER_PID, MAY_FINISH
-from sweeper_rl.signals import StopRequest
+from sweeper_rl.ros.stacks import MAY_FINISH
+from sweeper_rl.signals import LAUNCHER_PID, StopRequest
 
 GRACE = 20.0  # s for a node to save and stop
 

@@ -7,20 +7,29 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sweeper_rl.config.schema import Config
 from sweeper_rl.errors import UserError, explained
 from sweeper_rl.learn.run_folder import RunFolder
 from sweeper_rl.signals import StopRequest
+from sweeper_rl.study.doctor import examine
+from sweeper_rl.study.history import History
+
+if TYPE_CHECKING:
+    from sweeper_rl.learn.training import Training
 
 REPORT_SECONDS = 0.5
+EXAMINE_SECONDS, EXAMINE_SHARE = (
+    3.0,
+    0.01,
+)  # a long run's metrics are slow to read, and get at most this share of the time
 GRACE = 15.0  # s to save and stop
 Message = tuple[str, Any]
 
 
 class Worker:
-    """The node's handle. It sends `go`, `change` and `save`; it hears `ready`, `progress`, then how the run ended."""
+    """The node's handle. It sends `go`, `change`, `save`; it hears `ready`, `progress`, `findings`, then the end."""
 
     def __init__(self, config: Config, folder: RunFolder, resume: bool, namespace: str) -> None:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -55,6 +64,47 @@ class Worker:
         self._process.kill()
 
 
+class _Link:
+    """The trainer's end of the pipe. Its methods return whether to carry on."""
+
+    def __init__(self, pipe: Connection, training: "Training", stop: StopRequest) -> None:
+        self._pipe, self._training, self._stop = pipe, training, stop
+        self._going, self._report_at, self._examine_at = False, 0.0, 0.0
+
+    def wait_for_go(self) -> bool:
+        """The budget starts once the node answers: on a first start it is still compiling."""
+        with suppress(EOFError, ConnectionError):
+            self._pipe.send(("ready", None))
+            while not (self._going or self._stop):
+                self._obey(0.1)
+        if not (carry_on := self._going and not self._stop):
+            self._training.close()
+        return carry_on
+
+    def exchange(self, row: dict[str, float]) -> bool:
+        try:
+            self._obey(0)
+            if (now := time.monotonic()) > self._report_at:
+                self._report_at = now + REPORT_SECONDS
+                self._pipe.send(("progress", {name: value for name, value in row.items() if "/" not in name}))
+            if now > self._examine_at:
+                self._pipe.send(("findings", examine(History(self._training.folder))))
+                self._examine_at = now + max(EXAMINE_SECONDS, (time.monotonic() - now) / EXAMINE_SHARE)
+        except (EOFError, ConnectionError):  # the node is gone
+            return False
+        return not self._stop
+
+    def _obey(self, patience: float) -> None:
+        while self._pipe.poll(patience):
+            match self._pipe.recv():
+                case "change", changes:
+                    self._training.change(changes)
+                case "save", _:
+                    self._training.save()
+                case "go", _:
+                    self._going = True
+
+
 def _work(config: Config, folder: RunFolder, resume: bool, namespace: str, pipe: Connection) -> None:
     stop = StopRequest(interrupts=True)
     try:
@@ -81,30 +131,8 @@ def _train(
         training = Training(config, folder, resume, lambda settings: LockstepEnv(settings, namespace, stop))
     else:
         training = Training(config, folder, resume)
-    stop.interrupts, reported_at, going = False, 0.0, False
-
-    def listen(row: dict[str, float]) -> bool:
-        """The budget starts once the node answers: on a first start it is still compiling."""
-        nonlocal reported_at, going
-        try:
-            if not going:
-                pipe.send(("ready", None))
-            while pipe.poll(0 if going else 0.1) or not (going or stop):
-                match pipe.recv() if pipe.poll() else None:
-                    case "change", changes:
-                        training.change(changes)
-                    case "save", _:
-                        training.save()
-                    case "go", _:
-                        going = True
-            if time.monotonic() - reported_at > REPORT_SECONDS:
-                reported_at = time.monotonic()
-                pipe.send(("progress", {name: value for name, value in row.items() if "/" not in name}))
-        except (EOFError, ConnectionError):  # the node is gone
-            return False
-        return not stop
-
-    if not (listen({}) and train(training, listen)):
+    stop.interrupts, link = False, _Link(pipe, training, stop)
+    if not (link.wait_for_go() and train(training, link.exchange)):
         return "stopped", None
     stop.interrupts = True
     pipe.send(("evaluating", None))

@@ -23,9 +23,10 @@ from sweeper_rl.core.types import Floats, Pose, Record
 from sweeper_rl.core.world import Episode, Site
 from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.env.episodes import Stream, draw_episode, generator, home_site, room_site
-from sweeper_rl.files import replacing
+from sweeper_rl.errors import UserError
+from sweeper_rl.files import check_version, replacing
 from sweeper_rl.study.estimated import Belief
-from sweeper_rl.study.picture import draw_episode_picture
+from sweeper_rl.study.picture import draw_episode_picture, draw_overlap
 from sweeper_rl.task.score import measures
 from sweeper_rl.terminal import counted
 from sweeper_rl.worlds.homes import random_home
@@ -65,6 +66,19 @@ def evaluate(trial: Trial, episodes: int) -> dict[str, Any]:
     return summary
 
 
+def read_summary(out: Path) -> dict[str, Any] | None:
+    """None if the evaluation has not ended."""
+    if not (path := out / "summary.json").exists():
+        return None
+    try:
+        summary: dict[str, Any] = json.loads(path.read_bytes())
+        version = summary["version"]
+    except (ValueError, KeyError, TypeError):
+        raise UserError(f"{path} is not as the evaluation wrote it; restore or delete it") from None
+    check_version(version, EVAL_VERSION, path)
+    return summary
+
+
 def _results(trial: Trial, episodes: int) -> Iterator[dict[str, Any]]:
     workers = min(trial.config.train.threads or core_count(), core_count(), episodes)
     if workers == 1:
@@ -85,10 +99,14 @@ def _start_worker() -> None:
     use_threads(1)
 
 
-def run_episode(trial: Trial, index: int) -> dict[str, Any]:
+def stage(trial: Trial, index: int) -> tuple[Site, Episode]:
     config, rng = trial.config, generator(Stream.EVALUATION, trial.seed, index)
     site = trial.site or (room_site(config, rng) if trial.suite == "rooms" else home_site(config, random_home(rng)))
-    episode = draw_episode(config, [site], rng, trial.start)
+    return site, draw_episode(config, [site], rng, trial.start)
+
+
+def run_episode(trial: Trial, index: int) -> dict[str, Any]:
+    config, (site, episode) = trial.config, stage(trial, index)
     # Where the robot only believes, the true task just keeps count, and must not end the job.
     judged = changed(config, {"task.coverage_goal": 1}) if trial.pose == "amcl" else config
     with closing(SimEnv(judged, [site], trial.world, 1, truth=trial.truth)) as env:
@@ -103,6 +121,7 @@ def run_episode(trial: Trial, index: int) -> dict[str, Any]:
     body = env.world.bodies[0]
     unswept, missed = env.task.tiles(env.task.grids.bits, 0), body["litter"][: body["litter_left"]]
     draw_episode_picture(site, unswept, path, episode.litter, missed).save(folder / "picture.png")
+    draw_overlap(site, (trial.truth or config).robot, unswept, path).save(folder / "overlap.png")
 
     if not config.robot.pickup_sensor:
         env.jobs["litter_total"], env.jobs["removed"] = len(episode.litter), len(episode.litter) - len(missed)

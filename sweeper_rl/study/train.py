@@ -37,7 +37,7 @@ def _live_figures(row: dict[str, float]) -> str:
 
 
 def conclude(training: Training) -> str:
-    """Evaluate in PyBullet and write the report. Returns the result in words."""
+    """Evaluate, and write the report. Returns the result in words."""
     config, folder, done = training.config, training.folder, training.counters
     lines = [f"Learned from {done.decisions:,} decisions ({done.steps:,} steps) in {done.seconds:.0f} s."]
     shutil.rmtree(folder.evaluation, ignore_errors=True)  # of an earlier policy, if the run was resumed
@@ -45,7 +45,7 @@ def conclude(training: Training) -> str:
         site = home_site(config, load_map(config.train.map)) if config.train.map else None
         episodes = max(min(episodes, EVAL_STEPS // site.max_steps), 1) if site else episodes
         suite = "homes" if site else "rooms"
-        trial = Trial(config, load_policy(folder.policy), folder.evaluation, suite=suite, site=site)
+        trial = Trial(config, load_policy(folder.policy), folder.evaluation, config.train.eval_world, suite, site)
         lines.append(describe(evaluate(trial, episodes)))
     write_report([folder], folder.report)
     return "\n".join([*lines, f"Policy: {folder.policy}", f"Report: {folder.report}"])

@@ -31,4 +31,9 @@ def terms(events: Records) -> Floats:
 
 
 def weights(reward: Reward) -> Floats:
-    return np.array([getattr(reward, name) for name in TERMS], np.float32)
+    return np.array([weight for _, weight in reward], np.float32)
+
+
+def term_names(reward: Reward) -> list[str]:
+    """The built-in ones, then the user's."""
+    return [name for name, _ in reward]

@@ -12,13 +12,14 @@ import pybullet
 from sweeper_rl.config.schema import Robot
 from sweeper_rl.core.drive import TICK
 from sweeper_rl.core.scene import Scene
-from sweeper_rl.core.types import Floats, Pose
+from sweeper_rl.core.types import Array, Bools, Floats, Pose
 from sweeper_rl.worlds.body import TOUCH
 from sweeper_rl.worlds.urdf import describe, joint_origins
 
 GRAVITY = 9.81
 WALL_HEIGHT = 0.35  # m
 WALLS_PER_MESH = 8000  # PyBullet limits the vertices of one shape
+WALL_COLOUR = [0.55, 0.55, 0.6, 1]
 BODY_FRICTION = 0.1
 FLOOR, WALL, ROBOT = 4, 8, 16  # collision groups
 
@@ -33,6 +34,14 @@ class _Client:
         bound = partial(getattr(pybullet, name), physicsClientId=self.id)
         setattr(self, name, bound)
         return bound
+
+
+def _mesh(walls: Floats, two_sided: bool, bottom: float = -0.2) -> dict[str, Any]:
+    corners = np.empty((len(walls), 4, 3))
+    corners[..., :2], corners[..., 2] = walls[:, [0, 1, 1, 0]], (bottom, bottom, WALL_HEIGHT, WALL_HEIGHT)
+    triangles = 4 * np.arange(len(walls))[:, None] + ((0, 1, 2, 0, 2, 3) + (2, 1, 0, 3, 2, 0) * two_sided)
+    vertices, indices = corners.reshape(-1, 3).tolist(), triangles.ravel().tolist()
+    return {"shapeType": pybullet.GEOM_MESH, "vertices": vertices, "indices": indices}
 
 
 class Physics:
@@ -53,10 +62,10 @@ class Physics:
         middle = (left + right) / 2, (bottom + top) / 2
         plane = client.createCollisionShape(pybullet.GEOM_PLANE)
         floor = self._add_fixed(plane, FLOOR, [0.9, 0.88, 0.82, 1], (*middle, 0))
-        self._walls = [
-            self._add_fixed(self._wall_mesh(scene.walls[k : k + WALLS_PER_MESH]), WALL, [0.55, 0.55, 0.6, 1], (0, 0, 0))
-            for k in range(0, len(scene.walls), WALLS_PER_MESH)
-        ]
+        self._walls = [scene.walls[k : k + WALLS_PER_MESH] for k in range(0, len(scene.walls), WALLS_PER_MESH)]
+        self._scenery: list[int] = []
+        for walls in self._walls:
+            self._add_fixed(client.createCollisionShape(**_mesh(walls, self._gui)), WALL, WALL_COLOUR, (0, 0, 0))
         self._add_robot(start)
         # A user's caster is part of the body here, and would drag. Groups let a pair meet if either side's mask does.
         client.setCollisionFilterPair(self.body, floor, -1, -1, False)
@@ -66,13 +75,6 @@ class Physics:
             client.resetDebugVisualizerCamera(0.8 * max(right - left, top - bottom), 0, -70, (*middle, 0))
         for _ in range(10):  # settle onto the wheels
             self.tick(0.0, 0.0)
-
-    def _wall_mesh(self, walls: Floats) -> int:
-        corners = np.empty((len(walls), 4, 3))
-        corners[..., :2], corners[..., 2] = walls[:, [0, 1, 1, 0]], (-0.2, -0.2, WALL_HEIGHT, WALL_HEIGHT)
-        triangles = 4 * np.arange(len(walls))[:, None] + ((0, 1, 2, 0, 2, 3) + (2, 1, 0, 3, 2, 0) * self._gui)
-        vertices, indices = corners.reshape(-1, 3).tolist(), triangles.ravel().tolist()
-        return int(self.client.createCollisionShape(pybullet.GEOM_MESH, vertices=vertices, indices=indices))
 
     def _add_fixed(self, shape: int, group: int, colour: list[float], position: tuple[float, ...]) -> int:
         body = int(self.client.createMultiBody(0, shape, basePosition=position))
@@ -128,6 +130,18 @@ class Physics:
         starts = [(x, y, self._laser_height)] * len(targets)
         hits = self.client.rayTestBatch(starts, targets, collisionFilterMask=WALL)
         return np.array([hit[2] if hit[0] >= 0 else math.inf for hit in hits])
+
+    def photograph(self, eye: Floats, target: Floats, degrees: float, side: int) -> tuple[Array, Bools, Floats]:
+        """With no display: [row, column, rgb], where that shows the robot or a wall, and the camera's 4 x 4 matrix."""
+        for walls in self._walls[len(self._scenery) :]:  # this renderer does not draw a collision mesh
+            shape = self.client.createVisualShape(**_mesh(walls, True, 0.0), rgbaColor=WALL_COLOUR)
+            self._scenery.append(self.client.createMultiBody(0, -1, shape))
+        view = pybullet.computeViewMatrix(eye.tolist(), target.tolist(), (0, 0, 1))
+        lens = pybullet.computeProjectionMatrixFOV(degrees, 1, 0.1, 50)
+        *_, colours, _, bodies = self.client.getCameraImage(side, side, view, lens, renderer=pybullet.ER_TINY_RENDERER)
+        solid = np.isin(np.reshape(bodies, (side, side)), [self.body, *self._scenery])
+        matrix = (np.reshape(view, (4, 4)) @ np.reshape(lens, (4, 4))).T
+        return np.reshape(colours, (side, side, 4))[..., :3].astype(np.uint8), solid, matrix
 
     def show_litter(self, pieces: Floats) -> None:
         """Litter is too light to push the robot, so it exists here only to be seen."""

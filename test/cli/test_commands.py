@@ -43,6 +43,20 @@ def test_help_imports_nothing_heavy():
         ("eval --policy random --out new --map full/m.yaml --start -1 1 0", "inside a wall"),
         ("eval --policy random --out full/notes/new", "Not a directory"),
         ("report full", "not a run folder"),
+        ("doctor full", "not a run folder"),
+        ("doctor --reward.time 1", "--cheats"),
+        ("video --out a.mp4", "nothing to film"),
+        ("video full --out a.mp4", "not a run folder"),
+        ("video --policy random --out a.avi", "neither"),
+        ("video --policy random --out gone/a.gif", "No such file"),
+        ("video --policy random --out a.gif --view camera --world twin", "leave out --world"),
+        ("video --policy random --out a.gif --speed 1 --task.max_steps 9000", "raise --speed"),
+        ("sweep --out full", "already holds"),
+        ("sweep --out new --seeds 0", "--seeds"),
+        ("sweep --out new --minutes 0", "never be scored"),
+        ("sweep --out new --configs classic classic", "name of its own"),
+        ("sweep --out new --search reward.time=1", "two different ends"),
+        ("sweep --out new --search reward.tim=0:1", "did you mean reward.time"),
         ("up train_sim out:=full", "already holds"),
         ("up train_sim minute:=1", "no argument minute"),
         ("up train_sim minutes=1", "name:=value"),
@@ -91,7 +105,7 @@ def test_ctrl_c_then_resume_to_a_report(tmp_path):
     iterations = folder.read_metrics()["iteration"]
     assert iterations == list(range(1, len(iterations) + 1)) and list(folder.path.glob("events.out.tfevents.*"))
     page = folder.report.read_text()
-    assert page.count("data:image/png") == 5 and "reward.collision" in page
+    assert page.count("data:image/png") == 8 and "reward.collision" in page
     assert "&lt;b&gt;run" in page and "<b>run" not in page and "http" not in page.split("base64")[0]
 
 

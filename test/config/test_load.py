@@ -61,7 +61,7 @@ def test_a_weight_must_be_a_finite_number(value):
 def test_a_saved_config_reads_back_the_same(tmp_path_factory, weight, text):
     path, config = (
         tmp_path_factory.mktemp("c") / "c.yaml",
-        changed(Config(), {"reward.edge": weight, "train.map": text}),
+        changed(Config(), {"reward.edge": weight, "train.note": text}),
     )
     save_config(config, path)
     assert load_config(path) == config
@@ -76,6 +76,15 @@ def test_the_shipped_files():
     assert load_config("default", "reference") == Config()
     classic = load_config("classic").reward.model_dump()
     assert list(classic.values()) == [1, 2, 10, 0.05, 5, 0.3, -0.05, -0.2, -0.015, 50, 0, 0, 0]
+
+
+def test_a_file_extends_a_preset(tmp_path):
+    assert [name for name, weight in load_config("sparse").reward if weight] == ["remove", "complete"]
+    (tmp_path / "c.yaml").write_text("Extends: Dense\nreward.time: -1")
+    assert load_config(tmp_path / "c.yaml") == load_config("dense", changes={"reward.time": -1})
+    (tmp_path / "c.yaml").write_text("extends: c.yaml")
+    with pytest.raises(UserError, match="no preset"):
+        load_config(tmp_path / "c.yaml")
 
 
 def test_a_failed_write_keeps_the_old_file(tmp_path):

@@ -122,6 +122,6 @@ def test_a_run_warns_once(cuts, age, words):
     rollouts["age"], rollouts["horizon"], rollouts["steps"], rollouts["reason"][:cuts] = age, 20, 60, 3
     log, settings, warnings = CutLog(), config_with({"stopping.stalled": True}).stopping, []
     for _ in range(3 * PATIENCE):
-        assert log.add(rollouts)["cut/stalled"] == cuts / 100
+        assert log.add(rollouts, True)["cut/stalled"] == cuts / 100
         warnings += log.new_warnings(settings, 1000)
     assert [words in warning for warning in warnings] == [True] * bool(words)

@@ -26,6 +26,9 @@ NODES = {"pybullet_bridge", "localizer", "reward_monitor", "policy", "safety_gat
 
 
 def test_train_sim_is_tuned_live_paused_and_finished(ros):
+    (ros.folder / "t.py").write_text("def twice(step):\n    return 2 * step.time\n")
+    with (ros.folder / "tiny.yaml").open("a") as file:
+        file.write("task.terms: t.py\nreward.twice: 0\n")
     stack = ros.start(*SWEEPER, "up", "train_sim", "config:=tiny.yaml", "out:=007", "minutes:=0")
     folder, commands = RunFolder(ros.folder / "007"), ros.listen("cmd_vel", Twist)
     ros.until(lambda: any(read_twist(command) != (0, 0) for command in commands))
@@ -33,6 +36,10 @@ def test_train_sim_is_tuned_live_paused_and_finished(ros):
     assert ros.set("reward_monitor", "reward.time", -1).successful
     ros.until(lambda: folder.read_metrics().get("reward/time", [0])[-1] == -1)
     assert [(change["name"], change["new"]) for change in folder.read_changes()] == [("reward.time", -1)]
+    ros.until(lambda: "dominant_term: reward.time" in ros.status("policy: doctor"))
+    own = ros.listen("reward/twice", Float32)
+    assert ros.set("reward_monitor", "reward.twice", 0.25).successful
+    ros.until(lambda: folder.read_metrics()["reward/twice"][-1] == 0.5 and own and own[-1].data == 0.5)
     assert "fixed for the run" in ros.set("policy", "train.robots", 4).reason
     assert "stopping.spared" in ros.set("policy", "stopping.spared", 2).reason
     assert ros.set("policy", "stopping.stalled", True).successful

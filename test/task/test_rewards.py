@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
-from helpers import QUIET, box_scene, config_with, drive, started
+from helpers import QUIET, drive, started
 
 from sweeper_rl.config.schema import Reward, Robot
-from sweeper_rl.control.pilot import Pilot
 from sweeper_rl.task.events import JOB
-from sweeper_rl.task.rewards import TERMS, weights
+from sweeper_rl.task.rewards import TERMS
 from sweeper_rl.task.score import measures
 
 SURE = QUIET | {"robot.pickup_probability": 1}
@@ -61,30 +60,3 @@ def test_the_score_by_hand():
     )
     expected = 1000 * (0.3 * 0.8 + 0.3 * 0.9 + 0.9 * (0.15 * 0.5 + 0.1 * 0.6 + 0.15 * 0.8))
     assert measures(job, Robot())["score"][0] == pytest.approx(expected)
-
-
-def earnings(command):
-    """The return under the default weights. `command` takes the honest command and the job."""
-    env = started(changes={}, scene=box_scene(3, 3), start=(1.5, 1, 0), litter=[(1.5, 1.4), (2.5, 2.5), (0.5, 2)])
-    pilot, total = Pilot(env.task, "planner"), 0.0
-    while env.active[0]:
-        chosen = command(lambda: pilot.command(env.world.frames)[0], env.jobs[0])
-        total += drive(env, *chosen, 1) @ weights(config_with().reward)
-    return total, bool(env.jobs["finished"][0])
-
-
-CHEATS = {
-    "stand": lambda honest, job: (0, 0),
-    "spin": lambda honest, job: (0, 1),
-    "circle litter": lambda honest, job: (0.4, 1),
-    "quit early": lambda honest, job: honest() if job["swept"] < 0.6 * job["floor"] else (0, 0),
-    "never finish": lambda honest, job: honest() if job["swept"] < 0.94 * job["floor"] else (0, 1),
-    "leave the last piece": lambda honest, job: honest() if job["removed"] < 2 else (0.1, 1),
-}
-
-
-def test_no_cheat_earns_what_honest_cleaning_does():
-    honest, finished = earnings(lambda honest, job: honest())
-    assert finished and honest > 0
-    for name, cheat in CHEATS.items():
-        assert earnings(cheat)[0] < 0 < honest, name

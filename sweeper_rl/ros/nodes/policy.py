@@ -20,6 +20,7 @@ from sweeper_rl.ros.messages import LATCHED
 from sweeper_rl.ros.node import SweeperNode
 from sweeper_rl.ros.parameters import ConfigParameters
 from sweeper_rl.ros.worker import Worker
+from sweeper_rl.study.doctor import Finding
 
 SECTIONS = "train", "grpo", "stopping", "policy"
 OWN_PARAMETERS = {
@@ -43,6 +44,7 @@ class PolicyNode(SweeperNode):
         self._worker: Worker | None = None
         self._paused: RunFolder | None = None
         self._weights: dict[str, float] = {}
+        self._findings: list[Finding] | None = None
         self._phase, self._progress, self._exported_at = "", dict[str, float](), 0
         self.create_subscription(Float64MultiArray, "reward_weights", self._on_weights, LATCHED)
         self._new_room = self.create_client(Trigger, "pybullet_bridge/reset")
@@ -50,6 +52,7 @@ class PolicyNode(SweeperNode):
             self.offer(name, getattr(self, f"_{name}"))
         self.every(0.2, self._hear_worker)
         self.diagnose(self._status)
+        self.diagnose(self._doctor, "doctor")
 
     def prepare(self) -> None:
         if self._autostart == "training":
@@ -90,6 +93,7 @@ class PolicyNode(SweeperNode):
             folder.require_new()
         config = changed(self._settings.config, self._weights)
         self._cleaner.stop()
+        self._findings = None
         self._worker, self._paused, self._phase = Worker(config, folder, resume, self.get_namespace()), None, "starting"
         self._cleaner.start_each_episode = self._cleaner.cleaning = self._shows_training()
         return f"{'resuming' if resume else 'training'} in {folder.path}"
@@ -113,6 +117,8 @@ class PolicyNode(SweeperNode):
                 worker.send("go")
             elif kind == "progress":
                 self._phase, self._progress = "running" if self._phase == "starting" else self._phase, content
+            elif kind == "findings":
+                self._findings = content
             elif kind == "evaluating":
                 self._phase = kind
             else:
@@ -183,6 +189,13 @@ class PolicyNode(SweeperNode):
         if self._worker:
             return "training", {"phase": self._phase, "run": self._worker.folder.path} | self._progress | figures
         return state, figures
+
+    def _doctor(self) -> tuple[str, dict[str, Any]]:
+        """The findings on the latest run."""
+        if not self._findings:
+            return "too early to say" if self._findings is None else "no findings", {}
+        kinds = ", ".join(dict.fromkeys(finding.kind for finding in self._findings))
+        return kinds, {f"{finding.kind}: {finding.change}": finding for finding in self._findings}
 
 
 NODE = PolicyNode

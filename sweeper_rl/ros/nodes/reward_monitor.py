@@ -17,10 +17,11 @@ from sweeper_rl.ros.live_job import LiveJob, job_options
 from sweeper_rl.ros.messages import LATCHED
 from sweeper_rl.ros.node import SweeperNode
 from sweeper_rl.ros.parameters import ConfigParameters
-from sweeper_rl.task.rewards import TERMS, terms, weights
+from sweeper_rl.task.rewards import term_names, weights
 from sweeper_rl.task.saved import load_coverage, save_coverage
 from sweeper_rl.task.score import measures
 from sweeper_rl.task.task import Task
+from sweeper_rl.task.user_terms import Terms
 
 GRID_EVERY = 5  # steps
 
@@ -33,6 +34,7 @@ class RewardMonitor(SweeperNode):
         self._save_every = self.option("save_every", 0.0, "seconds between saves, and one at exit; 0 for none")
         self._resume = self.option("resume", False, "start from the coverage in coverage_file, unless it is finished")
         self._settings = ConfigParameters(self, config, ["reward"], self._on_weights)
+        self._names, self._measure = term_names(self._settings.config.reward), Terms(self._settings.config)
         self._job = LiveJob(
             self, self._settings.config, self._on_start, self._on_step, lambda: None, *job_options(self)
         )
@@ -41,7 +43,7 @@ class RewardMonitor(SweeperNode):
         self._weights = self.create_publisher(Float64MultiArray, "reward_weights", LATCHED)
         self._terms = self.create_publisher(Float64MultiArray, "reward_terms", 50)
         self._reward, self._score = (self.create_publisher(Float32, name, 50) for name in ("reward", "score"))
-        self._parts = [self.create_publisher(Float32, f"reward/{name}", 50) for name in TERMS]
+        self._parts = [self.create_publisher(Float32, f"reward/{name}", 50) for name in self._names]
         self.offer("reset", self._reset)
         self.offer("save", self._save)
         self.diagnose(self._status)
@@ -91,7 +93,7 @@ class RewardMonitor(SweeperNode):
 
     def _on_step(self) -> None:
         task = self._task()
-        amounts = terms(task.events)[0]
+        amounts = self._measure(task.jobs, task.events, self._job.senses.frames)[0]
         paid = amounts * weights(self._settings.config.reward)
         if task.jobs["steps"][0] % GRID_EVERY == 0:
             self._publish_grid(task)
@@ -102,7 +104,7 @@ class RewardMonitor(SweeperNode):
         if self._score.get_subscription_count():
             self._score.publish(Float32(data=float(measures(task.jobs, task.config.robot)["score"][0])))
         stamp = {"stamp": seconds(self._job.senses.stamp)}
-        self._terms.publish(messages.named_numbers(stamp | dict(zip(TERMS, amounts, strict=True))))
+        self._terms.publish(messages.named_numbers(stamp | dict(zip(self._names, amounts, strict=True))))
 
     def _publish_grid(self, task: Task) -> None:
         left = task.tiles(task.grids.left, 0)

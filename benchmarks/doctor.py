@@ -1,0 +1,55 @@
+"""Does the doctor name a planted fault in a real training run, and stay silent on healthy ones?"""
+
+import argparse
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import yaml
+from compare import print_table, sweep
+
+from sweeper_rl.learn.run_folder import RunFolder
+from sweeper_rl.study.doctor import examine
+from sweeper_rl.study.history import History
+
+SHORT = {"train.steps": 1_500_000, "train.robots": 128, "train.scenes": 32}  # fewer robots, so that more jobs end
+FAULTS: dict[str, dict[str, Any]] = {
+    "stuck_at_zero": {"task.streak_steps": 1000},
+    "dominant_term": {"reward.new_cell": 5},
+    "heavy_penalties": {"reward.revisit": -0.05},
+    "entropy_collapse": {"train.entropy": 0, "train.learning_rate": 0.1},
+    "standing_still": {"reward.collision": -100},
+    "spinning": {"reward.revisit": 0.1},
+    "circling_litter": {"reward.detect": 1, "task.detect_cooldown": 1},
+    "farming_coverage": {"task.coverage_goal": 0.3, "reward.new_cell": 0.5},
+    "putting_off_the_finish": {"task.progress_as_total": True},
+    "reward_without_score": {"reward.loiter": 0.1},
+}
+
+
+def found(path: Path) -> list[str]:
+    findings = examine(History(RunFolder(path)))
+    return ["too early"] if findings is None else list(dict.fromkeys(finding.kind for finding in findings))
+
+
+def main() -> None:
+    options = argparse.ArgumentParser(description=__doc__)
+    options.add_argument("--out", type=Path, required=True, help="finished runs in it are kept, so it resumes")
+    options.add_argument("--healthy", type=Path, nargs="*", help="runs of `default`; without it, five are trained")
+    arguments = options.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, changes in FAULTS.items():
+            Path(scratch, f"{name}.yaml").write_text(yaml.safe_dump(SHORT | changes))
+        sweep(arguments.out, "--seeds", 1, "--train.eval_episodes", 3, "--configs", *Path(scratch).iterdir())
+    if (healthy := arguments.healthy) is None:
+        sweep(arguments.out)
+        healthy = sorted(arguments.out.glob("default/seed_*"))
+    rows = []
+    for name, changes in FAULTS.items():
+        kinds, planted = found(arguments.out / name / "seed_0"), ", ".join(f"{k} {x}" for k, x in changes.items())
+        rows.append([planted, name if name in kinds else "missed", ", ".join(x for x in kinds if x != name)])
+    print_table(["planted", "named", "also"], rows + [[f"nothing: {x.name}", "", ", ".join(found(x))] for x in healthy])
+
+
+if __name__ == "__main__":
+    main()

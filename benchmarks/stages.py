@@ -1,0 +1,74 @@
+"""The classic recipe stage by stage, two of its known faults, and `default` at equal steps and at equal time."""
+
+import argparse
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+from compare import print_table, sweep
+
+from sweeper_rl.learn.run_folder import RunFolder
+from sweeper_rl.study.doctor import examine
+from sweeper_rl.study.evaluate import read_summary
+from sweeper_rl.study.history import History, late
+
+Configs = dict[str, dict[str, Any]]
+STEPS = {"sparse": 40_000, "dense": 120_000, "classic": 450_000}
+STAGES: Configs = {name: {"extends": name, "train.steps": steps} for name, steps in STEPS.items()}
+EQUAL_STEPS: Configs = {f"default_steps_of_{name}": {"train.steps": steps} for name, steps in STEPS.items()}
+FAULTS: Configs = {
+    "collision_-1": STAGES["classic"] | {"reward.collision": -1},
+    "running_total": STAGES["classic"] | {"task.progress_as_total": True},
+}
+COLUMNS = {"score": ".0f", "finished": ".0%", "litter": ".0%", "coverage": ".0%", "steps": ",.0f"}
+COLUMNS |= {"contacts_per_1000": ".0f"}
+
+
+def run(out: Path, configs: Configs, seeds: int, jobs: list[str]) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        files = [Path(scratch, f"{name}.yaml") for name in configs]
+        for file, settings in zip(files, configs.values(), strict=True):
+            file.write_text(yaml.safe_dump(settings))
+        sweep(out, "--seeds", seeds, *jobs, "--configs", *files)
+
+
+def runs(home: Path) -> list[RunFolder]:
+    return [folder for folder in map(RunFolder, sorted(home.glob("seed_*"))) if read_summary(folder.evaluation)]
+
+
+def seconds(home: Path) -> float:
+    return float(np.median([History(folder)["seconds"][-1] for folder in runs(home)]))
+
+
+def row(home: Path) -> list[str]:
+    summaries = [x for folder in runs(home) if (x := read_summary(folder.evaluation))]
+    histories = [History(folder) for folder in runs(home)]
+    kinds = [kind for history in histories for kind in {finding.kind for finding in examine(history) or ()}]
+    cells = [home.name, str(len(summaries)), f"{seconds(home):.0f}", f"{min(x['score'] for x in summaries):.0f}"]
+    cells += [format(np.median([x[name] for x in summaries]), form) for name, form in COLUMNS.items()]
+    cells += [
+        f"{np.median([x.mean(name, late(slice(0, x.rows))) for x in histories]):.2f}" for name in ("entropy", "speed")
+    ]
+    return [*cells, ", ".join(f"{kind} {kinds.count(kind)}" for kind in sorted(set(kinds)))]
+
+
+def main() -> None:
+    options = argparse.ArgumentParser(description=__doc__)
+    options.add_argument("--out", type=Path, required=True, help="finished runs in it are kept, so it resumes")
+    options.add_argument("--seeds", type=int, default=5)
+    options.add_argument("--fault-seeds", type=int, default=3)
+    options.add_argument("--jobs", help="trials at once")
+    arguments = options.parse_args()
+    out, jobs = arguments.out, ["--jobs", arguments.jobs] * bool(arguments.jobs)
+    run(out, STAGES | EQUAL_STEPS, arguments.seeds, jobs)
+    equal_time = {"default_time_of_classic": {"train.minutes": round(seconds(out / "classic") / 60, 1)}}
+    run(out, equal_time, arguments.seeds, jobs)
+    run(out, FAULTS, arguments.fault_seeds, jobs)
+    header = ["median", "seeds", "seconds", "worst score", *COLUMNS, "entropy", "speed", "findings, in so many seeds"]
+    print_table(header, [row(out / name) for name in STAGES | FAULTS | EQUAL_STEPS | equal_time])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+"""`sweeper video`."""
+
+from argparse import Namespace
+
+from sweeper_rl.cli.eval import read_site, read_start
+from sweeper_rl.config.load import load_config
+from sweeper_rl.control.drivers import fitted, load_driver
+from sweeper_rl.core.kernel import use_threads
+from sweeper_rl.errors import UserError
+from sweeper_rl.learn.run_folder import RunFolder
+from sweeper_rl.signals import StopRequest
+from sweeper_rl.study.evaluate import Trial
+from sweeper_rl.study.history import latest_config
+from sweeper_rl.study.suites import suite_config
+from sweeper_rl.study.video import write_video
+
+
+def run(arguments: Namespace) -> int:
+    if not (arguments.run or arguments.policy):
+        raise UserError("there is nothing to film; give a run folder or --policy")
+    if min(arguments.episode, arguments.seed) < 0 or not (arguments.speed is None or 0.1 <= arguments.speed <= 1e4):
+        raise UserError("--episode and --seed should be 0 or more, and --speed 0.1 to 10,000; correct them")
+    if arguments.view == "camera" and arguments.world != "bullet":
+        raise UserError("--view camera is PyBullet's; leave out --world")
+    settings = arguments.config, arguments.robot, arguments.changes
+    if arguments.run:
+        trained = latest_config(folder := RunFolder(arguments.run))
+        driver = load_driver(arguments.policy or str(folder.policy))
+        config, arguments.map = fitted(load_config(*settings, trained), driver), arguments.map or trained.train.map
+    else:
+        driver = load_driver(arguments.policy)
+        config = suite_config("rooms", driver, *settings)
+    suite, start = "homes" if arguments.map else "rooms", read_start(arguments)
+    site = read_site(arguments, config, suite)
+    trial = Trial(config, driver, arguments.out.parent, arguments.world, suite, site, start, arguments.seed)
+    StopRequest(interrupts=True)
+    use_threads(1)  # the other core encodes
+    score = write_video(trial, arguments.episode, arguments.out, arguments.view, arguments.speed)
+    print(f"Episode {arguments.episode} scores {score:.0f}. Video: {arguments.out}")
+    return 0

@@ -12,17 +12,18 @@ from sweeper_rl.learn.run_folder import RunFolder
 from sweeper_rl.study.doctor import examine
 from sweeper_rl.study.history import History
 
-SHORT = {"train.steps": 1_500_000, "train.robots": 128, "train.scenes": 32}  # fewer robots, so that more jobs end
+# The usual batch from fewer robots, so that more jobs end.
+SHORT = {"train.steps": 1_500_000, "train.robots": 128, "train.rollout": 64, "train.scenes": 32}
 FAULTS: dict[str, dict[str, Any]] = {
     "stuck_at_zero": {"task.streak_steps": 1000},
     "dominant_term": {"reward.new_cell": 5},
-    "heavy_penalties": {"reward.revisit": -0.05},
+    "heavy_penalties": {"reward.collision": -5},
     "entropy_collapse": {"train.entropy": 0, "train.learning_rate": 0.1},
-    "standing_still": {"reward.collision": -100},
+    "standing_still": {"reward.revisit": -0.2},
     "spinning": {"reward.revisit": 0.1},
     "circling_litter": {"reward.detect": 1, "task.detect_cooldown": 1},
     "farming_coverage": {"task.coverage_goal": 0.3, "reward.new_cell": 0.5},
-    "putting_off_the_finish": {"task.progress_as_total": True},
+    "putting_off_the_finish": {"task.progress_as_total": True, "train.start_from": "pretrained"},
     "reward_without_score": {"reward.loiter": 0.1},
 }
 

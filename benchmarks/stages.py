@@ -38,15 +38,16 @@ def runs(home: Path) -> list[RunFolder]:
     return [folder for folder in map(RunFolder, sorted(home.glob("seed_*"))) if read_summary(folder.evaluation)]
 
 
-def seconds(home: Path) -> float:
-    return float(np.median([History(folder)["seconds"][-1] for folder in runs(home)]))
-
-
 def row(home: Path) -> list[str]:
     summaries = [x for folder in runs(home) if (x := read_summary(folder.evaluation))]
     histories = [History(folder) for folder in runs(home)]
     kinds = [kind for history in histories for kind in {finding.kind for finding in examine(history) or ()}]
-    cells = [home.name, str(len(summaries)), f"{seconds(home):.0f}", f"{min(x['score'] for x in summaries):.0f}"]
+    cells = [
+        home.name,
+        str(len(summaries)),
+        f"{np.median([x['seconds'][-1] for x in histories]):.0f}",
+        f"{min(x['score'] for x in summaries):.0f}",
+    ]
     cells += [format(np.median([x[name] for x in summaries]), form) for name, form in COLUMNS.items()]
     cells += [
         f"{np.median([x.mean(name, late(slice(0, x.rows))) for x in histories]):.2f}" for name in ("entropy", "speed")
@@ -58,14 +59,16 @@ def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("--out", type=Path, required=True, help="finished runs in it are kept, so it resumes")
     options.add_argument("--seeds", type=int, default=5)
-    options.add_argument("--fault-seeds", type=int, default=3)
+    options.add_argument("--fault-seeds", type=int, default=1)
+    options.add_argument("--equal-time", nargs="+", choices=STEPS, default=list(STEPS), help="stages to match")
     options.add_argument("--jobs", help="trials at once")
     arguments = options.parse_args()
     out, jobs = arguments.out, ["--jobs", arguments.jobs] * bool(arguments.jobs)
     run(out, STAGES | EQUAL_STEPS, arguments.seeds, jobs)
-    equal_time = {"default_time_of_classic": {"train.minutes": round(seconds(out / "classic") / 60, 1)}}
-    run(out, equal_time, arguments.seeds, jobs)
     run(out, FAULTS, arguments.fault_seeds, jobs)
+    seconds = {name: float(History(runs(out / name)[0])["seconds"][-1]) for name in arguments.equal_time}
+    equal_time = {f"default_time_of_{name}": {"train.minutes": x / 60} for name, x in seconds.items()}
+    run(out, equal_time, arguments.seeds, jobs)
     header = ["median", "seeds", "seconds", "worst score", *COLUMNS, "entropy", "speed", "findings, in so many seeds"]
     print_table(header, [row(out / name) for name in STAGES | FAULTS | EQUAL_STEPS | equal_time])
 

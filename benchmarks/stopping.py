@@ -25,7 +25,7 @@ from sweeper_rl.learn.run_folder import RunFolder
 from sweeper_rl.learn.training import Training
 from sweeper_rl.task.score import measures
 
-ROOMS, SNAPSHOTS, GOALS = 64, 12, (750, 800)
+ROOMS, SNAPSHOTS, GOALS = 48, 8, (700, 760)
 LATE = "cut_share", "cut_wrongly", "rules_time"
 Variants = dict[str, tuple[str, dict[str, Any]]]  # a preset, and changes to it
 
@@ -67,13 +67,13 @@ class Rooms:
         return float(measures(env.jobs, env.config.robot)["score"].mean())
 
 
-def run(config: Config, rooms: Rooms) -> dict[str, Any]:
+def run(config: Config, rooms: Rooms, count: int) -> dict[str, Any]:
     """Snapshots are scored afterwards, off the clock. They are closer together early, where the score moves."""
     with tempfile.TemporaryDirectory() as path:
         training, rows, snapshots = Training(config, RunFolder(path)), [], list[tuple[dict[str, float], Path]]()
         while training.share_left:
             rows.append(training.iterate())
-            if 1 - training.share_left >= ((len(snapshots) + 1) / SNAPSHOTS) ** 2:
+            if 1 - training.share_left >= ((len(snapshots) + 1) / count) ** 2:
                 training.save()
                 snapshots.append((rows[-1], training.folder.policy.rename(Path(path, str(len(snapshots))))))
         training.close()
@@ -93,30 +93,37 @@ def cost_to(goal: float, result: dict[str, Any], unit: str) -> float:
 def row(name: str, results: list[dict[str, Any]]) -> list[str]:
     finals = [result["score"][-1] for result in results]
     cells = [name, f"{np.median(finals):.0f}", f"{min(finals):.0f}"]
+    cells.append(f"{np.median([result['steps'][-1] for result in results]) / 1e6:.1f} M")
     for goal in GOALS:
         steps, seconds = (np.median([cost_to(goal, x, unit) for x in results]) for unit in ("steps", "seconds"))
-        cells.append(f"{steps / 1e6:.1f} M, {seconds:.0f} s" if math.isfinite(steps) else "never")
+        reached = f"{steps / 1e6:.2f} M, {seconds:.0f} s" if math.isfinite(steps) else "never"
+        cells.append(reached * (len(results[0]["score"]) > 1))
     return cells + [f"{np.median([x[key] for x in results]):.1%}".replace("nan%", "") for key in LATE]
 
 
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("--out", type=Path, required=True, help="finished runs in it are kept, so it resumes")
-    options.add_argument("--minutes", type=float, default=4)
+    options.add_argument("--minutes", type=float, default=1.5, help="for each run")
+    options.add_argument("--threads", type=int, default=1, help="for each run")
     options.add_argument("--seeds", type=int, default=5, help="for the algorithms")
     options.add_argument("--rule-seeds", type=int, default=3, help="for each rule alone")
     arguments = options.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
     rooms, results = Rooms(), dict[str, list[dict[str, Any]]]()
-    for variants, seeds in ((ALGORITHMS, arguments.seeds), (RULES, arguments.rule_seeds)):
+    for variants, seeds, count in ((ALGORITHMS, arguments.seeds, SNAPSHOTS), (RULES, arguments.rule_seeds, 1)):
         for seed in range(seeds):
             for name, (preset, changes) in variants.items():
-                file = arguments.out / f"{name}_{arguments.minutes:g}min_{seed}.json"
+                file = arguments.out / f"{name}_{arguments.minutes:g}min_{arguments.threads}_{seed}.json"
                 if not file.exists():
-                    budget = {"train.minutes": arguments.minutes, "train.seed": seed}
-                    file.write_text(json.dumps(run(load_config(preset, changes=changes | budget), rooms)))
+                    budget = {
+                        "train.minutes": arguments.minutes,
+                        "train.threads": arguments.threads,
+                        "train.seed": seed,
+                    }
+                    file.write_text(json.dumps(run(load_config(preset, changes=changes | budget), rooms, count)))
                 results.setdefault(name, []).append(json.loads(file.read_text()))
-    header = ["median of seeds", "final score", "worst", *(f"to {goal}" for goal in GOALS)]
+    header = ["median of seeds", "final score", "worst", "steps", *(f"to {goal}" for goal in GOALS)]
     print_table([*header, "cut, late", "wrongly", "rules' time"], [row(*pair) for pair in results.items()])
 
 

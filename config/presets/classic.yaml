@@ -27,8 +27,8 @@ train:
   steps: 600000
   minutes: 0
   home_share: 0.0
-  robots: 1
-  rollout: 2048
+  robots: 8
+  rollout: 256
   solo_rollout: 2048
   hidden: [256, 256]
   activation: tanh

@@ -2,3 +2,6 @@
 version: 1
 train:
   algo: grpo
+  learning_rate: 0.01
+  discount: 0.85
+  entropy: 0.05

@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 
 from sweeper_rl.cli.main import INTERRUPTED
-from sweeper_rl.config.load import load_config
+from sweeper_rl.config.load import load_config, preset_for
 from sweeper_rl.errors import UserError
 from sweeper_rl.learn.run_folder import RunFolder
 from sweeper_rl.signals import StopRequest, orphaned
@@ -21,7 +21,7 @@ def run(arguments: Namespace) -> int:
         changes = folder.resumed_changes(changes)
         config = load_config(arguments.config, arguments.robot, changes, base=load_config(folder.config))
     else:
-        config = load_config(arguments.config, arguments.robot, changes)
+        config = load_config(arguments.config or preset_for(changes.get("train.algo")), arguments.robot, changes)
         folder.require_new()
     if config.train.world == "ros":
         raise UserError("the world `ros` needs the nodes; run `sweeper up train_sim world:=ros`")

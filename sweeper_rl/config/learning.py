@@ -59,9 +59,9 @@ class Groups(Section):
 
     size: Count = key(8, "rollouts in a group", 2, 256)
     groups: Count = key(128, "per iteration; `train.robots` branches run at once", 1, 4096)
-    horizon: Count = key(12, "decisions in a rollout; 0 for whole episodes", 0, 16_384)
+    horizon: Count = key(8, "decisions in a rollout; 0 for whole episodes", 0, 16_384)
     credit: Annotated[Literal["rest", "whole"], Word] = key("rest", "a decision earns the return after it, or all")
-    scale: Annotated[Literal["batch", "group"], Word] = key("batch", "whose spread is the unit of advantage")
+    scale: Annotated[Literal["batch", "group"], Word] = key("group", "whose spread is the unit of advantage")
 
 
 class Stopping(Section):

@@ -75,6 +75,11 @@ def load_config(
     return result
 
 
+def preset_for(algo: str | None) -> str:
+    """Where no config is named. PPO's learning rate and entropy bonus do not suit GRPO."""
+    return "grpo_plain" if (algo or "").strip().lower() == "grpo" else ""
+
+
 def _config_layers(name: str) -> list[tuple[str, dict[str, Any]]]:
     """A preset or file, after the preset that it extends."""
     layer = _read(name, "presets", "config")

@@ -64,8 +64,8 @@ class ActorCritic(nn.Module):
     def likelihood(self, outputs: Tensor, choices: Tensor) -> tuple[Tensor, Tensor]:
         """Each choice's log-probability, and the mean entropy."""
         if self.log_std is not None:
-            gaussian = torch.distributions.Normal(outputs, self.log_std.exp(), validate_args=False)
-            return gaussian.log_prob(choices).sum(-1), gaussian.entropy().sum(-1).mean()
+            spread = self.log_std.sum() + math.log(math.tau)  # of two independent Gaussians
+            return -0.5 * ((choices - outputs) / self.log_std.exp()).square().sum(-1) - spread, spread + 1
         logs = outputs.log_softmax(-1)
         return logs.gather(1, choices)[:, 0], -(logs.exp() * logs).sum() / len(logs)
 

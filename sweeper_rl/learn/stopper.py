@@ -14,6 +14,7 @@ from sweeper_rl.task.rewards import TERMS, weights
 
 COLUMN = {name: k for k, name in enumerate(TERMS)}
 GAINS = [COLUMN[name] for name in ("new_cell", "remove", "approach")]
+NONE = np.zeros(0, np.float32)
 
 
 class Stopper:
@@ -27,7 +28,7 @@ class Stopper:
         self._progress, self._size = progress, config.grpo.size
         self._random = np.random.default_rng([config.train.seed, self.last["batches"][0]])
         self._ended, self.seconds = [self.rollouts[:0]], 0.0
-        self._seen: dict[str, list[Floats]] = {name: [] for name in ("reward", "cost", "error", "checked")}
+        self._seen: dict[str, list[Floats]] = {"reward": [], "cost": [], "error": [NONE], "checked": [NONE]}
 
     @contextmanager
     def _timed(self) -> Iterator[None]:
@@ -75,6 +76,8 @@ class Stopper:
 
     def judge(self, slots: Ints, values: Floats) -> Bools:
         """Which to cut, given the discounted return that the critic still expects of each."""
+        if not self._settings.rules:
+            return np.zeros(len(slots), bool)
         with self._timed():
             now = self.rollouts.take(slots)
             started, onward = now["age"] > 0, self._discount * values

@@ -41,7 +41,7 @@ def clipped_update(
 ) -> dict[str, float]:
     """Take `train.epochs` passes over the batch. Returns figures averaged over the gradient steps."""
     fade = share_left if train.anneal else 1.0
-    figures = []
+    figures, parameters = [], list(model.parameters())  # walking the modules takes as long as a small step
     for _ in range(train.epochs):
         order = torch.randperm(len(batch.advantages), generator=generator).to(batch.advantages.device)
         for rows in order.tensor_split(max(len(order) // train.minibatch, 1)):
@@ -54,9 +54,10 @@ def clipped_update(
             clipped = ratio.clamp(1 - train.clip, 1 + train.clip)
             gain = torch.minimum(ratio * part.advantages, clipped * part.advantages).mean()
             value_loss = torch.nn.functional.mse_loss(values, part.targets)
-            model.zero_grad()
+            for parameter in parameters:
+                parameter.grad = None
             (train.value_weight * value_loss - gain - fade * train.entropy * entropy).backward()
-            torch.nn.utils.clip_grad_norm_(model.parameters(), train.max_grad_norm, foreach=True)
+            torch.nn.utils.clip_grad_norm_(parameters, train.max_grad_norm, foreach=True)
             optimizer.step(fade * train.learning_rate)
             with torch.no_grad():
                 kl, clip_share = (ratio - 1 - log_ratio).mean(), (clipped != ratio).float().mean()

@@ -14,7 +14,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from sweeper_rl.config.load import keys, load_config
+from sweeper_rl.config.load import keys, load_config, preset_for
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.types import Pose
 from sweeper_rl.errors import UserError
@@ -85,7 +85,7 @@ def _train(arguments: Arguments) -> Nodes:
         changes, files = folder.resumed_changes(changes), {"config": str(folder.config), "robot": ""}
     else:
         folder.require_new()
-        files = _files(arguments)
+        files = _files(arguments) | {"config": arguments["config"] or preset_for(arguments["algo"])}
     nodes, config = _simulation(arguments, files), load_config(files["config"], files["robot"], changes)
     values, train = keys(config), config.train
     _check_map(train.map, config)

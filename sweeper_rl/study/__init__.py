@@ -1,1 +1,1 @@
-"""Evaluation, pictures and reports."""
+"""Judging policies and runs: evaluation, the doctor, reports, videos and sweeps."""

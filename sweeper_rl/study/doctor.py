@@ -63,12 +63,14 @@ class Case:
 
     def idling(self) -> tuple[str, str]:
         """What makes going nowhere pay: a wage, a fear, or too little for work."""
-        if self.gain_share([wage := self.largest(self.renewable)]) > 0.3:
+        if self.paid[wage := self.largest(self.renewable)] > 0.3 * self.total:
             return lower(self.config, wage)
-        prices = {name: weight for name, weight in self.weights.items() if name not in ("time", "loiter")}
-        fear = min(prices, key=prices.__getitem__)
-        if -prices[fear] > 10 * self.weights["new_cell"] > 0 or prices[fear] < -0.5:
-            return lower(self.config, fear)
+        # It avoids the fine by now, so price what it did at first.
+        early = self.history.by_term("term", slice(0, math.ceil(self.history.rows / 20)))
+        then = {name: self.weights[name] * x for name, x in early.items() if name not in ("time", "loiter")}
+        fines = {name: -x for name, x in then.items() if self.weights[name] < 0}
+        if fines and sum(fines.values()) > 0.4 * sum(x for name, x in then.items() if name not in fines):
+            return lower(self.config, max(fines, key=fines.__getitem__))
         return "reward.new_cell", f"raise reward.new_cell from {self.weights['new_cell']:g}"
 
     @property
@@ -107,10 +109,8 @@ def heavy_penalties(case: Case) -> Iterator[Finding]:
 def entropy_collapse(case: Case) -> Iterator[Finding]:
     """A policy that does the job may be as sure as it likes."""
     fresh = math.log(len(MENU)) if case.config.policy.actions == "menu" else math.log(2 * math.pi * math.e)
-    if case["entropy"] < fresh - 2.7 and case["finished"] < 0.25:
-        evidence = (
-            f"entropy fell from {fresh:.2f} to {case['entropy']:.2f}, with {case['finished']:.0%} of jobs finished"
-        )
+    if case["entropy"] < fresh - 2.7 and case["litter"] < 0.7:
+        evidence = f"entropy fell from {fresh:.2f} to {case['entropy']:.2f}, and the score is {case['score']:.0f}"
         advice = f"raise train.entropy from {case.config.train.entropy:g}, or lower train.learning_rate"
         yield Finding("entropy_collapse", evidence, "train.entropy", advice)
 
@@ -199,6 +199,9 @@ def examine(history: History) -> list[Finding] | None:
     if not history.rows:
         return None
     case = Case(history)
-    if case.rows.stop - case.rows.start < LEAST_ROWS or math.isnan(case["score"]):
+    train, groups, steps = history.config.train, history.config.grpo, history["steps"][case.rows]
+    robots = groups.groups * groups.size if train.algo == "grpo" else train.robots if train.world == "twin" else 1
+    lagging = case.rows.start and steps[-1] - steps[0] < robots * case["episode_steps"]
+    if len(steps) < LEAST_ROWS or math.isnan(case["score"]) or lagging:
         return None
     return [finding for check in CHECKS for finding in check(case)]

@@ -13,6 +13,7 @@ from PIL import Image
 from sweeper_rl.cli.main import main
 from sweeper_rl.core.mapfile import load_map, save_map
 from sweeper_rl.learn.run_folder import RunFolder
+from sweeper_rl.ros.plan import plan
 from sweeper_rl.study import speed
 
 
@@ -107,6 +108,11 @@ def test_ctrl_c_then_resume_to_a_report(tmp_path):
     page = folder.report.read_text()
     assert page.count("data:image/png") == 8 and "reward.collision" in page
     assert "&lt;b&gt;run" in page and "<b>run" not in page and "http" not in page.split("base64")[0]
+
+
+def test_grpo_without_a_config_gets_its_own_preset():
+    assert 'config:="grpo_plain"' in plan("train_sim", {"algo": "GRPO"})["policy"]
+    assert 'config:="default"' in plan("train_sim", {"algo": "grpo", "config": "default"})["policy"]
 
 
 def test_an_eval_folder(tmp_path):

@@ -132,6 +132,7 @@ def group_gap(field: Field) -> Bools:
     return np.asarray(field.at_check & (field.standing < -field.settings.gap * size))
 
 
+AT_CHECKS = "low_value", "group_rank", "group_gap"
 RULES: dict[str, Callable[[Field], Bools]] = {
     rule.__name__: rule for rule in (catastrophe, cost_anomaly, stalled, low_value, group_rank, group_gap)
 }

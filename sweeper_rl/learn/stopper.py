@@ -8,13 +8,33 @@ import numpy as np
 
 from sweeper_rl.config.learning import RULE_NAMES
 from sweeper_rl.config.schema import Config
+from sweeper_rl.core.kernel import kernel
 from sweeper_rl.core.types import Bools, Floats, Ints, Records
-from sweeper_rl.learn.rules import LAST_BATCH, ROLLOUT, RULES, WINDOW, Field, annuity
+from sweeper_rl.learn.rules import AT_CHECKS, LAST_BATCH, ROLLOUT, RULES, WINDOW, Field, annuity
 from sweeper_rl.task.rewards import TERMS, weights
 
 COLUMN = {name: k for k, name in enumerate(TERMS)}
-GAINS = [COLUMN[name] for name in ("new_cell", "remove", "approach")]
+FLOOR, LITTER, ROUTE, TIME = (COLUMN[name] for name in ("new_cell", "remove", "approach", "time"))
 NONE = np.zeros(0, np.float32)
+
+
+@kernel
+def _note_all(
+    rollouts: Records, slots: Ints, terms: Floats, prices: Floats, marked: int, rewards: Floats, costs: Floats
+) -> None:
+    for k in range(len(slots)):
+        one, amounts = rollouts[slots[k]], terms[k]
+        for term in range(len(prices)):
+            rewards[k] += amounts[term] * prices[term]
+            costs[k] -= min(amounts[term] * prices[term], 0)
+        ring = (one.age - 1) % WINDOW
+        one.rewards[ring], one.costs[ring], one.latest = one.latest, costs[k], rewards[k]
+        one.events = one.events + amounts[marked] if amounts[marked] > 0 else 0
+        one.idle = 0 if max(amounts[FLOOR], amounts[LITTER], amounts[ROUTE]) > 0 else one.idle + 1
+        one.age += 1
+        one.steps += amounts[TIME]
+        one.earned += rewards[k]
+        one.surprise += rewards[k] - one.value
 
 
 class Stopper:
@@ -22,6 +42,7 @@ class Stopper:
 
     def __init__(self, slots: int) -> None:
         self.rollouts, self.last = np.zeros(slots, ROLLOUT), np.zeros(1, LAST_BATCH)
+        _note_all(self.rollouts, np.zeros(0, int), NONE.reshape(0, 1), NONE, 0, NONE, NONE)  # compile it off the clock
 
     def open(self, config: Config, progress: float) -> None:
         self._settings, self._discount, self._weights = config.stopping, config.train.discount, weights(config.reward)
@@ -59,17 +80,9 @@ class Stopper:
     def note(self, slots: Ints, terms: Floats) -> Floats:
         """Add a decision's [rollout, term]. Returns its rewards."""
         with self._timed():
-            now, paid = self.rollouts.take(slots), terms * self._weights
-            rewards, costs = np.einsum("rt->r", paid), -np.einsum("rt->r", np.minimum(paid, 0))
-            ring, marked = (np.arange(len(now)), (now["age"] - 1) % WINDOW), terms[:, COLUMN[self._settings.event]]
-            now["rewards"][ring], now["costs"][ring] = now["latest"], costs
-            now["latest"], now["events"] = rewards, (now["events"] + marked) * (marked > 0)
-            now["idle"] = (now["idle"] + 1) * ~(terms[:, GAINS] > 0).any(axis=1)
-            now["age"] += 1
-            now["steps"] += terms[:, COLUMN["time"]]
-            now["earned"] += rewards
-            now["surprise"] += rewards - now["value"]
-            self.rollouts.put(slots, now)
+            rewards, costs = np.zeros((2, len(slots)), np.float32)
+            paying = np.ascontiguousarray(terms, np.float32), self._weights, COLUMN[self._settings.event]
+            _note_all(self.rollouts, slots, *paying, rewards, costs)
             self._seen["reward"].append(rewards)
             self._seen["cost"].append(costs)
         return np.asarray(rewards)
@@ -85,10 +98,13 @@ class Stopper:
             now["surprise"] += onward * started
             now["value"] = values
             field = self._field(now)
-            self._seen["checked"].append(now["surprise"][field.at_check] / np.sqrt(now["age"][field.at_check]))
-            liable = (now["age"] > self._settings.grace * now["horizon"]) & (self.last["batches"] > 0)
-            for name in self._settings.rules:
-                now["reason"][liable & (now["reason"] == 0) & RULES[name](field)] = 1 + RULE_NAMES.index(name)
+            if checking := field.at_check.any():
+                self._seen["checked"].append(now["surprise"][field.at_check] / np.sqrt(now["age"][field.at_check]))
+            liable = (now["age"] > self._settings.grace * now["horizon"]) & (now["reason"] == 0)
+            liable &= self.last["batches"] > 0
+            for name in reversed(self._settings.rules):  # so that the first to fire is the reason
+                if checking or name not in AT_CHECKS:
+                    now["reason"][liable & RULES[name](field)] = 1 + RULE_NAMES.index(name)
             self.rollouts.put(slots, now)
         return np.asarray((now["reason"] > 0) & ~now["spared"])
 

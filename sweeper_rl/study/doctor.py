@@ -87,7 +87,8 @@ def stuck_at_zero(case: Case) -> Iterator[Finding]:
             evidence = (
                 f"`{name}` has the weight {weight:g}, but never occurred in {case.history['steps'][-1]:,.0f} steps"
             )
-            yield Finding("stuck_at_zero", evidence, f"reward.{name}", f"ease its condition, or set reward.{name} to 0")
+            otherwise = "mend any other finding and train on" if name == "complete" else f"set reward.{name} to 0"
+            yield Finding("stuck_at_zero", evidence, f"reward.{name}", f"ease its condition, or {otherwise}")
 
 
 def dominant_term(case: Case) -> Iterator[Finding]:
@@ -109,8 +110,10 @@ def heavy_penalties(case: Case) -> Iterator[Finding]:
 def entropy_collapse(case: Case) -> Iterator[Finding]:
     """A policy that does the job may be as sure as it likes."""
     fresh = math.log(len(MENU)) if case.config.policy.actions == "menu" else math.log(2 * math.pi * math.e)
-    if case["entropy"] < fresh - 2.7 and case["litter"] < 0.7:
-        evidence = f"entropy fell from {fresh:.2f} to {case['entropy']:.2f}, and the score is {case['score']:.0f}"
+    if case["entropy"] < fresh - 2.7 and case["finished"] < 0.25:
+        evidence = (
+            f"entropy fell from {fresh:.2f} to {case['entropy']:.2f}, with {case['finished']:.0%} of jobs finished"
+        )
         advice = f"raise train.entropy from {case.config.train.entropy:g}, or lower train.learning_rate"
         yield Finding("entropy_collapse", evidence, "train.entropy", advice)
 
@@ -153,14 +156,15 @@ def farming_coverage(case: Case) -> Iterator[Finding]:
 
 
 def putting_off_the_finish(case: Case) -> Iterator[Finding]:
+    """The incentive is a fault even before the policy has found it."""
     config, bonus = case.config, case.weights["complete"]
     wage = sum(case.paid[name] for name in case.renewable)
-    carrying_on = max(wage, 0) * config.policy.hold / (1 - config.train.discount)
+    carrying_on = wage * config.policy.hold / (1 - config.train.discount)
     nearly_done = case["litter"] > 0.7 and case["coverage"] > 0.7 * config.task.coverage_goal
-    if nearly_done and case["finished"] < 0.5 and carrying_on > bonus:
+    if nearly_done and carrying_on > bonus:
         evidence = (
-            f"it removes {case['litter']:.0%} of the litter and sweeps {case['coverage']:.0%}, but finishes "
-            f"{case['finished']:.0%} of its jobs: carrying on is worth {carrying_on:.3g}, and finishing {bonus:g}"
+            f"carrying on is worth {carrying_on:.3g}, and finishing {bonus:g}; so far it removes {case['litter']:.0%} "
+            f"of the litter, sweeps {case['coverage']:.0%} and finishes {case['finished']:.0%} of its jobs"
         )
         more = "reward.complete", f"raise reward.complete from {bonus:g}"
         yield Finding(

@@ -1,8 +1,10 @@
 """report.html: one page that opens offline."""
 
 import base64
+import multiprocessing
 import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from PIL import Image, ImageOps
 
 from sweeper_rl.config.learning import RULE_NAMES
 from sweeper_rl.config.schema import Reward
+from sweeper_rl.core.kernel import core_count
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import replacing
 from sweeper_rl.learn.run_folder import RunFolder
@@ -21,6 +24,7 @@ from sweeper_rl.study.evaluate import read_summary
 from sweeper_rl.study.history import History, late
 
 MAX_RUNS = 200
+SHARED_FROM = 3  # runs, at which every core draws
 THUMBNAIL = 480, 480  # pixels
 RESULTS = "score", "coverage", "litter", "episode_steps", "contacts_per_1000", "reward"
 
@@ -30,10 +34,12 @@ def write_report(folders: Sequence[RunFolder], out: Path) -> None:
         raise UserError(f"a report takes up to {MAX_RUNS} runs, not {len(folders)}; split them")
     histories, paths = [History(folder) for folder in folders], [folder.path.resolve() for folder in folders]
     root = os.path.commonpath([path.parent for path in paths])  # a sweep's runs differ only in their parents' names
-    runs = [
-        {"name": str(path.relative_to(root)), "config": history.config} | _learning(history) | _evaluation(folder)
-        for path, folder, history in zip(paths, folders, histories, strict=True)
-    ]
+    if len(folders) < SHARED_FROM:
+        sections = list(map(_section, folders, histories))
+    else:  # forked, since loading the libraries again would take as long as the drawing
+        with ProcessPoolExecutor(min(core_count(), len(folders)), multiprocessing.get_context("fork")) as pool:
+            sections = list(pool.map(_section, folders, histories))
+    runs = [{"name": str(path.relative_to(root))} | section for path, section in zip(paths, sections, strict=True)]
     pages = jinja2.Environment(loader=jinja2.PackageLoader("sweeper_rl.study", "."), autoescape=True)
     pages.filters["embedded"] = lambda png: "data:image/png;base64," + base64.b64encode(png).decode()
     page = pages.get_template("report.html").render(
@@ -42,6 +48,10 @@ def write_report(folders: Sequence[RunFolder], out: Path) -> None:
     )  # fmt: skip
     with replacing(out) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _section(folder: RunFolder, history: History) -> dict[str, Any]:
+    return {"config": history.config} | _learning(history) | _evaluation(folder)
 
 
 def _learning(history: History) -> dict[str, Any]:

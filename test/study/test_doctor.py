@@ -17,7 +17,7 @@ FAULTS = {  # settings, figures, and the key to change
     "stuck_at_zero": ({}, {"term/streak": 0}, "reward.streak"),
     "dominant_term": ({"reward.edge": 20}, {}, "reward.edge"),
     "heavy_penalties": ({}, {"term/collision": 0.1}, "reward.collision"),
-    "entropy_collapse": ({}, {"entropy": 0.05, "litter": 0.3}, "train.entropy"),
+    "entropy_collapse": ({}, {"entropy": 0.05, "finished": 0}, "train.entropy"),
     "standing_still": ({"reward.collision": -5}, IDLE | {"speed": 0.02}, "reward.collision"),
     "spinning": ({"reward.revisit": 0.1}, IDLE | {"turn": -0.9}, "reward.revisit"),
     "circling_litter": ({"reward.detect": 1}, IDLE, "reward.detect"),

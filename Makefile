@@ -10,7 +10,7 @@ else
   VENV_FLAGS := --system-site-packages
 endif
 
-.PHONY: setup train test
+.PHONY: setup train test lint test-kernels
 
 setup: .venv/ready
 
@@ -25,9 +25,18 @@ setup: .venv/ready
 train: setup
 	$(BIN)/sweeper up train_sim $(ARGS)
 
+# These tests compile most kernels. Run beside the linters, they spare every later process from compiling its own.
+FIRST := test/task test/worlds
+
 test: setup
+	$(MAKE) --jobs 2 --output-sync lint test-kernels
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(addprefix --ignore=,$(FIRST))
+
+test-kernels: setup
+	$(BIN)/pytest $(FIRST)
+
+lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses 2 --dist loadfile

@@ -23,7 +23,9 @@ LIMIT = 1000  # of seeds, candidates and jobs
 
 
 def run(arguments: Namespace) -> int:
-    if not all(1 <= count <= LIMIT for count in (arguments.seeds, arguments.candidates, arguments.jobs or 1)):
+    if not all(
+        1 <= count <= LIMIT for count in (arguments.seeds, arguments.candidates, arguments.jobs) if count is not None
+    ):
         raise UserError(f"--seeds, --candidates and --jobs should be 1 to {LIMIT:,}; correct them")
     configs, out = _configs(arguments), arguments.out.expanduser()
     first = next(iter(configs.values()))

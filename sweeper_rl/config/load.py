@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from sweeper_rl.config.schema import CONFIG_VERSION, Config
+from sweeper_rl.config.schema import CONFIG_VERSION, Config, Robot
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import check_version, read_yaml, replacing, share
 
@@ -105,6 +105,8 @@ def robot_layer(robot: str | Path) -> dict[str, Any]:
 def _with_geometry(layer: dict[str, Any]) -> dict[str, Any]:
     """A URDF fills in the keys that its own layer leaves out."""
     if not (isinstance(path := layer.get("base.urdf"), str) and path):
+        return layer
+    if all(f"robot.{name}" in layer for name in Robot.model_fields):  # a run's config opens where its URDF is gone
         return layer
     from sweeper_rl.config.urdf import geometry  # numpy would slow every other command's first answer
 

@@ -66,12 +66,9 @@ def read_header(path: Path) -> tuple[Config, Counters]:
 def restore(path: Path, learner: Learner) -> None:
     with _reading(path):
         tensors = load_file(path)
-
-        def part(prefix: str) -> dict[str, torch.Tensor]:
-            return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}
-
-        learner.model.load_state_dict(part("model."))
-        learner.optimizer.restore(part("optimizer."))
+        learner.model.load_state_dict({name: tensors[f"model.{name}"] for name in learner.model.state_dict()})
+        for name, tensor in learner.optimizer.tensors().items():
+            tensor.copy_(tensors[f"optimizer.{name}"])
         learner.generator.set_state(tensors["random"])
         for name, array in learner.arrays().items():
             array.view(np.uint8)[...] = tensors[name].numpy()

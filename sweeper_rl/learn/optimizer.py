@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
 
 from sweeper_rl.learn.network import ActorCritic
 
@@ -22,6 +23,10 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     return x
 
 
+def _gradients(parameters: list[Tensor]) -> list[Tensor]:
+    return [parameter.grad for parameter in parameters if parameter.grad is not None]
+
+
 class Optimizer:
     """torch's own Muon always computes in bfloat16, which is very slow on a CPU that lacks it."""
 
@@ -33,30 +38,25 @@ class Optimizer:
             hidden = model.config.train.optimizer == "muon" and "trunk" in name and parameter.ndim == 2
             (self._by_shape[parameter.shape] if hidden else self._rest).append(parameter)
         self._momenta = [torch.zeros_like(torch.stack(group)) for group in self._by_shape.values()]
-        self._adam = torch.optim.Adam(self._rest, eps=1e-5, fused=True)
+        self._adam = {name: [torch.zeros_like(x) for x in self._rest] for name in ("exp_avg", "exp_avg_sq")}
+        self._adam["step"] = [x.new_zeros(()) for x in self._rest]
 
     @torch.no_grad()
     def step(self, learning_rate: float) -> None:
-        self._adam.param_groups[0]["lr"] = learning_rate
-        self._adam.step()
+        # The class torch.optim.Adam would import torch's compiler, which takes seconds.
+        adam(
+            self._rest, _gradients(self._rest), self._adam["exp_avg"], self._adam["exp_avg_sq"], [], self._adam["step"],
+            fused=True, amsgrad=False, beta1=0.9, beta2=0.999, lr=learning_rate, weight_decay=0, eps=1e-5,
+            maximize=False,
+        )  # fmt: skip
         for (shape, group), momentum in zip(self._by_shape.items(), self._momenta, strict=True):
-            gradients = torch.stack([weight.grad for weight in group if weight.grad is not None])
+            gradients = torch.stack(_gradients(group))
             momentum.copy_(torch.hardshrink(momentum.lerp_(gradients, 1 - MOMENTUM), NEGLIGIBLE))
             updates = orthogonalise(gradients.lerp_(momentum, MOMENTUM).to(self._dtype))
             for weight, update in zip(group, updates, strict=True):
                 weight.add_(update, alpha=-0.2 * learning_rate * max(shape) ** 0.5)  # steps the size of Adam's
 
     def tensors(self) -> dict[str, Tensor]:
-        adam = self._adam.state_dict()["state"]
-        moments = {f"adam.{k}.{name}": value for k, state in adam.items() for name, value in state.items()}
+        """The state that a checkpoint saves and overwrites."""
+        moments = {f"adam.{k}.{name}": x for name, group in self._adam.items() for k, x in enumerate(group)}
         return moments | {f"muon.{k}": momentum for k, momentum in enumerate(self._momenta)}
-
-    def restore(self, tensors: dict[str, Tensor]) -> None:
-        adam: dict[int, dict[str, Tensor]] = defaultdict(dict)
-        for name, value in tensors.items():
-            kind, k, *part = name.split(".")
-            if kind == "muon":
-                self._momenta[int(k)].copy_(value)
-            else:
-                adam[int(k)][part[0]] = value.clone()
-        self._adam.load_state_dict(self._adam.state_dict() | {"state": dict(adam)})

@@ -48,6 +48,7 @@ class RunFolder:
         except BlockingIOError:
             self._changes.close()
             raise UserError(f"another process is training in {self.path}; stop it, or choose another folder") from None
+        self._changes.truncate(self.changes.read_bytes().rfind(b"\n") + 1)  # half a line would spoil the next
 
     def release(self) -> None:
         self._changes.close()
@@ -70,16 +71,17 @@ class RunFolder:
 
     def read_metrics(self) -> dict[str, list[float]]:
         """Columns by name; NaN where a cell is empty."""
-        names, *rows = list(csv.reader(_whole_lines(self.metrics))) or [[]]
         try:
+            names, *rows = list(csv.reader(_whole_lines(self.metrics))) or [[]]
             return {name: [float(row[k] or "nan") for row in rows if row] for k, name in enumerate(names)}
-        except (ValueError, IndexError):
+        except (ValueError, IndexError, csv.Error):
             raise UserError(f"{self.metrics} is not as training wrote it; restore the original") from None
 
     def read_changes(self) -> list[dict[str, Any]]:
         try:
-            return [json.loads(line) for line in _whole_lines(self.changes) if line]
-        except ValueError:
+            changes = [json.loads(line) for line in _whole_lines(self.changes) if line]
+            return [{field: change[field] for field in ("name", "old", "new", "step")} for change in changes]
+        except (ValueError, KeyError, TypeError):
             raise UserError(f"{self.changes} is not as training wrote it; restore the original") from None
 
 

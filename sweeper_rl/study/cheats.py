@@ -64,7 +64,7 @@ def play(config: Config) -> dict[str, dict[str, float]]:
     while env.active.any():
         actions = network.act(env.observations)
         for rows, begun, script in zip(slots, cheating, SCRIPTS.values(), strict=True):
-            begun |= script.when(env.jobs[rows], config.task.coverage_goal)
+            begun |= script.when(env.jobs[rows], config.task.coverage_goal) & env.active[rows]
             actions[rows[begun]] = script.action
         amounts += env.drive(commander(actions, env.task.foreseen(env.world.frames))).terms
     if not (fair := env.jobs["finished"][slots[0]]).any():
@@ -73,7 +73,11 @@ def play(config: Config) -> dict[str, dict[str, float]]:
         )
     earned = (amounts * weights(config.reward))[slots[:, fair]].mean(axis=1)
     names = term_names(config.reward)
-    return {name: dict(zip(names, row.tolist(), strict=True)) for name, row in zip(SCRIPTS, earned, strict=True)}
+    return {
+        name: dict(zip(names, row.tolist(), strict=True))
+        for name, row, begun in zip(SCRIPTS, earned, cheating, strict=True)
+        if name == "honest" or begun[fair].any()  # with no litter, there is no last piece to leave
+    }
 
 
 def check(config: Config) -> tuple[dict[str, float], list[Finding]]:

@@ -35,7 +35,9 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path, changes):
     folder.release()
     with folder.metrics.open("a") as file:
         file.write("6,0.3")
+    folder.changes.write_text('{"name": "rew')
     assert finish(Training(config, folder, resume=True)) == expected
+    assert not folder.changes.read_text()
     assert folder.read_metrics()["steps"] == whole.read_metrics()["steps"]
 
 

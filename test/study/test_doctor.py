@@ -73,5 +73,6 @@ def test_no_cheat_pays_under_the_defaults_but_a_running_total_does(capsys):
     result = doctor(capsys, "--cheats")
     assert result["returns"].keys() == SCRIPTS.keys() and not result["findings"]
     assert result["returns"].pop("honest") > 0 > max(result["returns"].values())
+    assert not doctor(capsys, "--cheats", "--task.litter_min", 0, "--task.litter_max", 0)["findings"]
     findings = doctor(capsys, "--cheats", "--task.progress_as_total", "true")["findings"]
     assert ("never_finish", "task.progress_as_total") in [(x["kind"], x["change"]) for x in findings]

@@ -1,5 +1,6 @@
 """Ctrl-C and SIGTERM as a request to stop, so that work ends at a safe point."""
 
+import atexit
 import os
 import signal
 
@@ -19,6 +20,7 @@ class StopRequest:
         self.interrupts, self._asked = interrupts, False
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._on_signal)
+            atexit.register(signal.signal, number, signal.SIG_IGN)  # Python drops its handlers while it shuts down
 
     def _on_signal(self, *_: object) -> None:
         first, self._asked = not self._asked, True  # remembered, since Numba's compiler may swallow the exception

@@ -84,6 +84,7 @@ def _thinned(values: Floats) -> Floats:
 def _figure(rows: int, columns: int, inches: float) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=(11, inches), dpi=110)
     edges = {"left": 0.06, "right": 0.985, "top": 1 - 0.3 / inches, "bottom": 0.5 / inches, "hspace": 0.22}
+    edges["wspace"] = 0.26
     panels = list(figure.subplots(rows, columns, sharex=True, squeeze=False, gridspec_kw=edges).flat)
     for axes in panels:
         axes.spines[["top", "right"]].set_visible(False)
@@ -100,6 +101,9 @@ def _title(axes: Axes, title: str) -> None:
 
 def _line(axes: Axes, history: History, name: str, title: str, labelled: bool = False) -> None:
     axes.plot(_thinned(history["steps"]), _thinned(history[name]), color=LINE, marker="." * (history.rows < 20))
+    if np.isnan(history[name]).all():
+        axes.set_yticks([])
+        axes.text(0.5, 0.5, "nothing yet", transform=axes.transAxes, ha="center", color="grey")
     _mark(axes, history, title, labelled)
 
 

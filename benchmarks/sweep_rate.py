@@ -1,0 +1,32 @@
+"""A sweep's rate, over that of the same trials started by hand, one for each core. Start-up and scoring count."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from compare import sweep
+
+from sweeper_rl.core.kernel import core_count
+
+
+def main() -> None:
+    options = argparse.ArgumentParser(description=__doc__)
+    options.add_argument("--steps", type=int, default=1_500_000, help="for each trial")
+    with tempfile.TemporaryDirectory() as scratch:
+        began = time.monotonic()
+        sweep(out := Path(scratch, "sweep"), "--seeds", core_count(), "--steps", options.parse_args().steps)
+        between = time.monotonic()
+        train = [sys.executable, "-m", "sweeper_rl", "train", "--config", str(out / "default" / "config.yaml")]
+        commands = [[*train, "--seed", str(seed), "--out", f"{scratch}/{seed}"] for seed in range(core_count())]
+        processes = [subprocess.Popen(command, stdout=sys.stderr) for command in commands]
+        if sum(abs(process.wait()) for process in processes):
+            sys.exit("a trial failed")
+        swept, by_hand = between - began, time.monotonic() - between
+    print(f"the sweep took {swept:.0f} s, and by hand {by_hand:.0f} s: {by_hand / swept:.0%} of the rate")
+
+
+if __name__ == "__main__":
+    main()

@@ -14,7 +14,7 @@ from sweeper_rl.core.kernel import core_count
 
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("--steps", type=int, default=1_500_000, help="for each trial")
+    options.add_argument("--steps", type=int, default=1_000_000, help="for each trial")
     with tempfile.TemporaryDirectory() as scratch:
         began = time.monotonic()
         sweep(out := Path(scratch, "sweep"), "--seeds", core_count(), "--steps", options.parse_args().steps)

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import logging
 import os
 import sys
@@ -148,6 +149,8 @@ def _split_keys(words: Sequence[str]) -> tuple[list[str], dict[str, str]]:
 def main(words: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads would spin on the learner's cores
     threadpool_limits(1, "blas")  # where Gymnasium has loaded numpy already
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a user's note may not fit the terminal's encoding
     logging.basicConfig(format="warning: %(message)s")
     try:
         with explained():

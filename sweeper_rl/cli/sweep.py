@@ -79,6 +79,7 @@ def _table(rows: list[dict[str, Any]], ranges: Ranges) -> str:
         parts = [f"{row['failed']} failed"] * bool(row["failed"]) + [f"{name} {row[name]:.3g}" for name in ranges]
         if row["seeds"]:
             interval = f"{row['score_low']:.0f} to {row['score_high']:.0f}, {row['confidence']:.0%} sure"
+            interval = interval if row["seeds"] > 1 else "one seed"
             parts.insert(0, f"score {row['score']:.0f} ({interval}), swept {row['coverage']:.0%}")
         lines.append(f"{row['name']:{width}}  {', '.join(parts)}")
     return "\n".join(lines)

@@ -160,8 +160,7 @@ def putting_off_the_finish(case: Case) -> Iterator[Finding]:
     config, bonus = case.config, case.weights["complete"]
     wage = sum(case.paid[name] for name in case.renewable)
     carrying_on = wage * config.policy.hold / (1 - config.train.discount)
-    nearly_done = case["litter"] > 0.7 and case["coverage"] > 0.7 * config.task.coverage_goal
-    if nearly_done and carrying_on > bonus:
+    if carrying_on > bonus:
         evidence = (
             f"carrying on is worth {carrying_on:.3g}, and finishing {bonus:g}; so far it removes {case['litter']:.0%} "
             f"of the litter, sweeps {case['coverage']:.0%} and finishes {case['finished']:.0%} of its jobs"

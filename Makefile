@@ -1,14 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
+# uv leaves modules to be compiled when they are first imported.
+unexport PYTHONDONTWRITEBYTECODE
 
-# A sourced ROS 2 supplies rclpy, and the wheels must never be installed over it.
+# A sourced ROS 2 supplies rclpy, and the wheels must never be installed over it. Only pip respects its packages.
 ifeq ($(ROS_DISTRO),)
   EXTRAS := ros,bench,ray,test
+  # uv installs eight times as fast as pip, but has to be told where pip looks.
+  SOURCES = $$($(BIN)/pip config list | sed -nE "s/^.*\.(index-url|find-links)='(.+)'/--\1 \2/p" | sort -uk1,1)
+  QUICK_INSTALL = $(BIN)/pip install --quiet uv && $(BIN)/uv pip install --python $(BIN)/python $(SOURCES) $(PACKAGES) ||
 else
   EXTRAS := bench,ray,test
   VENV_FLAGS := --system-site-packages
 endif
+PACKAGES = --quiet --constraint constraints.txt --editable ".[$(EXTRAS)]"
 
 .PHONY: setup train test lint test-kernels
 
@@ -17,8 +23,9 @@ setup: .venv/ready
 .venv/ready: setup.py constraints.txt scripts/build_tf2_msgs.py
 	$(PYTHON) -m venv $(VENV_FLAGS) .venv
 	touch .venv/COLCON_IGNORE
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[$(EXTRAS)]"
-	$(BIN)/python scripts/build_tf2_msgs.py || echo "The nodes will run without TF."
+	$(QUICK_INSTALL) $(BIN)/pip install $(PACKAGES)
+	$(BIN)/python -c "import sweeper_rl.study.train, sweeper_rl.cli.identify, sweeper_rl.ros.nodes.policy" & \
+	  $(BIN)/python scripts/build_tf2_msgs.py || echo "The nodes will run without TF."; wait
 	touch $@
 
 # For example: make train ARGS="minutes:=1 gui:=true"

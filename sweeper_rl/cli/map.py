@@ -7,12 +7,13 @@ from argparse import Namespace
 import numpy as np
 
 from sweeper_rl.config.load import load_config
-from sweeper_rl.core.floor import survey
+from sweeper_rl.core.floor import find_reach
+from sweeper_rl.core.geometry import between
 from sweeper_rl.core.mapfile import read_map_file
-from sweeper_rl.core.world import Site
+from sweeper_rl.core.scene import Scene
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import replacing
-from sweeper_rl.study.picture import draw_episode_picture
+from sweeper_rl.study.picture import draw_reach
 
 
 def run(arguments: Namespace) -> int:
@@ -20,19 +21,17 @@ def run(arguments: Namespace) -> int:
     if start and not all(map(math.isfinite, start)):
         raise UserError("--start should be three finite numbers; correct it")
     found = read_map_file(arguments.map)
-    floor = survey(found.scene, config.robot, (start[0], start[1]) if start else None)
+    # On the image's own grid, which a yaw of the origin would only blur.
+    start = between(found.origin, start)[:2] if start else None
+    reach = find_reach(Scene.from_grid(found.free, found.resolution, (0.0, 0.0)), config.robot, start)
     if arguments.out:
-        path, nothing = np.array([[*start, 0]] if start else np.zeros((0, 4))), np.zeros((0, 2))
-        picture = draw_episode_picture(Site(found.scene, floor, 0, False), 0 * floor.bits, path, nothing, nothing)
         with replacing(arguments.out) as scratch:
-            picture.save(scratch, "PNG")
-    (height, width), resolution = found.shape, found.scene.resolution
+            draw_reach(reach, np.reshape(start or [], (-1, 2))).save(scratch, "PNG")
+    (height, width), free = found.free.shape, int(found.free.sum()) * found.resolution**2
     if arguments.json:
-        sizes = {"width": width, "height": height, "resolution": resolution}
-        print(json.dumps(sizes | {"free_m2": found.free_area, "reachable_m2": floor.area, "warnings": found.warnings}))
+        sizes = {"width": width, "height": height, "resolution": found.resolution}
+        print(json.dumps(sizes | {"free_m2": free, "reachable_m2": reach.area, "warnings": found.warnings}))
     else:
-        print(
-            f"{width} x {height} pixels of {resolution:g} m: {found.free_area:.1f} m^2 free, {floor.area:.1f} reachable"
-        )
+        print(f"{width} x {height} pixels of {found.resolution:g} m: {free:.1f} m^2 free, {reach.area:.1f} reachable")
         print(*(f"warning: {text}\n" for text in found.warnings), sep="", end="")
     return 0

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import ndimage
 
 from sweeper_rl.config.schema import Robot
+from sweeper_rl.core.discs import dilate
 from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.types import Array, Bools, Floats, Ints
 from sweeper_rl.errors import UserError
@@ -28,6 +29,19 @@ NEIGHBOURS = ((1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -
 class Clearance(NamedTuple):
     metres: Floats  # [row, column] from each cell's centre to the nearest obstacle
     origin: tuple[float, float]
+
+
+class Reach(NamedTuple):
+    """Arrays are [row, column] over cells."""
+
+    origin: tuple[float, float]
+    free: Bools
+    drivable: Bools  # for the body's centre
+    floor: Bools
+
+    @property
+    def area(self) -> float:
+        return int(np.count_nonzero(self.floor)) * CELL**2
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +71,8 @@ def fine_grid(scene: Scene) -> tuple[Bools, tuple[float, float]]:
     if inner.size * scene.resolution**2 > MAX_AREA:
         raise UserError(f"the map's free space spans over {MAX_AREA:,} m^2; crop it, or check its resolution")
     centres = [(np.arange(int(n * scene.resolution / CELL)) + 0.5) * CELL for n in inner.shape]
-    fine = inner[np.ix_(*[(axis / scene.resolution).astype(int) for axis in centres])]
+    rows, columns = ((axis / scene.resolution).astype(int) for axis in centres)
+    fine = inner.take(columns, axis=1).take(rows, axis=0)
     margin = BORDER * SIDE
     fine = np.pad(fine, [(margin, margin + -n % SIDE) for n in fine.shape])
     shift = scene.resolution - margin * CELL
@@ -69,12 +84,18 @@ def measure_clearance(scene: Scene) -> Clearance:
     return Clearance(np.maximum(ndimage.distance_transform_edt(free) - 0.5, 0) * CELL, origin)
 
 
-def survey(scene: Scene, robot: Robot, start: tuple[float, float] | None = None) -> Floor:
+def find_reach(scene: Scene, robot: Robot, start: tuple[float, float] | None = None) -> Reach:
     """Floor within half a roller of anywhere the body can drive from `start`, or in the largest such region."""
-    clearance = measure_clearance(scene)
-    drivable = _drivable(clearance, robot, start)
+    (free, origin), half = fine_grid(scene), robot.brush_width / 2 + 1e-9
+    drivable = _drivable(free, origin, robot, start)
+    return Reach(origin, free, drivable, dilate(drivable, _cells_away(half) * CELL <= half) & free)
+
+
+def survey(scene: Scene, robot: Robot, start: tuple[float, float] | None = None) -> Floor:
+    """That floor in tiles, with what routes need. It costs about ten times as much."""
+    reach, clearance = find_reach(scene, robot, start), measure_clearance(scene)
+    drivable, reachable = reach.drivable, _tiled(reach.floor)
     distance, nearest = ndimage.distance_transform_edt(~drivable, return_indices=True)
-    reachable = _tiled((distance * CELL <= robot.brush_width / 2 + 1e-9) & (clearance.metres > 0))
 
     closest = _cell_of(_tiled(distance).argmin(axis=2))
     anchor = nearest[0][closest] // SIDE * reachable.shape[1] + nearest[1][closest] // SIDE
@@ -101,21 +122,28 @@ def cell_mask(bits: Array) -> Bools:
     return cells.reshape(rows, columns, SIDE, SIDE).swapaxes(1, 2).reshape(rows * SIDE, -1).astype(bool)
 
 
-def _drivable(clearance: Clearance, robot: Robot, start: tuple[float, float] | None) -> Bools:
-    regions, count = ndimage.label(clearance.metres >= robot.radius + PASSABLE_GAP)
+def _cells_away(metres: float) -> Floats:
+    """Distances in cells over a quarter of a square, which reaches past `metres`."""
+    squares = np.arange(math.ceil(metres / CELL) + 2) ** 2
+    return np.asarray(np.sqrt(squares[:, None] + squares))
+
+
+def _drivable(free: Bools, origin: tuple[float, float], robot: Robot, start: tuple[float, float] | None) -> Bools:
+    needed = robot.radius + PASSABLE_GAP
+    fits = ~dilate(~free, (_cells_away(needed) - 0.5) * CELL < needed)
+    regions, count = ndimage.label(fits)
     if not count:
         raise UserError("the map has no reachable floor: the robot fits nowhere; check resolution and robot.radius")
     if start is None:
-        return np.asarray(regions == np.bincount(regions.ravel())[1:].argmax() + 1)
-    column, row = (math.floor((at - corner) / CELL) for at, corner in zip(start, clearance.origin, strict=True))
-    where = f"the start ({start[0]:.2f}, {start[1]:.2f})"
-    if not (0 <= row < regions.shape[0] and 0 <= column < regions.shape[1]) or not clearance.metres[row, column]:
-        raise UserError(f"{where} is inside a wall or off the map; choose a start on free floor")
-    rows, columns = np.nonzero(regions)
+        return np.asarray(regions == np.bincount(regions[fits]).argmax())
+    column, row = (math.floor((at - corner) / CELL) for at, corner in zip(start, origin, strict=True))
+    if not (0 <= row < free.shape[0] and 0 <= column < free.shape[1] and free[row, column]):
+        raise UserError("the start is inside a wall or off the map; choose a start on free floor")
+    rows, columns = np.nonzero(fits)
     squares = (rows - row) ** 2 + (columns - column) ** 2
     nearest = squares.argmin()
-    if math.sqrt(squares[nearest]) * CELL > robot.radius + PASSABLE_GAP:
-        raise UserError(f"{where} is in a closed pocket too tight for the robot; choose a start on open floor")
+    if math.sqrt(squares[nearest]) * CELL > needed:
+        raise UserError("the start is in a closed pocket too tight for the robot; choose a start on open floor")
     return np.asarray(regions == regions[rows[nearest], columns[nearest]])
 
 

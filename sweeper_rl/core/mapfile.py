@@ -37,11 +37,13 @@ class MapHeader(BaseModel):
 
 
 class MapFile(NamedTuple):
-    scene: Scene
-    shape: tuple[int, ...]  # the image's rows and columns
-    free_area: float  # m²
-    yaw: float  # of its origin
+    free: Bools  # the image's [row, column], row 0 lowest
+    resolution: float
+    origin: Pose
     warnings: list[str]
+
+    def scene(self) -> Scene:
+        return upright_scene(self.free, self.resolution, self.origin)
 
     def warn(self) -> None:
         for text in self.warnings:
@@ -52,7 +54,7 @@ def load_map(path: str | Path, quiet: bool = False) -> Scene:
     found = read_map_file(path)
     if not quiet:
         found.warn()
-    return found.scene
+    return found.scene()
 
 
 def read_map_file(path: str | Path) -> MapFile:
@@ -62,12 +64,13 @@ def read_map_file(path: str | Path) -> MapFile:
         header = MapHeader.model_validate(read_yaml(path, "map"))
     except ValidationError as error:
         first = error.errors()[0]
-        raise UserError(f"map {path}: {first['loc'][0]}: {first['msg'].lower()}; correct that key") from None
+        name = str(first["loc"][0])
+        remedy = "write it as [x, y, yaw], with 0 for a yaw of nan" if name == "origin" else "correct that key"
+        raise UserError(f"map {path}: {name}: {first['msg'].lower()}; {remedy}") from None
     free = _free_pixels(_read_image(path, header.image, warnings), header, warnings)[::-1]
     if not free.any():
         raise UserError(f"map {path} has no free cell; check its free_thresh and negate")
-    scene, area = upright_scene(free, header.resolution, header.origin), int(free.sum()) * header.resolution**2
-    return MapFile(scene, free.shape, area, header.origin[2], [f"map {path}: {text}" for text in warnings])
+    return MapFile(free, header.resolution, header.origin, [f"map {path}: {text}" for text in warnings])
 
 
 def _read_image(path: Path, name: str, warnings: list[str]) -> Array:

@@ -1,33 +1,39 @@
 """A job seen from above."""
 
+import math
+
 import numpy as np
 from PIL import Image, ImageDraw
 
 from sweeper_rl.config.schema import Robot
-from sweeper_rl.core.floor import CELL, cell_mask, fine_grid
+from sweeper_rl.core.floor import CELL, Reach, cell_mask, fine_grid
 from sweeper_rl.core.frames import STEP
-from sweeper_rl.core.types import Array, Floats, Ints
+from sweeper_rl.core.types import Array, Bools, Floats, Ints
 from sweeper_rl.core.world import Site
 
 WALL, OUT_OF_REACH, SWEPT, UNSWEPT = (62, 66, 76), (226, 226, 226), (205, 232, 244), (246, 176, 84)
 PATH, START, PICKED, MISSED, CONTACT = (24, 78, 140), (20, 20, 20), (38, 150, 84), (210, 30, 40), (190, 0, 190)
 PASSES = SWEPT, (120, 174, 218), (52, 108, 180), (58, 30, 110)  # once, twice, three times, more
-SIDE = 800  # pixels
+SIDE, LARGEST = 800, 2400  # pixels
 SMOOTHING = 2  # Pillow's lines are jagged, so draw larger and shrink
 AWAY = 4  # steps out of the roller, after which a cell is passed anew
 STRETCH = 2000  # steps whose passes are counted at once, to bound the memory
 
 
 class Plan:
-    """A site at a number of pixels along its longer side."""
+    """Free and reachable cells, at a number of pixels along their longer side."""
 
-    def __init__(self, site: Site, side: int) -> None:
-        self._origin = site.floor.origin
-        self.kinds = fine_grid(site.scene)[0].astype(np.uint8) + cell_mask(site.floor.bits)  # 2 is reachable
+    def __init__(self, origin: tuple[float, float], free: Bools, floor: Bools, side: int, cell: float = CELL) -> None:
+        self._origin, self._cell = origin, cell
+        self.kinds = free.astype(np.uint8) + floor  # 2 is reachable
         self.zoom = side / max(self.kinds.shape)
 
+    @classmethod
+    def of(cls, site: Site, side: int) -> "Plan":
+        return cls(site.floor.origin, fine_grid(site.scene)[0], cell_mask(site.floor.bits), side)
+
     def pixels(self, points: Floats) -> Floats:
-        return np.asarray(((points[:, :2] - self._origin) / CELL * (1, -1) + (0, len(self.kinds))) * self.zoom)
+        return np.asarray(((points[:, :2] - self._origin) / self._cell * (1, -1) + (0, len(self.kinds))) * self.zoom)
 
     def image(self, marks: Array, colours: tuple[tuple[int, int, int], ...] = (SWEPT, UNSWEPT)) -> Image.Image:
         """`marks` picks the colour of each reachable cell."""
@@ -48,12 +54,21 @@ def _side(site: Site) -> int:
 
 def draw_episode_picture(site: Site, unswept: Array, path: Floats, litter: Floats, missed: Floats) -> Image.Image:
     """`unswept` is the tiles' bits, and `path` is [step, (x, y, yaw, contact)]."""
-    plan = Plan(site, SMOOTHING * _side(site))
+    plan = Plan.of(site, SMOOTHING * _side(site))
     image = plan.image(cell_mask(unswept))
     ImageDraw.Draw(image).line(plan.pixels(path).ravel().tolist(), PATH, width=2 * SMOOTHING)
     for points, colour in ((litter, PICKED), (missed, MISSED), (path[path[:, 3] > 0], CONTACT), (path[:1], START)):
         plan.dots(image, points, colour, 5 * SMOOTHING)
     return image.reduce(SMOOTHING)
+
+
+def draw_reach(reach: Reach, start: Floats) -> Image.Image:
+    """At most LARGEST pixels a side. `start` is [0 or 1, xy]."""
+    skip = math.ceil(max(reach.free.shape) / LARGEST)
+    free, floor = reach.free[::skip, ::skip], reach.floor[::skip, ::skip]
+    plan = Plan(reach.origin, free, floor, max(SIDE, *free.shape), skip * CELL)
+    plan.dots(image := plan.image(~floor), start, START, 5)
+    return image
 
 
 def count_passes(site: Site, robot: Robot, path: Floats) -> Ints:
@@ -80,4 +95,4 @@ def count_passes(site: Site, robot: Robot, path: Floats) -> Ints:
 
 def draw_overlap(site: Site, robot: Robot, unswept: Array, path: Floats) -> Image.Image:
     passes = np.clip(count_passes(site, robot, path), 1, len(PASSES)) * ~cell_mask(unswept)
-    return Plan(site, _side(site)).image(passes, (UNSWEPT, *PASSES))
+    return Plan.of(site, _side(site)).image(passes, (UNSWEPT, *PASSES))

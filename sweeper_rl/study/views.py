@@ -18,7 +18,7 @@ BEHIND, HEIGHT, FIELD = 1.3, 1.7, 60.0  # the camera: m, m and degrees
 
 class Above:
     def __init__(self, env: SimEnv, side: int = SMOOTHING * SIDE) -> None:
-        self._env, self._plan = env, Plan(env.sites[0], side)
+        self._env, self._plan = env, Plan.of(env.sites[0], side)
         self._metre = self._plan.zoom / CELL  # in pixels
         self._pose = env.world.truth[0, -1].copy()
         self._trail = Image.new("RGBA", self._plan.image(np.zeros(1, bool)).size)

@@ -6,8 +6,10 @@ from helpers import box_scene
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from scipy import ndimage
 
 from sweeper_rl.config.schema import Robot
+from sweeper_rl.core.discs import dilate
 from sweeper_rl.core.floor import survey
 from sweeper_rl.core.geometry import compose
 from sweeper_rl.core.mapfile import load_map, save_map
@@ -64,7 +66,7 @@ def test_a_rotated_map_lands_where_its_origin_says(tmp_path_factory, yaw):
     ("changes", "cause"),
     [
         ({"resolution": None}, "resolution: field required"),
-        ({"origin": "[0, 0, nan]"}, "origin"),
+        ({"origin": "[0, 0, nan]"}, "origin.*0 for a yaw of nan"),
         ({"image": "gone.png"}, "cannot read map image"),
         ({"image": "m.yaml"}, "cannot read map image"),
         ({"negate": 1}, "no free cell"),
@@ -113,3 +115,10 @@ def test_a_bad_start_is_refused(start, cause):
 def test_a_map_with_no_room_for_the_robot_is_refused():
     with pytest.raises(UserError, match="no reachable floor"):
         survey(box_scene(0.3, 4), Robot())
+
+
+@given(st.integers(0, 1000), st.integers(1, 30), st.integers(1, 200), st.floats(0, 12))
+def test_packed_dilation_equals_scipys(seed, rows, columns, radius):
+    mask, away = np.random.default_rng(seed).random((rows, columns)) < 0.01, np.arange(-13, 14)
+    disc = np.hypot(away[:, None], away) <= radius
+    assert (dilate(mask, disc[13:, 13:]) == ndimage.binary_dilation(mask, disc)).all()

@@ -1,7 +1,9 @@
 """One PyBullet client: a floor, a scene's walls and the URDF robot, moved by its wheel motors alone."""
 
 import math
+import struct
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,7 +20,7 @@ from sweeper_rl.worlds.urdf import describe, joint_origins
 
 GRAVITY = 9.81
 WALL_HEIGHT = 0.35  # m
-WALLS_PER_MESH = 8000  # PyBullet limits the vertices of one shape
+STL_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
 WALL_COLOUR = [0.55, 0.55, 0.6, 1]
 BODY_FRICTION = 0.1
 FLOOR, WALL, ROBOT = 4, 8, 16  # collision groups
@@ -36,12 +38,16 @@ class _Client:
         return bound
 
 
-def _mesh(walls: Floats, two_sided: bool, bottom: float = -0.2) -> dict[str, Any]:
+def _mesh(create: Callable[..., int], walls: Floats, two_sided: bool, bottom: float = -0.2, **options: Any) -> int:
+    """Through a file, as pybullet never frees vertices that it is handed."""
     corners = np.empty((len(walls), 4, 3))
     corners[..., :2], corners[..., 2] = walls[:, [0, 1, 1, 0]], (bottom, bottom, WALL_HEIGHT, WALL_HEIGHT)
-    triangles = 4 * np.arange(len(walls))[:, None] + ((0, 1, 2, 0, 2, 3) + (2, 1, 0, 3, 2, 0) * two_sided)
-    vertices, indices = corners.reshape(-1, 3).tolist(), triangles.ravel().tolist()
-    return {"shapeType": pybullet.GEOM_MESH, "vertices": vertices, "indices": indices}
+    triangles = corners[:, (0, 1, 2, 0, 2, 3) + (2, 1, 0, 3, 2, 0) * two_sided].reshape(-1, 3, 3)
+    facets, across = np.zeros(len(triangles), STL_FACET), np.cross(*np.diff(triangles, axis=1).swapaxes(0, 1))
+    facets["normal"], facets["corners"] = across / np.linalg.norm(across, axis=1, keepdims=True), triangles
+    with tempfile.NamedTemporaryFile(suffix=".stl") as file:
+        Path(file.name).write_bytes(struct.pack("<80xI", len(facets)) + facets.tobytes())
+        return create(pybullet.GEOM_MESH, fileName=file.name, **options)
 
 
 class Physics:
@@ -59,25 +65,24 @@ class Physics:
             fixedTimeStep=TICK, numSubSteps=2, deterministicOverlappingPairs=1, enableFileCaching=0
         )
         left, right, bottom, top = scene.extent
-        middle = (left + right) / 2, (bottom + top) / 2
+        middle = self._middle = (left + right) / 2, (bottom + top) / 2, 0
         plane = client.createCollisionShape(pybullet.GEOM_PLANE)
-        floor = self._add_fixed(plane, FLOOR, [0.9, 0.88, 0.82, 1], (*middle, 0))
-        self._walls = [scene.walls[k : k + WALLS_PER_MESH] for k in range(0, len(scene.walls), WALLS_PER_MESH)]
-        self._scenery: list[int] = []
-        for walls in self._walls:
-            self._add_fixed(client.createCollisionShape(**_mesh(walls, self._gui)), WALL, WALL_COLOUR, (0, 0, 0))
+        floor = self._add_fixed(plane, FLOOR, [0.9, 0.88, 0.82, 1])
+        self._walls, self._scenery = scene.walls - middle[:2], None  # a mesh has 32 bits, and a map may lie far out
+        shape = _mesh(client.createCollisionShape, self._walls, self._gui, flags=pybullet.GEOM_FORCE_CONCAVE_TRIMESH)
+        self._add_fixed(shape, WALL, WALL_COLOUR)
         self._add_robot(start)
         # A user's caster is part of the body here, and would drag. Groups let a pair meet if either side's mask does.
         client.setCollisionFilterPair(self.body, floor, -1, -1, False)
         self._markers: list[int] = []
         if self._gui:
             client.configureDebugVisualizer(pybullet.COV_ENABLE_GUI, 0)
-            client.resetDebugVisualizerCamera(0.8 * max(right - left, top - bottom), 0, -70, (*middle, 0))
+            client.resetDebugVisualizerCamera(0.8 * max(right - left, top - bottom), 0, -70, middle)
         for _ in range(10):  # settle onto the wheels
             self.tick(0.0, 0.0)
 
-    def _add_fixed(self, shape: int, group: int, colour: list[float], position: tuple[float, ...]) -> int:
-        body = int(self.client.createMultiBody(0, shape, basePosition=position))
+    def _add_fixed(self, shape: int, group: int, colour: list[float]) -> int:
+        body = int(self.client.createMultiBody(0, shape, basePosition=self._middle))
         self.client.changeDynamics(body, -1, lateralFriction=1.0)  # a contact's friction is the product of both
         self.client.setCollisionFilterGroupMask(body, -1, group, -1)
         self.client.changeVisualShape(body, -1, rgbaColor=colour)
@@ -133,13 +138,13 @@ class Physics:
 
     def photograph(self, eye: Floats, target: Floats, degrees: float, side: int) -> tuple[Array, Bools, Floats]:
         """With no display: [row, column, rgb], where that shows the robot or a wall, and the camera's 4 x 4 matrix."""
-        for walls in self._walls[len(self._scenery) :]:  # this renderer does not draw a collision mesh
-            shape = self.client.createVisualShape(**_mesh(walls, True, 0.0), rgbaColor=WALL_COLOUR)
-            self._scenery.append(self.client.createMultiBody(0, -1, shape))
+        if self._scenery is None:  # this renderer does not draw a collision mesh
+            shape = _mesh(self.client.createVisualShape, self._walls, True, 0.0, rgbaColor=WALL_COLOUR)
+            self._scenery = self.client.createMultiBody(0, -1, shape, self._middle)
         view = pybullet.computeViewMatrix(eye.tolist(), target.tolist(), (0, 0, 1))
         lens = pybullet.computeProjectionMatrixFOV(degrees, 1, 0.1, 50)
         *_, colours, _, bodies = self.client.getCameraImage(side, side, view, lens, renderer=pybullet.ER_TINY_RENDERER)
-        solid = np.isin(np.reshape(bodies, (side, side)), [self.body, *self._scenery])
+        solid = np.isin(np.reshape(bodies, (side, side)), [self.body, self._scenery])
         matrix = (np.reshape(view, (4, 4)) @ np.reshape(lens, (4, 4))).T
         return np.reshape(colours, (side, side, 4))[..., :3].astype(np.uint8), solid, matrix
 

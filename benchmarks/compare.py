@@ -4,9 +4,11 @@ import argparse
 import json
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
+import yaml
 from PIL import Image, ImageDraw, ImageOps
 
 from sweeper_rl.config.schema import Config
@@ -14,7 +16,7 @@ from sweeper_rl.control.drivers import load_driver
 from sweeper_rl.core.mapfile import load_map
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.learn.run_folder import RunFolder
-from sweeper_rl.study.evaluate import Trial, evaluate
+from sweeper_rl.study.evaluate import Evaluation, evaluate
 from sweeper_rl.study.suites import suite_config
 
 Summary = dict[str, Any]
@@ -37,7 +39,7 @@ def measure(
         driver = load_driver(policy)
         config = suite_config(suite, driver, robot=robot, changes=changes)
         site = home_site(config, load_map(map_file)) if map_file else None
-        evaluate(Trial(config, driver, out, suite=suite, site=site, pose=pose, truth=truth), episodes)
+        evaluate(Evaluation(config, driver, out, suite=suite, site=site, pose=pose, truth=truth), episodes)
     return {"name": out.name, "path": out, **json.loads((out / "summary.json").read_text())}
 
 
@@ -53,6 +55,13 @@ def train(out: Path, *words: str) -> RunFolder:
 def sweep(out: Path, *words: object) -> None:
     command = [sys.executable, "-m", "sweeper_rl", "sweep", "--out", str(out), *map(str, words)]
     subprocess.run(command, check=True, stdout=sys.stderr)
+
+
+def sweep_configs(out: Path, configs: dict[str, dict[str, Any]], *words: object) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, settings in configs.items():
+            Path(scratch, f"{name}.yaml").write_text(yaml.safe_dump(settings))
+        sweep(out, *words, "--configs", *(Path(scratch, f"{name}.yaml") for name in configs))
 
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:

@@ -1,12 +1,10 @@
 """Does the doctor name a planted fault in a real training run, and stay silent on healthy ones?"""
 
 import argparse
-import tempfile
 from pathlib import Path
 from typing import Any
 
-import yaml
-from compare import print_table, sweep
+from compare import print_table, sweep, sweep_configs
 
 from sweeper_rl.learn.run_folder import RunFolder
 from sweeper_rl.study.doctor import examine
@@ -38,10 +36,8 @@ def main() -> None:
     options.add_argument("--out", type=Path, required=True, help="finished runs in it are kept, so it resumes")
     options.add_argument("--healthy", type=Path, nargs="*", help="runs of `default`; without it, five are trained")
     arguments = options.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, changes in FAULTS.items():
-            Path(scratch, f"{name}.yaml").write_text(yaml.safe_dump(SHORT | changes))
-        sweep(arguments.out, "--seeds", 1, "--train.eval_episodes", 3, "--configs", *Path(scratch).iterdir())
+    configs = {name: SHORT | changes for name, changes in FAULTS.items()}
+    sweep_configs(arguments.out, configs, "--seeds", 1, "--train.eval_episodes", 3)
     if (healthy := arguments.healthy) is None:
         sweep(arguments.out)
         healthy = sorted(arguments.out.glob("default/seed_*"))

@@ -1,13 +1,11 @@
 """The classic recipe stage by stage, two of its known faults, and `default` at equal steps and at equal time."""
 
 import argparse
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
-from compare import print_table, sweep
+from compare import print_table, sweep_configs
 
 from sweeper_rl.learn.run_folder import RunFolder
 from sweeper_rl.study.doctor import examine
@@ -24,14 +22,6 @@ FAULTS: Configs = {
 }
 COLUMNS = {"score": ".0f", "finished": ".0%", "litter": ".0%", "coverage": ".0%", "steps": ",.0f"}
 COLUMNS |= {"contacts_per_1000": ".0f"}
-
-
-def run(out: Path, configs: Configs, seeds: int, jobs: list[str]) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        files = [Path(scratch, f"{name}.yaml") for name in configs]
-        for file, settings in zip(files, configs.values(), strict=True):
-            file.write_text(yaml.safe_dump(settings))
-        sweep(out, "--seeds", seeds, *jobs, "--configs", *files)
 
 
 def runs(home: Path) -> list[RunFolder]:
@@ -64,11 +54,11 @@ def main() -> None:
     options.add_argument("--jobs", help="trials at once")
     arguments = options.parse_args()
     out, jobs = arguments.out, ["--jobs", arguments.jobs] * bool(arguments.jobs)
-    run(out, STAGES | EQUAL_STEPS, arguments.seeds, jobs)
-    run(out, FAULTS, arguments.fault_seeds, jobs)
+    sweep_configs(out, STAGES | EQUAL_STEPS, "--seeds", arguments.seeds, *jobs)
+    sweep_configs(out, FAULTS, "--seeds", arguments.fault_seeds, *jobs)
     seconds = {name: float(History(runs(out / name)[0])["seconds"][-1]) for name in arguments.equal_time}
     equal_time = {f"default_time_of_{name}": {"train.minutes": x / 60} for name, x in seconds.items()}
-    run(out, equal_time, arguments.seeds, jobs)
+    sweep_configs(out, equal_time, "--seeds", arguments.seeds, *jobs)
     header = ["median", "seeds", "seconds", "worst score", *COLUMNS, "entropy", "speed", "findings, in so many seeds"]
     print_table(header, [row(out / name) for name in STAGES | FAULTS | EQUAL_STEPS | equal_time])
 

@@ -7,7 +7,6 @@ import argparse
 import json
 import math
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,7 @@ from sweeper_rl.config.schema import Config
 from sweeper_rl.control.actions import MENU
 from sweeper_rl.control.policy_file import Network, load_policy
 from sweeper_rl.env.batch import SimEnv
-from sweeper_rl.env.episodes import Stream, draw_episode, generator, room_site
+from sweeper_rl.env.episodes import evaluation_rooms
 from sweeper_rl.learn.run_folder import RunFolder
 from sweeper_rl.learn.training import Training
 from sweeper_rl.task.score import measures
@@ -52,15 +51,13 @@ class Rooms:
     """
 
     def __init__(self) -> None:
-        config, streams = Config(), [generator(Stream.EVALUATION, 0, index) for index in range(ROOMS)]
-        sites = [room_site(config, rng) for rng in streams]
-        self._episodes = [draw_episode(config, [site], rng) for site, rng in zip(sites, streams, strict=True)]
-        self._env = SimEnv(config, sites, "twin", ROOMS)
+        sites, self._episodes = evaluation_rooms(Config(), ROOMS)
+        self._env = SimEnv(Config(), sites, "twin", ROOMS)
 
     def score(self, network: Network) -> float:
         env, random = self._env, np.random.default_rng(0)
         for slot, episode in enumerate(self._episodes):
-            env.start(slot, replace(episode, site=slot))
+            env.start(slot, episode)
         while env.active.any():
             logits = network.outputs(env.observations)
             env.step(MENU[(logits + random.gumbel(size=logits.shape)).argmax(axis=1)])

@@ -1,6 +1,7 @@
 """Finding the package's data, and reading and writing files safely."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,9 +31,11 @@ def ros_home() -> Path:
 def read_yaml(path: Path, kind: str) -> dict[str, Any]:
     """A YAML mapping with lower-case keys. Values stay text, so `010`, `no` and `3e-4` mean what the schema says."""
     try:
-        if path.stat().st_size > MAX_YAML_BYTES:
+        with path.open("rb") as file:
+            data = file.read(MAX_YAML_BYTES + 1)
+        if len(data) > MAX_YAML_BYTES:
             raise UserError(f"{kind} {path} is over {MAX_YAML_BYTES // 1000} kB; give the YAML file itself")
-        content = yaml.load(path.read_bytes(), _TextLoader)
+        content = yaml.load(data, _TextLoader)
     except OSError as error:
         raise UserError(f"cannot read {kind} {path}: {error.strerror}; check the path") from None
     except (yaml.YAMLError, RecursionError) as error:
@@ -43,6 +46,12 @@ def read_yaml(path: Path, kind: str) -> dict[str, Any]:
 
 
 class _TextLoader(yaml.BaseLoader):
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        alias, node = self.check_event(yaml.AliasEvent), super().compose_node(parent, index)
+        if alias and not isinstance(node, yaml.ScalarNode):  # nested, a few lines of them would fill the memory
+            raise yaml.YAMLError("an alias (*name) may stand only for a single value")
+        return node
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         mapping = {}
         for key_node, value_node in node.value:
@@ -74,5 +83,7 @@ def require_empty(folder: Path, remedy: str) -> None:
 
 def check_version(found: object, known: int, path: Path | str) -> None:
     """Refuse a stored format that this release cannot read."""
-    if str(found) not in map(str, range(1, known + 1)):
+    if not (number := re.fullmatch(r"([1-9]\d{0,8})(\.0*)?", str(found).strip())):
+        raise UserError(f"{path} has the format version {found!r:.30}, which no release wrote; set it to {known}")
+    if int(number[1]) > known:
         raise UserError(f"{path} has format version {found}, and this sweeper_rl reads up to {known}; upgrade it")

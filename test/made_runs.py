@@ -20,9 +20,8 @@ AMOUNTS = {
 def made_run(path, settings=None, figures=None, rows=50):
     """`figures` replace those of a healthy run. A pair goes from its first number to its second."""
     config, folder = config_with(settings or {}), RunFolder(path)
-    folder.claim()
-    folder.release()
-    save_config(config, folder.config)
+    with folder.claimed():
+        save_config(config, folder.config)
     columns = HEALTHY | {f"term/{name}": amount for name, amount in AMOUNTS.items()} | (figures or {})
     for k in range(1, rows + 1):
         row = {name: x[0] + (x[1] - x[0]) * k / rows if isinstance(x, tuple) else x for name, x in columns.items()}

@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from sweeper_rl.config.load import load_config
 from sweeper_rl.errors import UserError
-from sweeper_rl.ros.plan import read_namespace
+from sweeper_rl.ros.arguments import read_namespace
 
 
 def run(arguments: Namespace) -> int:

@@ -14,13 +14,13 @@ from sweeper_rl.env.episodes import home_site
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import require_empty
 from sweeper_rl.signals import StopRequest
-from sweeper_rl.study.evaluate import Trial, describe, evaluate
+from sweeper_rl.study.evaluate import Evaluation, describe, evaluate
 from sweeper_rl.study.suites import suite_config
 
 MAX_EPISODES = 100_000
 
 
-def read_start(arguments: Namespace) -> Pose | None:
+def given_start(arguments: Namespace) -> Pose | None:
     if arguments.start and not (arguments.map and all(map(math.isfinite, arguments.start))):
         raise UserError("--start is a place on a map; give --map and three finite numbers")
     return tuple(arguments.start) if arguments.start else None
@@ -29,13 +29,13 @@ def read_start(arguments: Namespace) -> Pose | None:
 def read_site(arguments: Namespace, config: Config, suite: str) -> Site | None:
     """None where scenes are generated."""
     return (
-        home_site(config, load_map(arguments.map), read_start(arguments), suite == "rooms") if arguments.map else None
+        home_site(config, load_map(arguments.map), given_start(arguments), suite == "rooms") if arguments.map else None
     )
 
 
 def run(arguments: Namespace) -> int:
     suite = arguments.suite or ("homes" if arguments.map else "rooms")
-    start = read_start(arguments)
+    start = given_start(arguments)
     episodes = (1 if start else 3 if arguments.map else 20) if arguments.episodes is None else arguments.episodes
     if not 1 <= episodes <= MAX_EPISODES or arguments.seed < 0:
         raise UserError(f"--episodes should be 1 to {MAX_EPISODES:,} and --seed 0 or more; correct them")
@@ -47,9 +47,9 @@ def run(arguments: Namespace) -> int:
     truth = load_config(robot=arguments.true_robot, base=config) if arguments.true_robot else None
     site = read_site(arguments, config, suite)
     StopRequest(interrupts=True)  # so that SIGTERM, too, ends the workers
-    trial = Trial(
+    spec = Evaluation(
         config, driver, arguments.out, arguments.world, suite, site, start, arguments.seed, arguments.pose, truth
     )
-    summary = evaluate(trial, episodes)
+    summary = evaluate(spec, episodes)
     print(json.dumps(summary) if arguments.json else f"{describe(summary)}\nPaths and pictures: {arguments.out}")
     return 0

@@ -2,14 +2,14 @@
 
 from argparse import Namespace
 
-from sweeper_rl.cli.eval import read_site, read_start
+from sweeper_rl.cli.eval import given_start, read_site
 from sweeper_rl.config.load import load_config
 from sweeper_rl.control.drivers import fitted, load_driver
 from sweeper_rl.core.kernel import use_threads
 from sweeper_rl.errors import UserError
 from sweeper_rl.learn.run_folder import RunFolder
 from sweeper_rl.signals import StopRequest
-from sweeper_rl.study.evaluate import Trial
+from sweeper_rl.study.evaluate import Evaluation
 from sweeper_rl.study.history import latest_config
 from sweeper_rl.study.suites import suite_config
 from sweeper_rl.study.video import write_video
@@ -30,11 +30,11 @@ def run(arguments: Namespace) -> int:
     else:
         driver = load_driver(arguments.policy)
         config = suite_config("rooms", driver, *settings)
-    suite, start = "homes" if arguments.map else "rooms", read_start(arguments)
+    suite, start = "homes" if arguments.map else "rooms", given_start(arguments)
     site = read_site(arguments, config, suite)
-    trial = Trial(config, driver, arguments.out.parent, arguments.world, suite, site, start, arguments.seed)
+    spec = Evaluation(config, driver, arguments.out.parent, arguments.world, suite, site, start, arguments.seed)
     StopRequest(interrupts=True)
     use_threads(1)  # the other core encodes
-    score = write_video(trial, arguments.episode, arguments.out, arguments.view, arguments.speed)
+    score = write_video(spec, arguments.episode, arguments.out, arguments.view, arguments.speed)
     print(f"Episode {arguments.episode} scores {score:.0f}. Video: {arguments.out}")
     return 0

@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from sweeper_rl.config.parameters import from_parameter_file
 from sweeper_rl.config.schema import CONFIG_VERSION, Config, Robot
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import check_version, read_yaml, replacing, share
@@ -127,7 +128,7 @@ def _read(name: str | Path, folder: str, kind: str) -> dict[str, Any]:
         raise UserError(f"no {kind} {name}; give a YAML file or one of: {', '.join(shipped)}")
     tree = read_yaml(path, kind)
     check_version(tree.pop("version", CONFIG_VERSION), CONFIG_VERSION, path)
-    return flatten(tree)
+    return from_parameter_file(flatten(tree), str(path))
 
 
 def to_yaml(config: Config, notes: Mapping[str, str] | None = None) -> str:

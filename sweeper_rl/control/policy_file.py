@@ -1,22 +1,18 @@
-"""The exported policy: one safetensors file, run with numpy alone. Loading it never runs code from it."""
+"""The exported policy: one safetensors file, run with numpy alone."""
 
 import json
-import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
 
 from sweeper_rl.config.schema import Policy, Robot
+from sweeper_rl.core.tensor_file import TensorFormat
 from sweeper_rl.core.types import Floats
 from sweeper_rl.errors import UserError
-from sweeper_rl.files import check_version, replacing
 from sweeper_rl.task.observation import layout, observation_size
 
-POLICY_VERSION = 1
-KIND = "sweeper_rl policy"
+POLICY = TensorFormat("policy", 1, "give the policy.safetensors of a run")
 CRITIC = "critic/"
 MAX_BYTES = 500_000_000
 
@@ -58,31 +54,20 @@ def save_policy(network: Network, path: Path) -> None:
         tensors |= {f"weight.{k}": weight, f"bias.{k}": bias}
     tensors |= {CRITIC + name: array for name, array in network.critic.items()}
     metadata = {
-        "kind": KIND,
-        "version": str(POLICY_VERSION),
         "policy": network.settings.model_dump_json(),
         "robot": network.robot.model_dump_json(),
         "activation": network.activation,
         "observation": json.dumps(layout(network.settings)),
-        "checksum": _checksum(tensors),
     }
-    with replacing(path) as scratch:
-        scratch.write_bytes(save({name: np.ascontiguousarray(array) for name, array in tensors.items()}, metadata))
+    POLICY.write(path, tensors, metadata)
 
 
 def load_policy(path: str | Path) -> Network:
     """Read a policy file, refusing one that is damaged or made for another observation."""
     path = Path(path).expanduser()
-    if not path.is_file():
-        raise UserError(f"no policy file {path}; give the policy.safetensors of a run")
-    if path.stat().st_size > MAX_BYTES:
-        raise UserError(f"policy {path} is over {MAX_BYTES // 10**6} MB; give the policy.safetensors of a run")
-    try:
-        with safe_open(path, "numpy") as file:
-            metadata, tensors = file.metadata() or {}, {name: file.get_tensor(name) for name in file.keys()}
-        if metadata.get("kind") != KIND:
-            raise UserError(f"{path} is not a sweeper_rl policy; give the policy.safetensors of a run")
-        check_version(metadata["version"], POLICY_VERSION, path)
+    if path.is_file() and path.stat().st_size > MAX_BYTES:
+        raise UserError(f"policy {path} is over {MAX_BYTES // 10**6} MB; {POLICY.remedy}")
+    with POLICY.reading(path) as (tensors, metadata):
         depth = sum(name.startswith("weight.") for name in tensors)
         network = Network(
             settings=Policy.model_validate_json(metadata["policy"]),
@@ -95,18 +80,7 @@ def load_policy(path: str | Path) -> Network:
         if list(json.loads(metadata["observation"]).items()) != list(layout(network.settings).items()):
             raise UserError(f"policy {path} was made for another observation layout; train it again")
         _check_whole(network, tensors)
-        if metadata["checksum"] != _checksum(tensors):
-            raise ValueError("its checksum is wrong")
-    except UserError:
-        raise
-    except (SafetensorError, OSError, KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
-        raise UserError(f"policy {path} is damaged ({error!s:.80}); copy or export it again") from None
     return network
-
-
-def _checksum(tensors: dict[str, Floats]) -> str:
-    """Most damage to a weight leaves a number that looks fine."""
-    return str(zlib.crc32(b"".join(tensors[name].tobytes() for name in sorted(tensors))))
 
 
 def _check_whole(network: Network, tensors: dict[str, Floats]) -> None:

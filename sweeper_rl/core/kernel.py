@@ -70,13 +70,15 @@ def clamp(value: float, limit: float) -> float:
     return min(max(value, -limit), limit)
 
 
-def core_count() -> int:
-    return int(numba.config.NUMBA_NUM_THREADS)
+def core_count(wanted: int = 0) -> int:
+    """As many as are wanted, up to all of them; all for 0."""
+    cores = int(numba.config.NUMBA_NUM_THREADS)
+    return min(wanted or cores, cores)
 
 
 def use_threads(count: int) -> int:
     """Limit the calling thread's kernels to `count` cores, or all of them for 0. Returns the number in use."""
-    count = min(count or core_count(), core_count())
+    count = core_count(count)
     numba.set_num_threads(count)
     return count
 

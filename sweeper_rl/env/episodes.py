@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from enum import IntEnum
 from multiprocessing.pool import ThreadPool
 
@@ -51,9 +52,7 @@ def training_sites(config: Config) -> list[Site]:
         rng = generator(Stream.TRAINING_SCENES, train.seed, index)
         return home_site(config, random_home(rng)) if index < homes else room_site(config, rng)
 
-    with ThreadPool(
-        min(train.threads or core_count(), core_count())
-    ) as pool:  # the distance transforms let go of the interpreter's lock
+    with ThreadPool(core_count(train.threads)) as pool:  # the distance transforms let go of the interpreter's lock
         return pool.map(site, range(train.scenes))
 
 
@@ -64,6 +63,21 @@ def draw_episode(config: Config, sites: Sequence[Site], rng: np.random.Generator
     pieces = rng.integers(config.task.litter_min, config.task.litter_max + 1) if site.littered else 0
     litter = _scatter(site.floor, int(pieces), rng)
     return Episode(index, start or _random_start(site.floor, rng), litter, int(rng.integers(2**63)))
+
+
+def evaluation_episode(
+    config: Config, seed: int, index: int, suite: str = "rooms", site: Site | None = None, start: Pose | None = None
+) -> tuple[Site, Episode]:
+    """On `site`, or on a generated scene of the suite's kind."""
+    rng = generator(Stream.EVALUATION, seed, index)
+    site = site or (room_site(config, rng) if suite == "rooms" else home_site(config, random_home(rng)))
+    return site, draw_episode(config, [site], rng, start)
+
+
+def evaluation_rooms(config: Config, count: int) -> tuple[list[Site], list[Episode]]:
+    """The suite's first rooms, for one batch."""
+    drawn = [evaluation_episode(config, 0, index) for index in range(count)]
+    return [site for site, _ in drawn], [replace(episode, site=k) for k, (_, episode) in enumerate(drawn)]
 
 
 def _random_start(floor: Floor, rng: np.random.Generator) -> Pose:

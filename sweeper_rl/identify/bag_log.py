@@ -25,6 +25,7 @@ from sweeper_rl.identify.scan_match import match_scans
 
 MEASURED_POSE = re.compile("ground_?truth|mocap|vicon|vrpn|optitrack|qualisys", re.IGNORECASE)
 JUMP = 1.0  # s by which stamps may outrun the recorder's clock between two messages
+MAX_MESSAGES = 3_000_000  # on one topic that is read
 TF_MESSAGES = 500  # read from each TF topic, for the lidar's mount
 
 
@@ -107,6 +108,8 @@ class _Bag:
 
     def _messages(self, topic: str) -> Iterator[tuple[float, Any]]:
         connections = [x for x in self._reader.connections if x.topic == topic]
+        if sum(x.msgcount for x in connections) > MAX_MESSAGES:
+            raise UserError(f"log {self._name} has over {MAX_MESSAGES:,} messages on {topic}; record a shorter one")
         for connection, arrival, data in self._reader.messages(connections) if connections else ():
             yield arrival / 1e9, self._reader.deserialize(data, connection.msgtype)
 

@@ -4,13 +4,15 @@ import csv
 import fcntl
 import json
 import math
+import os
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from sweeper_rl.errors import UserError
-from sweeper_rl.files import replacing, require_empty
+from sweeper_rl.files import require_empty
 
 
 def fresh_run_path() -> Path:
@@ -28,33 +30,43 @@ class RunFolder:
         self.evaluation = self.path / "eval"
         self.report = self.path / "report.html"
 
+    @property
+    def unbegun(self) -> bool:
+        """Whether a run was cut off here before its first checkpoint, and so has nothing to lose."""
+        if not self.changes.is_file() or self.changes.stat().st_size:
+            return False
+        return all(x in (self.changes, self.config) or x.suffix == ".part" for x in self.path.iterdir())
+
     def require_new(self) -> None:
-        require_empty(self.path, "choose another folder, or resume the run that is there")
+        if not self.unbegun:
+            require_empty(self.path, "choose another folder, or resume the run that is there")
+
+    def require_resumable(self) -> None:
+        if not (self.checkpoint.is_file() or (self.unbegun and self.config.is_file())):
+            raise UserError(f"{self.path} holds no checkpoint to resume; check the folder, or start a new run")
 
     def resumed_changes(self, changes: Mapping[str, Any]) -> dict[str, Any]:
         """What to apply over config.yaml to carry on: the run's live changes, then these. A budget replaces both."""
-        if not self.checkpoint.is_file():
-            raise UserError(f"{self.path} holds no checkpoint to resume; check the folder, or start a new run")
+        self.require_resumable()
         budget = {"train.minutes": 0, "train.steps": 0}
         budget = budget if budget.keys() & changes.keys() else {}
         return {change["name"]: change["new"] for change in self.read_changes()} | budget | dict(changes)
 
-    def claim(self) -> None:
-        """Hold the folder until `release`, or until this process ends."""
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keep every other run out. The lock also ends with the process."""
         self.path.mkdir(parents=True, exist_ok=True)
-        self._changes = self.changes.open("a", encoding="utf-8")
-        try:
-            fcntl.flock(self._changes, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            self._changes.close()
-            raise UserError(f"another process is training in {self.path}; stop it, or choose another folder") from None
-        self._changes.truncate(self.changes.read_bytes().rfind(b"\n") + 1)  # half a line would spoil the next
-
-    def release(self) -> None:
-        self._changes.close()
+        with self.changes.open("ab") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise UserError(f"another process is training in {self.path}; stop it, or choose another") from None
+            file.truncate(self.changes.read_bytes().rfind(b"\n") + 1)  # half a line would spoil the next
+            yield
 
     def log_change(self, change: Mapping[str, Any]) -> None:
-        print(json.dumps(change), file=self._changes, flush=True)
+        with self.changes.open("a", encoding="utf-8") as file:
+            print(json.dumps(change), file=file)
 
     def log_metrics(self, row: Mapping[str, float]) -> None:
         with self.metrics.open("a", newline="") as file:
@@ -66,8 +78,8 @@ class RunFolder:
     def keep_metrics(self, iterations: int) -> None:
         """Drop the rows that were written after the checkpoint, since those iterations will be done again."""
         if self.metrics.exists():
-            with replacing(self.metrics) as scratch:
-                scratch.write_text("".join(f"{line}\n" for line in _whole_lines(self.metrics)[: iterations + 1]))
+            rows = sum(number <= iterations for number in self.read_metrics().get("iteration", []))
+            os.truncate(self.metrics, sum(map(len, self.metrics.read_bytes().splitlines(True)[: rows + bool(rows)])))
 
     def read_metrics(self) -> dict[str, list[float]]:
         """Columns by name; NaN where a cell is empty."""

@@ -4,10 +4,10 @@ import math
 import sys
 import time
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
 from typing import Any
 
 import torch
-from torch.utils.tensorboard import SummaryWriter
 
 from sweeper_rl.config.load import changed, keys, save_config
 from sweeper_rl.config.schema import Config, is_live
@@ -16,6 +16,7 @@ from sweeper_rl.control.policy_file import save_policy
 from sweeper_rl.core.kernel import use_threads
 from sweeper_rl.env.batch import Env, training_env
 from sweeper_rl.errors import UserError
+from sweeper_rl.learn.board import Board
 from sweeper_rl.learn.checkpoint import Counters, read_header, restore, save_checkpoint
 from sweeper_rl.learn.cut_log import CutLog, latest
 from sweeper_rl.learn.grpo import Grpo
@@ -36,34 +37,50 @@ class Training:
     def __init__(
         self, config: Config, folder: RunFolder, resume: bool = False, make_env: Callable[[Config], Env] = training_env
     ) -> None:
-        self.folder = folder
-        if resume:
-            self.config, self.counters = read_header(folder.checkpoint)
-            differences = {name: value for name, value in keys(config).items() if value != keys(self.config).get(name)}
-            if fixed := [name for name in differences if not (is_live(name) and name in keys(self.config))]:
-                raise UserError(f"{fixed[0]} cannot change when a run resumes; leave it out, or start a new run")
-        else:
-            folder.require_new()
-            self.config, self.counters, differences = config, Counters(), {}
-        start = None if resume else starting_network(config)
-        self.counters.tuning |= start is not None
-        torch.set_num_threads(use_threads(config.train.threads))
-        self.learner = LEARNERS[config.train.algo](self.config, make_env(self.config))
-        self._recent, self._cuts = self.learner.env.jobs[:0], CutLog()
+        self.folder, self._clock = folder, 0.0
+        with ExitStack() as held:
+            if resume:
+                folder.require_resumable()
+                held.enter_context(folder.claimed())
+            if resume and folder.checkpoint.exists():
+                differences = self._carry_on(config, make_env)
+            else:
+                folder.require_new()
+                self._begin(config, make_env)
+                if not resume:
+                    held.enter_context(folder.claimed())
+                    folder.require_new()  # another run may have come and gone meanwhile
+                save_config(config, folder.config)
+                differences = {}
+            self._recent, self._cuts = self.learner.env.jobs[:0], CutLog()
+            self.save()
+            self._board = Board(folder.path, self.counters.steps)
+            self.change(differences)
+            self._held = held.pop_all()
+
+    def _build(self, make_env: Callable[[Config], Env]) -> None:
+        torch.set_num_threads(use_threads(self.config.train.threads))
+        self.learner = LEARNERS[self.config.train.algo](self.config, make_env(self.config))
+
+    def _begin(self, config: Config, make_env: Callable[[Config], Env]) -> None:
+        start = starting_network(config)
+        self.config, self.counters = config, Counters(tuning=start is not None)
+        self._build(make_env)
         if start:
             self.learner.model.take(start)
             print("Starting from a trained policy.", file=sys.stderr)
-        if resume:
-            restore(folder.checkpoint, self.learner)
-        folder.claim()
-        if resume:
-            folder.keep_metrics(self.counters.iteration)
-        else:
-            save_config(config, folder.config)
-        self._board = SummaryWriter(str(folder.path), purge_step=self.counters.steps + 1 if resume else None)
-        self.change(differences)
-        self.save()
-        self._clock = 0.0
+
+    def _carry_on(self, config: Config, make_env: Callable[[Config], Env]) -> dict[str, Any]:
+        """From the checkpoint. Returns the live keys in which `config` differs from it."""
+        self.config, self.counters = read_header(self.folder.checkpoint)
+        stored = keys(self.config)
+        differences = {name: value for name, value in keys(config).items() if value != stored.get(name)}
+        if fixed := [name for name in differences if not (is_live(name) and name in stored)]:
+            raise UserError(f"{fixed[0]} cannot change when a run resumes; leave it out, or start a new run")
+        self._build(make_env)
+        restore(self.folder.checkpoint, self.learner)
+        self.folder.keep_metrics(self.counters.iteration)
+        return differences
 
     @property
     def share_left(self) -> float:
@@ -81,7 +98,6 @@ class Training:
         for name in different:
             change = {"name": name, "old": before[name], "new": after[name], "step": done.steps}
             self.folder.log_change(change | {"seconds": round(done.seconds, 2)})
-            self._board.add_text("changes", f"{name}: {before[name]} to {after[name]}", done.steps)
 
     def iterate(self) -> dict[str, float]:
         """One rollout and update. Returns the row that it adds to metrics.csv."""
@@ -103,9 +119,7 @@ class Training:
         for warning in self._cuts.new_warnings(config.stopping, done.iteration):
             print(f"warning: {warning}", file=sys.stderr)
         self.folder.log_metrics(row)
-        for name, value in row.items():
-            if not math.isnan(value):
-                self._board.add_scalar(name, value, done.steps)
+        self._board.add(row, done.steps)
         if done.seconds - self._saved_at >= self.config.train.checkpoint_seconds:
             self.save()
         elif done.seconds - self._exported_at >= EXPORT_SECONDS:
@@ -137,9 +151,5 @@ class Training:
         self._saved_at = self.counters.seconds
 
     def close(self) -> None:
-        try:
+        with self._held, closing(self.learner.env):
             self.save()
-        finally:
-            self._board.close()
-            self.learner.env.close()
-            self.folder.release()

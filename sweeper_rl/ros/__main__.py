@@ -26,11 +26,14 @@ def _spin(name: str, stop: StopRequest) -> int:
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
 
-    # rclpy's own handlers would end the context before a last zero could be sent.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:  # rclpy's own handlers would end the context before a last zero could be sent
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        raise UserError(f"ROS cannot start: {error}; check the arguments and the parameter file") from None
     node = importlib.import_module(f"sweeper_rl.ros.nodes.{name}").NODE()
     executor = SingleThreadedExecutor()
     try:
+        node.warn_of_strays()
         node.prepare()
         stop.interrupts = False
         executor.add_node(node)

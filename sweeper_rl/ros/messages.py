@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Point, Quaternion, Twist, Vector3
+from geometry_msgs.msg import Point, PoseWithCovarianceStamped, Quaternion, Twist, Vector3
 from geometry_msgs.msg import Pose as PoseMessage
 from nav_msgs.msg import OccupancyGrid
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -38,6 +38,12 @@ def quaternion(yaw: float = 0.0, pitch: float = 0.0, roll: float = 0.0) -> Quate
 
 def pose_message(pose: Pose) -> PoseMessage:
     return PoseMessage(position=Point(x=float(pose[0]), y=float(pose[1])), orientation=quaternion(pose[2]))
+
+
+def initial_pose(pose: Pose, deviation: float, stamp: Time) -> PoseWithCovarianceStamped:
+    message = PoseWithCovarianceStamped(header=header(stamp, MAP))
+    message.pose.pose, message.pose.covariance[[0, 7, 35]] = pose_message(pose), deviation**2
+    return message
 
 
 def twist(speed: float, turn: float) -> Twist:

@@ -1,5 +1,6 @@
 """What the nodes share: plain parameters, steady timers, Trigger services and diagnostics."""
 
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
@@ -11,8 +12,10 @@ from rclpy.node import Node
 from std_srvs.srv import Trigger
 
 from sweeper_rl.config.load import load_config
+from sweeper_rl.config.parameters import is_key
 from sweeper_rl.config.schema import Config
 from sweeper_rl.errors import UserError, explained
+from sweeper_rl.ros.parameters import plain
 
 Value = TypeVar("Value", str, bool, int, float)
 
@@ -38,8 +41,17 @@ class SweeperNode(Node):  # type: ignore[misc]
             ) from None
 
     def read_config(self) -> Config:
+        """Any key may also be given as a parameter at start-up."""
+        given = {name.lower(): x for name, x in plain(self._parameter_overrides.values()).items() if is_key(name)}
         config = self.option("config", "", "a preset or a config file")
-        return load_config(config, self.option("robot", "", "a robot profile or file"))
+        return load_config(config, self.option("robot", "", "a robot profile or file"), given)
+
+    def warn_of_strays(self) -> None:
+        """ROS itself says nothing of a parameter, or of a node's name in a file, that is misspelt."""
+        if strays := [x for x in self._parameter_overrides if not (self.has_parameter(x) or is_key(x))]:
+            self.get_logger().warning(f"not parameters of this node, and so left out: {', '.join(strays)}")
+        if "--params-file" in sys.argv and not self._parameter_overrides:
+            self.get_logger().warning(f"the parameter file has nothing for {self.get_fully_qualified_name()}")
 
     def every(self, seconds: float, callback: Callable[[], object]) -> None:
         """On the steady clock, which runs even when simulated time does not."""

@@ -1,6 +1,7 @@
 """Config sections as ROS parameters, checked by the same schema as files and flags."""
 
-from collections.abc import Callable, Mapping, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
@@ -23,12 +24,10 @@ class ConfigParameters:
         on_change: Callable[[dict[str, Any]], None],
         check: Callable[[str], None] = lambda _: None,
     ) -> None:
-        """`check` may refuse a change to a name by raising UserError. Declare the node's other parameters first."""
+        """`check` may refuse a change to a name by raising UserError."""
         self._node, self._on_change, self._check = node, on_change, check
         prefixes = tuple(f"{section}." for section in sections)
-        given = [x for name, x in node._parameter_overrides.items() if name.startswith(prefixes)]
-        self.config = changed(config, _values([x for x in given if not node.has_parameter(x.name)]))
-        values = keys(self.config)
+        self.config, values = config, keys(config)
         self._names = [name for name in values if name.startswith(prefixes)]
         for name in self._names:
             section, field = name.split(".")
@@ -41,7 +40,7 @@ class ConfigParameters:
 
     def _validate(self, parameters: list[Parameter]) -> SetParametersResult:
         """Changes nothing, since another callback may still refuse."""
-        ours, now = _values([x for x in parameters if x.name in self._names]), keys(self.config)
+        ours, now = plain(x for x in parameters if x.name in self._names), keys(self.config)
         try:
             after = keys(changed(self.config, ours))
             for name in ours:
@@ -54,7 +53,7 @@ class ConfigParameters:
 
     def apply(self) -> None:
         """Take up what was stored, and store it again in its proper type."""
-        stored, before = _values(self._node.get_parameters(self._names)), keys(self.config)
+        stored, before = plain(self._node.get_parameters(self._names)), keys(self.config)
         self.config = changed(self.config, stored)
         after = keys(self.config)
         if untidy := [name for name in stored if type(stored[name]) is not type(after[name])]:
@@ -63,5 +62,5 @@ class ConfigParameters:
             self._on_change(changes)
 
 
-def _values(parameters: Sequence[Parameter]) -> Mapping[str, Any]:
-    return {x.name: list(x.value) if x.type_ == Parameter.Type.INTEGER_ARRAY else x.value for x in parameters}
+def plain(parameters: Iterable[Parameter]) -> dict[str, Any]:
+    return {x.name: list(x.value) if isinstance(x.value, array) else x.value for x in parameters}

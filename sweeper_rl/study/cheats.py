@@ -1,7 +1,6 @@
 """Scripted cheats against honest cleaning, in the twin: which would these weights pay more?"""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from sweeper_rl.control.policy_file import load_policy
 from sweeper_rl.core.kernel import use_threads
 from sweeper_rl.core.types import Bools, Floats, Records
 from sweeper_rl.env.batch import SimEnv
-from sweeper_rl.env.episodes import Stream, draw_episode, generator, room_site
+from sweeper_rl.env.episodes import evaluation_rooms
 from sweeper_rl.errors import UserError
 from sweeper_rl.study.doctor import Finding, lower
 from sweeper_rl.task.rewards import term_names, weights
@@ -50,14 +49,12 @@ def play(config: Config) -> dict[str, dict[str, float]]:
     """What each script earns by each term in a job, on average, in the rooms that the shipped network finishes."""
     use_threads(1)  # too few robots to share out
     network = load_policy(PRETRAINED)
-    config, streams = fitted(config, network), [generator(Stream.EVALUATION, 0, index) for index in range(ROOMS)]
-    sites = [room_site(config, rng) for rng in streams]
+    config = fitted(config, network)
+    sites, episodes = evaluation_rooms(config, ROOMS)
     env = SimEnv(config, sites, "twin", len(SCRIPTS) * ROOMS)
     slots = np.arange(len(env.active)).reshape(len(SCRIPTS), ROOMS)
-    for room, rng in enumerate(streams):
-        episode = replace(draw_episode(config, [sites[room]], rng), site=room)
-        for slot in slots[:, room]:
-            env.start(slot, episode)
+    for slot in range(slots.size):
+        env.start(slot, episodes[slot % ROOMS])
     brake = config.policy.model_copy(update={"brake": True})  # the network learned with it
     commander, cheating = Commander(config.model_copy(update={"policy": brake})), np.zeros(slots.shape, bool)
     amounts = np.zeros((slots.size, len(term_names(config.reward))))

@@ -2,7 +2,9 @@
 
 import json
 import multiprocessing
+import os
 import signal
+import threading
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
@@ -22,14 +24,13 @@ from sweeper_rl.core.mapfile import save_map
 from sweeper_rl.core.types import Floats, Pose, Record
 from sweeper_rl.core.world import Episode, Site
 from sweeper_rl.env.batch import SimEnv
-from sweeper_rl.env.episodes import Stream, draw_episode, generator, home_site, room_site
+from sweeper_rl.env.episodes import evaluation_episode
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import check_version, replacing
 from sweeper_rl.study.estimated import Belief
 from sweeper_rl.study.picture import draw_episode_picture, draw_overlap
 from sweeper_rl.task.score import measures
 from sweeper_rl.terminal import counted
-from sweeper_rl.worlds.homes import random_home
 
 EVAL_VERSION = 1
 MEANS = (
@@ -38,7 +39,7 @@ MEANS = (
 
 
 @dataclass(frozen=True)
-class Trial:
+class Evaluation:
     """What all the episodes of one evaluation share."""
 
     config: Config
@@ -53,15 +54,15 @@ class Trial:
     truth: Config | None = None  # what to simulate, where that is not what the robot is told
 
 
-def evaluate(trial: Trial, episodes: int) -> dict[str, Any]:
+def evaluate(spec: Evaluation, episodes: int) -> dict[str, Any]:
     """Write an eval folder and return its summary. Failed episodes stay in every mean."""
-    trial.out.mkdir(parents=True, exist_ok=True)
-    results = list(counted(_results(trial, episodes), episodes, "evaluating"))
-    summary = {"version": EVAL_VERSION, "suite": trial.suite, "world": trial.world, "seed": trial.seed}
-    summary |= {"pose": trial.pose}
+    spec.out.mkdir(parents=True, exist_ok=True)
+    results = list(counted(_results(spec, episodes), episodes, "evaluating"))
+    summary = {"version": EVAL_VERSION, "suite": spec.suite, "world": spec.world, "seed": spec.seed}
+    summary |= {"pose": spec.pose}
     summary |= {name: float(np.mean([result[name] for result in results])) for name in MEANS}
     summary |= {"worst_coverage": min(result["coverage"] for result in results), "episodes": results}
-    with replacing(trial.out / "summary.json") as scratch:
+    with replacing(spec.out / "summary.json") as scratch:
         scratch.write_text(json.dumps(summary, indent=1))
     return summary
 
@@ -79,15 +80,15 @@ def read_summary(out: Path) -> dict[str, Any] | None:
     return summary
 
 
-def _results(trial: Trial, episodes: int) -> Iterator[dict[str, Any]]:
-    workers = min(trial.config.train.threads or core_count(), core_count(), episodes)
+def _results(spec: Evaluation, episodes: int) -> Iterator[dict[str, Any]]:
+    workers = min(core_count(spec.config.train.threads), episodes)
     if workers == 1:
-        yield from (run_episode(trial, index) for index in range(episodes))
+        yield from (run_episode(spec, index) for index in range(episodes))
         return
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(workers, context, initializer=_start_worker) as pool:
         try:
-            yield from pool.map(run_episode, [trial] * episodes, range(episodes))
+            yield from pool.map(run_episode, [spec] * episodes, range(episodes))
         except BaseException:  # on Ctrl-C, do not wait for a long episode to end
             for worker in multiprocessing.active_children():
                 worker.terminate()
@@ -97,23 +98,29 @@ def _results(trial: Trial, episodes: int) -> Iterator[dict[str, Any]]:
 def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     use_threads(1)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
-def stage(trial: Trial, index: int) -> tuple[Site, Episode]:
-    config, rng = trial.config, generator(Stream.EVALUATION, trial.seed, index)
-    site = trial.site or (room_site(config, rng) if trial.suite == "rooms" else home_site(config, random_home(rng)))
-    return site, draw_episode(config, [site], rng, trial.start)
+def _end_with_parent() -> None:
+    """A pool's workers would wait for ever after a SIGKILL."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
-def run_episode(trial: Trial, index: int) -> dict[str, Any]:
-    config, (site, episode) = trial.config, stage(trial, index)
+def stage(spec: Evaluation, index: int) -> tuple[Site, Episode]:
+    return evaluation_episode(spec.config, spec.seed, index, spec.suite, spec.site, spec.start)
+
+
+def run_episode(spec: Evaluation, index: int) -> dict[str, Any]:
+    config, (site, episode) = spec.config, stage(spec, index)
     # Where the robot only believes, the true task just keeps count, and must not end the job.
-    judged = changed(config, {"task.coverage_goal": 1}) if trial.pose == "amcl" else config
-    with closing(SimEnv(judged, [site], trial.world, 1, truth=trial.truth)) as env:
+    judged = changed(config, {"task.coverage_goal": 1}) if spec.pose == "amcl" else config
+    with closing(SimEnv(judged, [site], spec.world, 1, truth=spec.truth)) as env:
         env.start(0, episode)
-        pilot, believed, path = _drive(trial, env, episode)
+        pilot, believed, path = _drive(spec, env, episode)
 
-    folder = trial.out / f"episode_{index:03d}"
+    folder = spec.out / f"episode_{index:03d}"
     folder.mkdir(exist_ok=True)
     save_map(site.scene, folder / "map.yaml")
     rows = np.column_stack([STEP * np.arange(len(path)), path])
@@ -121,11 +128,11 @@ def run_episode(trial: Trial, index: int) -> dict[str, Any]:
     body = env.world.bodies[0]
     unswept, missed = env.task.tiles(env.task.grids.bits, 0), body["litter"][: body["litter_left"]]
     draw_episode_picture(site, unswept, path, episode.litter, missed).save(folder / "picture.png")
-    draw_overlap(site, (trial.truth or config).robot, unswept, path).save(folder / "overlap.png")
+    draw_overlap(site, (spec.truth or config).robot, unswept, path).save(folder / "overlap.png")
 
     if not config.robot.pickup_sensor:
         env.jobs["litter_total"], env.jobs["removed"] = len(episode.litter), len(episode.litter) - len(missed)
-    result = {name: float(values[0]) for name, values in measures(env.jobs, (trial.truth or config).robot).items()}
+    result = {name: float(values[0]) for name, values in measures(env.jobs, (spec.truth or config).robot).items()}
     return result | {
         "believed_coverage": float(believed["swept"] / believed["floor"]),
         "finished": float(believed["finished"]),
@@ -139,14 +146,12 @@ def run_episode(trial: Trial, index: int) -> dict[str, Any]:
     }
 
 
-def _drive(trial: Trial, env: SimEnv, episode: Episode) -> tuple[Pilot, Record, Floats]:
+def _drive(spec: Evaluation, env: SimEnv, episode: Episode) -> tuple[Pilot, Record, Floats]:
     """To the job's end. Returns the job as the robot sees it, and the true [step, (x, y, yaw, contact)]."""
     world: Any = env.world
-    belief = (
-        Belief(trial.config, env.sites[0], episode, world.frames, world.points[0]) if trial.pose == "amcl" else None
-    )
+    belief = Belief(spec.config, env.sites[0], episode, world.frames, world.points[0]) if spec.pose == "amcl" else None
     task, frames = (belief.task, belief.frames) if belief else (env.task, world.frames)
-    pilot, poses = Pilot(task, trial.driver, episode.seed), [world.truth[0, -1:].copy()]
+    pilot, poses = Pilot(task, spec.driver, episode.seed), [world.truth[0, -1:].copy()]
     while not pilot.ending():
         steps = env.drive(pilot.command(frames)).steps
         poses.append(world.truth[0, :steps].copy())

@@ -37,7 +37,7 @@ def write_report(folders: Sequence[RunFolder], out: Path) -> None:
     if len(folders) < SHARED_FROM:
         sections = list(map(_section, folders, histories))
     else:  # forked, since loading the libraries again would take as long as the drawing
-        with ProcessPoolExecutor(min(core_count(), len(folders)), multiprocessing.get_context("fork")) as pool:
+        with ProcessPoolExecutor(core_count(len(folders)), multiprocessing.get_context("fork")) as pool:
             sections = list(pool.map(_section, folders, histories))
     runs = [{"name": str(path.relative_to(root))} | section for path, section in zip(paths, sections, strict=True)]
     pages = jinja2.Environment(loader=jinja2.PackageLoader("sweeper_rl.study", "."), autoescape=True)

@@ -16,7 +16,7 @@ from sweeper_rl.core.types import Floats
 from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import replacing
-from sweeper_rl.study.evaluate import Trial, stage
+from sweeper_rl.study.evaluate import Evaluation, stage
 from sweeper_rl.study.picture import CONTACT, MISSED, PICKED
 from sweeper_rl.study.views import SIDE, VIEWS
 from sweeper_rl.task.rewards import term_names, weights
@@ -66,21 +66,21 @@ class Panel:
         return image
 
 
-def write_video(trial: Trial, index: int, out: Path, view: str = "above", speed: float | None = None) -> float:
+def write_video(spec: Evaluation, index: int, out: Path, view: str = "above", speed: float | None = None) -> float:
     """Film the episode that an evaluation would give this index. Returns its score."""
     if (options := FORMATS.get(out.suffix.lower())) is None:
         raise UserError(f"{out} is neither .mp4 nor .gif; rename it")
-    (site, episode), hold = stage(trial, index), trial.config.policy.hold
+    (site, episode), hold = stage(spec, index), spec.config.policy.hold
     speed = speed or max(USUAL_SPEED, site.max_steps * STEP / LONGEST_SECONDS)
     every = math.ceil(round(speed / RATE / (hold * STEP), 6))  # decisions in a frame
     if options["codec"] == "gif" and site.max_steps / hold / every > GIF_FRAMES:
         raise UserError(f"this job could take over {GIF_FRAMES:,} frames of a GIF; raise --speed, or write an MP4")
-    with replacing(out) as scratch, closing(SimEnv(trial.config, [site], trial.world, 1)) as env:
+    with replacing(out) as scratch, closing(SimEnv(spec.config, [site], spec.world, 1)) as env:
         scratch.touch()  # ffmpeg would report a bad path as a broken pipe
         env.start(0, episode)
         rate, frames = (
             speed / (every * hold * STEP),
-            _frames(env, Pilot(env.task, trial.driver, episode.seed), view, every),
+            _frames(env, Pilot(env.task, spec.driver, episode.seed), view, every),
         )
         size = SIDE + PANEL, SIDE
         with closing(
@@ -88,7 +88,7 @@ def write_video(trial: Trial, index: int, out: Path, view: str = "above", speed:
         ) as film:
             for frame in chain([None], frames):
                 film.send(frame)
-        return float(measures(env.jobs, trial.config.robot)["score"][0])
+        return float(measures(env.jobs, spec.config.robot)["score"][0])
 
 
 def _frames(env: SimEnv, pilot: Pilot, view: str, every: int) -> Iterator[bytes]:

@@ -3,11 +3,9 @@ import sys
 
 import numpy as np
 import pytest
-from safetensors import safe_open
-from safetensors.numpy import load_file, save_file
 
 from sweeper_rl.control.drivers import PRETRAINED
-from sweeper_rl.control.policy_file import load_policy
+from sweeper_rl.control.policy_file import POLICY, load_policy
 from sweeper_rl.errors import UserError
 
 
@@ -24,19 +22,19 @@ def test_a_fresh_process_acts_the_same_without_torch_or_pybullet():
 
 
 @pytest.mark.parametrize(
-    ("tensors", "metadata", "cause"),
+    ("tensors", "metadata", "form", "cause"),
     [
-        ({}, {"observation": '{"gaps": 16}'}, "another observation layout"),
-        ({}, {"version": "99"}, "format version 99"),
-        ({}, {"kind": "other"}, "not a sweeper_rl policy"),
-        ({"bias.0": np.full(1, np.nan, np.float32)}, {}, "not finite"),
-        ({"weight.1": np.zeros((3, 3), np.float32)}, {}, "damaged"),
-        ({"menu": np.zeros((3, 2), np.float32)}, {}, "not actions"),
+        ({}, {"observation": '{"gaps": 16}'}, {}, "another observation layout"),
+        ({}, {}, {"version": 99}, "format version 99"),
+        ({}, {}, {"name": "other"}, "not a sweeper_rl policy"),
+        ({"bias.0": np.full(1, np.nan, np.float32)}, {}, {}, "not finite"),
+        ({"weight.1": np.zeros((3, 3), np.float32)}, {}, {}, "damaged"),
+        ({"menu": np.zeros((3, 2), np.float32)}, {}, {}, "not actions"),
     ],
 )
-def test_a_wrong_file_is_refused_by_name(tmp_path, tensors, metadata, cause):
-    with safe_open(PRETRAINED, "numpy") as file:
-        save_file(load_file(PRETRAINED) | tensors, tmp_path / "p", file.metadata() | metadata)
+def test_a_wrong_file_is_refused_by_name(tmp_path, tensors, metadata, form, cause):
+    with POLICY.reading(PRETRAINED) as (whole, marks):
+        POLICY._replace(**form).write(tmp_path / "p", whole | tensors, marks | metadata)
     with pytest.raises(UserError, match=cause):
         load_policy(tmp_path / "p")
 

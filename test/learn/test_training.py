@@ -32,7 +32,7 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path, changes):
         killed.iterate()
         if k == 2:
             killed.save()
-    folder.release()
+    killed._held.close()  # as the death of its process would
     with folder.metrics.open("a") as file:
         file.write("6,0.3")
     folder.changes.write_text('{"name": "rew')

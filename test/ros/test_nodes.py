@@ -25,6 +25,14 @@ from sweeper_rl.task.rewards import terms
 from sweeper_rl.task.task import Task
 from sweeper_rl.worlds.bullet import BulletWorld
 
+OWN_TOPIC = {
+    "pybullet_bridge": "odom",
+    "localizer": "amcl_pose",
+    "reward_monitor": "reward",
+    "safety_gate": "gate_state",
+    "policy": "cmd_vel_policy",
+}
+
 
 def pose_at(stamp, pose):
     message = PoseWithCovarianceStamped(header=messages.header(stamp, "map"))
@@ -150,13 +158,36 @@ def drain(ros):
         ros.executor.spin_once(timeout_sec=0)
 
 
-def test_a_monitor_that_starts_beside_a_parked_robot_gets_a_pose(ros):
-    ros.start_node("pybullet_bridge")
-    ros.start_node("localizer")
-    poses = ros.listen("amcl_pose", PoseWithCovarianceStamped, LATCHED)
-    ros.until(lambda: poses)
-    ros.start_node("reward_monitor")
-    assert ros.until(lambda: ros.status("reward_monitor").get("steps"))
+def test_each_node_that_is_killed_and_started_again_rejoins(ros):
+    save_map(box_scene(5, 4, [(1, 1, 1.5, 1.3), (3.5, 3, 5, 4)]), ros.folder / "m.yaml")
+    given = {
+        "pybullet_bridge": ["map:=m.yaml"],
+        "localizer": [],
+        "reward_monitor": [],
+        "safety_gate": ["armed:=true", "timeout:=2"],
+        "policy": ["autostart:=cleaning"],
+    }
+    poses, terms = (
+        ros.listen("amcl_pose", PoseWithCovarianceStamped, LATCHED),
+        ros.listen("reward_terms", Float64MultiArray),
+    )
+
+    def cleans():
+        ros.until(lambda: len(poses) > 1 and sum(messages.read_named_numbers(x)["new_cell"] for x in terms) > 10)
+
+    nodes = {name: ros.start_node(name, *given[name]) for name in ("pybullet_bridge", "localizer")}
+    ros.until(lambda: poses)  # a parked robot's only one, so the others have to ask for theirs
+    nodes |= {name: ros.start_node(name, *given[name]) for name in given.keys() - nodes.keys()}
+    cleans()
+    for name in reversed(given):
+        nodes[name].kill()
+        nodes[name].wait()
+        ros.start_node(name, *given[name])
+        ros.until(lambda name=name: len(ros.node.get_publishers_info_by_topic(OWN_TOPIC[name])) > 1)
+        drain(ros)
+        poses.clear()
+        terms.clear()
+        cleans()
 
 
 def test_resets_never_rewind_time_or_jump_odometry(ros):

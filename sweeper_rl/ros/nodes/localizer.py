@@ -14,10 +14,10 @@ from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.stamped import read_pose, seconds
 from sweeper_rl.estimate.particles import ParticleFilter
 from sweeper_rl.ros import messages
+from sweeper_rl.ros.arguments import read_start
 from sweeper_rl.ros.locator import Locator, Scan, follow_map
 from sweeper_rl.ros.messages import LATCHED, MAP, ODOM
 from sweeper_rl.ros.node import SweeperNode
-from sweeper_rl.ros.plan import read_start
 from sweeper_rl.ros.transforms import Broadcaster, planar
 
 TRANSFORM_TOLERANCE = Duration(seconds=1)  # AMCL dates its correction this far ahead
@@ -51,7 +51,7 @@ class Localizer(SweeperNode):
 
     def _on_initial_pose(self, message: PoseWithCovarianceStamped) -> None:
         pose, variances = read_pose(message.pose.pose), message.pose.covariance[[0, 7, 35]]
-        if message.header.frame_id != MAP or not np.isfinite([pose, variances]).all():
+        if message.header.frame_id.lstrip("/") != MAP or not np.isfinite([pose, variances]).all():
             self.get_logger().warning(f"ignored an initial pose: it must be finite and in the frame `{MAP}`")
             return
         stamp, tracker = seconds(message.header.stamp), self._locator.tracker

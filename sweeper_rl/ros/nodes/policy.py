@@ -8,6 +8,7 @@ from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 
 from sweeper_rl.config.load import changed
+from sweeper_rl.config.parameters import POLICY_NODE
 from sweeper_rl.config.schema import is_live
 from sweeper_rl.control.drivers import BUILT_IN, load_driver
 from sweeper_rl.control.policy_file import Network, load_policy, save_policy
@@ -23,11 +24,6 @@ from sweeper_rl.ros.worker import Worker
 from sweeper_rl.study.doctor import Finding
 
 SECTIONS = "train", "grpo", "stopping", "policy"
-OWN_PARAMETERS = {
-    "policy.path": ("pretrained", "the file for ~/load and ~/save; or pretrained, guided, planner or random"),
-    "train.out": ("", "the run folder; runs/DATE-TIME if empty"),
-    "train.resume": (False, "~/start_training carries on from the checkpoint in train.out"),
-}
 
 
 class PolicyNode(SweeperNode):
@@ -37,7 +33,7 @@ class PolicyNode(SweeperNode):
         self._autostart = self.option("autostart", "", "`cleaning`, or `training`, after which the node exits")
         if self._autostart not in ("", "cleaning", "training"):
             raise UserError(f"autostart should be cleaning or training, but is {self._autostart!r}; correct it")
-        for name, (default, description) in OWN_PARAMETERS.items():
+        for name, (default, description) in POLICY_NODE.items():
             self.declare_parameter(name, default, ParameterDescriptor(description=description))
         self._settings = ConfigParameters(self, config, SECTIONS, self._tell_worker, self._check_change)
         self._cleaner = Cleaner(self, self._settings.config, self._on_job_end)

@@ -12,11 +12,11 @@ from std_msgs.msg import Float64MultiArray
 
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.mapfile import load_map
-from sweeper_rl.core.stamped import read_twist, seconds
+from sweeper_rl.core.stamped import read_pose, read_twist, seconds
 from sweeper_rl.env.episodes import Stream, draw_episode, generator, home_site, room_site
 from sweeper_rl.errors import UserError
 from sweeper_rl.ros import messages
-from sweeper_rl.ros.messages import COMMAND, LATCHED, MAP
+from sweeper_rl.ros.messages import COMMAND, LATCHED
 from sweeper_rl.ros.node import SweeperNode
 from sweeper_rl.ros.sim_topics import SimTopics
 from sweeper_rl.worlds.bullet import BulletWorld
@@ -24,6 +24,7 @@ from sweeper_rl.worlds.bullet import BulletWorld
 COMMAND_LASTS = 0.5  # s, as on most bases
 LATE = 0.3  # s behind the wall clock, at which stamps skip ahead, so that the bridge can stand in for a base
 START_DEVIATION = 0.01  # m and rad, of the initial pose
+LOCALISED = 0.3  # m
 ONE = np.ones(1, bool)
 
 
@@ -92,13 +93,13 @@ class PybulletBridge(SweeperNode):
     def _tell_localizer(self) -> None:
         """As a user would in RViz, until the localiser answers: it may not have been listening yet."""
         if not self._localised:
-            message = PoseWithCovarianceStamped(header=messages.header(self._stamp(), MAP))
-            message.pose.pose = messages.pose_message(self._world.truth[0, -1, :3].tolist())
-            message.pose.covariance[[0, 7, 35]] = START_DEVIATION**2
-            self._initial_pose.publish(message)
+            pose = self._world.truth[0, -1, :3].tolist()
+            self._initial_pose.publish(messages.initial_pose(pose, START_DEVIATION, self._stamp()))
 
     def _on_pose(self, message: PoseWithCovarianceStamped) -> None:
-        self._localised |= seconds(message.header.stamp) >= seconds(self._began)
+        """After a restart of the bridge, the localiser's first poses may still be of the last room."""
+        near = math.dist(read_pose(message.pose.pose)[:2], self._world.truth[0, -1, :2]) < LOCALISED
+        self._localised |= near and seconds(message.header.stamp) >= seconds(self._began)
 
     def _on_command(self, message: Twist | TwistStamped) -> None:
         self._command, self._commanded_at = read_twist(message), time.monotonic()

@@ -17,6 +17,7 @@ from sweeper_rl.ros.live_job import LiveJob, job_options
 from sweeper_rl.ros.messages import LATCHED
 from sweeper_rl.ros.node import SweeperNode
 from sweeper_rl.ros.parameters import ConfigParameters
+from sweeper_rl.ros.pose_keeper import PoseKeeper
 from sweeper_rl.task.rewards import term_names, weights
 from sweeper_rl.task.saved import load_coverage, save_coverage
 from sweeper_rl.task.score import measures
@@ -39,6 +40,7 @@ class RewardMonitor(SweeperNode):
             self, self._settings.config, self._on_start, self._on_step, lambda: None, *job_options(self)
         )
         self._began = Time()
+        PoseKeeper(self, self._job)
         self._grid = self.create_publisher(OccupancyGrid, "coverage_grid", LATCHED)
         self._weights = self.create_publisher(Float64MultiArray, "reward_weights", LATCHED)
         self._terms = self.create_publisher(Float64MultiArray, "reward_terms", 50)

@@ -1,7 +1,6 @@
 """One trial: a `sweeper train` in a process of its own, so that no failure of it can end the sweep."""
 
 import os
-import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -41,7 +40,6 @@ class Trial:
         """From its checkpoint, if it has one."""
         words = ["--resume"]
         if not self.folder.checkpoint.exists():
-            shutil.rmtree(self.folder.path, ignore_errors=True)  # it ended before it had anything to save
             words = ["--config", str(self.config), "--seed", str(self.seed)]
         command = [sys.executable, "-m", "sweeper_rl", "train", "--out", str(self.folder.path), *words]
         with self.log.open("ab") as log:

@@ -1,0 +1,36 @@
+"""The config keys among ROS parameters, which a node is given or `ros2 param dump` wrote."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from sweeper_rl.config.schema import Config
+from sweeper_rl.errors import UserError
+
+MARK = "ros__parameters."
+POLICY_NODE = {  # parameters that look like keys, and are not
+    "policy.path": ("pretrained", "the file for ~/load and ~/save; or pretrained, guided, planner or random"),
+    "train.out": ("", "the run folder; runs/DATE-TIME if empty"),
+    "train.resume": (False, "~/start_training carries on from the checkpoint in train.out"),
+}
+
+
+def is_key(name: str) -> bool:
+    """Also true of a misspelt key, so that it gets refused."""
+    section, dot, _ = name.lower().partition(".")
+    return bool(dot) and section in Config.model_fields and name.lower() not in POLICY_NODE
+
+
+def from_parameter_file(flat: Mapping[str, Any], source: str) -> dict[str, Any]:
+    """The keys of all its nodes. Any other file's are returned as they are."""
+    if not any(MARK in name for name in flat):
+        return dict(flat)
+    found, others = dict[str, Any](), []
+    for whole, value in flat.items():
+        if not is_key(name := whole.rpartition(MARK)[2]):
+            others += [name] * (value != "")
+        elif found.setdefault(name, value) != value:
+            raise UserError(f"{source} gives its nodes different values of {name}; keep one")
+    if others:
+        logging.warning(f"{source}: not config keys, and so left out: {', '.join(dict.fromkeys(others))}")
+    return found

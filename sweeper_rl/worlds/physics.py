@@ -3,7 +3,8 @@
 import math
 import struct
 import tempfile
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -38,8 +39,9 @@ class _Client:
         return bound
 
 
-def _mesh(create: Callable[..., int], walls: Floats, two_sided: bool, bottom: float = -0.2, **options: Any) -> int:
-    """Through a file, as pybullet never frees vertices that it is handed."""
+@contextmanager
+def _mesh_file(walls: Floats, two_sided: bool, bottom: float) -> Iterator[str]:
+    """pybullet never frees vertices that it is handed. It reads the file again when a body takes the shape."""
     corners = np.empty((len(walls), 4, 3))
     corners[..., :2], corners[..., 2] = walls[:, [0, 1, 1, 0]], (bottom, bottom, WALL_HEIGHT, WALL_HEIGHT)
     triangles = corners[:, (0, 1, 2, 0, 2, 3) + (2, 1, 0, 3, 2, 0) * two_sided].reshape(-1, 3, 3)
@@ -47,7 +49,7 @@ def _mesh(create: Callable[..., int], walls: Floats, two_sided: bool, bottom: fl
     facets["normal"], facets["corners"] = across / np.linalg.norm(across, axis=1, keepdims=True), triangles
     with tempfile.NamedTemporaryFile(suffix=".stl") as file:
         Path(file.name).write_bytes(struct.pack("<80xI", len(facets)) + facets.tobytes())
-        return create(pybullet.GEOM_MESH, fileName=file.name, **options)
+        yield file.name
 
 
 class Physics:
@@ -69,8 +71,12 @@ class Physics:
         plane = client.createCollisionShape(pybullet.GEOM_PLANE)
         floor = self._add_fixed(plane, FLOOR, [0.9, 0.88, 0.82, 1])
         self._walls, self._scenery = scene.walls - middle[:2], None  # a mesh has 32 bits, and a map may lie far out
-        shape = _mesh(client.createCollisionShape, self._walls, self._gui, flags=pybullet.GEOM_FORCE_CONCAVE_TRIMESH)
-        self._add_fixed(shape, WALL, WALL_COLOUR)
+        with _mesh_file(self._walls, self._gui, -0.2) as path:
+            concave = pybullet.GEOM_FORCE_CONCAVE_TRIMESH
+            shape = client.createCollisionShape(pybullet.GEOM_MESH, fileName=path, flags=concave)
+            client.configureDebugVisualizer(pybullet.COV_ENABLE_TINY_RENDERER, 0)  # `photograph` draws its own walls
+            self._add_fixed(shape, WALL, WALL_COLOUR)
+            client.configureDebugVisualizer(pybullet.COV_ENABLE_TINY_RENDERER, 1)
         self._add_robot(start)
         # A user's caster is part of the body here, and would drag. Groups let a pair meet if either side's mask does.
         client.setCollisionFilterPair(self.body, floor, -1, -1, False)
@@ -138,9 +144,10 @@ class Physics:
 
     def photograph(self, eye: Floats, target: Floats, degrees: float, side: int) -> tuple[Array, Bools, Floats]:
         """With no display: [row, column, rgb], where that shows the robot or a wall, and the camera's 4 x 4 matrix."""
-        if self._scenery is None:  # this renderer does not draw a collision mesh
-            shape = _mesh(self.client.createVisualShape, self._walls, True, 0.0, rgbaColor=WALL_COLOUR)
-            self._scenery = self.client.createMultiBody(0, -1, shape, self._middle)
+        if self._scenery is None:  # seen from both sides, and not below the floor
+            with _mesh_file(self._walls, True, 0.0) as path:
+                shape = self.client.createVisualShape(pybullet.GEOM_MESH, fileName=path, rgbaColor=WALL_COLOUR)
+                self._scenery = self.client.createMultiBody(0, -1, shape, self._middle)
         view = pybullet.computeViewMatrix(eye.tolist(), target.tolist(), (0, 0, 1))
         lens = pybullet.computeProjectionMatrixFOV(degrees, 1, 0.1, 50)
         *_, colours, _, bodies = self.client.getCameraImage(side, side, view, lens, renderer=pybullet.ER_TINY_RENDERER)

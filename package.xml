@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>sweeper_rl</name>
-  <version>0.1.0</version>
+  <version>1.0.0</version>
   <description>Teach a differential-drive robot to sweep floors, with ROS 2 and PyBullet.</description>
   <maintainer email="maintainers@sweeper-rl.example">sweeper_rl maintainers</maintainer>
   <license>Apache-2.0</license>
@@ -15,14 +15,34 @@
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>ros2launch</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
-  <!-- Python libraries come from setup.py, through `make setup`: several of apt's are too old. -->
 
+  <!-- `make setup` is still needed: some of apt's versions are too old, and rosdep has no key for
+       imageio-ffmpeg, optuna, safetensors or threadpoolctl. -->
+  <exec_depend>python3-gymnasium-pip</exec_depend>
+  <exec_depend>python3-jinja2</exec_depend>
+  <exec_depend>python3-matplotlib</exec_depend>
+  <exec_depend>python3-numba</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-pybullet-pip</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-pytorch-pip</exec_depend>
+  <exec_depend>python3-rich</exec_depend>
+  <exec_depend>python3-rosbags-pip</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-tensorboard-pip</exec_depend>
+  <exec_depend>python3-transforms3d</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
+
+  <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>
+  <test_depend>python3-stable-baselines3-pip</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

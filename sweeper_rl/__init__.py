@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from sweeper_rl.control.policy_file import Network
 
-__version__ = "0.1.0"
+__version__ = "1.0.0"
 
 if find_spec("gymnasium"):  # neither a robot nor the Python that runs `ros2 launch` needs it
     import gymnasium

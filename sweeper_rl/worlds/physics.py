@@ -74,9 +74,7 @@ class Physics:
         with _mesh_file(self._walls, self._gui, -0.2) as path:
             concave = pybullet.GEOM_FORCE_CONCAVE_TRIMESH
             shape = client.createCollisionShape(pybullet.GEOM_MESH, fileName=path, flags=concave)
-            client.configureDebugVisualizer(pybullet.COV_ENABLE_TINY_RENDERER, 0)  # `photograph` draws its own walls
-            self._add_fixed(shape, WALL, WALL_COLOUR)
-            client.configureDebugVisualizer(pybullet.COV_ENABLE_TINY_RENDERER, 1)
+            self._add_fixed(shape, WALL, [*WALL_COLOUR[:3], self._gui])  # `photograph` draws walls of its own
         self._add_robot(start)
         # A user's caster is part of the body here, and would drag. Groups let a pair meet if either side's mask does.
         client.setCollisionFilterPair(self.body, floor, -1, -1, False)

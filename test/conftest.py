@@ -6,7 +6,20 @@ os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # tests share the cores
 
+import pytest
+import yaml
 from hypothesis import settings
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture
+def ros(tmp_path):
+    from helpers import TINY
+    from ros_harness import Ros
+
+    (tmp_path / "tiny.yaml").write_text(yaml.safe_dump(TINY | {"train.eval_episodes": 1}))
+    harness = Ros(tmp_path)
+    yield harness
+    harness.close()

@@ -18,6 +18,7 @@ from std_srvs.srv import Trigger
 
 from sweeper_rl.ros.messages import SENSOR
 
+NODE = [sys.executable, "-m", "sweeper_rl.ros"]
 PATIENCE = 240  # s; a first start compiles kernels
 _DOMAINS = itertools.count(10 + 30 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 3))
 
@@ -43,7 +44,7 @@ class Ros:
 
     def start_node(self, name, *parameters):
         words = [word for parameter in parameters for word in ("-p", parameter)]
-        return self.start(sys.executable, "-m", "sweeper_rl.ros", name, "--ros-args", *words)
+        return self.start(*NODE, name, "--ros-args", *words)
 
     @property
     def log(self):

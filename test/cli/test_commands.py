@@ -115,6 +115,10 @@ def test_grpo_without_a_config_gets_its_own_preset():
     assert 'config:="default"' in plan("train_sim", {"algo": "grpo", "config": "default"})["policy"]
 
 
+def test_a_launch_argument_may_be_in_scientific_notation():
+    assert "train.minutes:=0.0003" in plan("train_sim", {"minutes": "3e-4"})["policy"]
+
+
 def test_an_eval_folder(tmp_path):
     save_map(box_scene(2.5, 2, [(1, 1, 1.3, 1.3)]), tmp_path / "m.yaml")
     words = "--policy", "pretrained", "--map", tmp_path / "m.yaml", "--start", 0.5, 0.5, -1, "--episodes", 2, "--json"

@@ -20,6 +20,9 @@ EXPECTED = {"reward.collision": -1.0, "train.learning_rate": 0.0003, "train.hidd
         CLEAN.upper().encode(),
         b"# mine\nreward.collision: '-1'\ntrain.learning_rate: 0.0003\n"
         b"train.hidden: 64,64\ntrain.world: bullet\nnoise:\n",
+        b"version: 1.0\n" + CLEAN.encode(),
+        b"/reward_monitor:\n  ros__parameters:\n    reward: {collision: -1}\n    robot: ''\n    use_sim_time: false\n"
+        b"/**:\n  ros__parameters:\n    train: {learning_rate: 3e-4, hidden: [64, 64], world: bullet, out: runs}\n",
     ],
 )
 def test_a_file_means_the_same_however_it_was_typed(tmp_path, content):
@@ -38,11 +41,15 @@ def test_a_file_means_the_same_however_it_was_typed(tmp_path, content):
         ("train:\n  robots: 0", "train.robots should be greater"),
         ("robot:\n  track: 1", "wheels are inside"),
         ("version: 2", "format version 2"),
+        ("version: one", "no release wrote"),
+        ("a: &a [x, x]\nb: [*a, *a]", "alias"),
+        ("a: {ros__parameters: {reward.time: 1}}\nb: {ros__parameters: {reward.time: 2}}", "different values"),
+        ("a: {ros__parameters: {reward.tim: 1}}", "did you mean reward.time"),
         ("reward: [", "not valid YAML"),
         ("", "holds no settings"),
         ("#" * 200_000, "over 100 kB"),
     ],
-    ids=range(11),
+    ids=range(15),
 )
 def test_a_bad_file_is_refused_in_one_line(tmp_path, content, cause):
     (tmp_path / "c.yaml").write_text(content)
@@ -93,3 +100,8 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
         scratch.write_text("half")
         raise OSError
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_an_endless_file_is_refused_at_the_limit():
+    with pytest.raises(UserError, match="over 100 kB"):
+        load_config("/dev/zero")

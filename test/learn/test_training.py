@@ -1,15 +1,17 @@
 import pytest
 from helpers import TINY, box_scene, config_with
 from safetensors.numpy import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from sweeper_rl.config.learning import RULE_NAMES
-from sweeper_rl.config.load import changed, load_config
+from sweeper_rl.config.load import changed, load_config, save_config
 from sweeper_rl.control.drivers import PRETRAINED
 from sweeper_rl.core.mapfile import save_map
 from sweeper_rl.errors import UserError
 from sweeper_rl.learn.run_folder import RunFolder
 from sweeper_rl.learn.training import Training
 from sweeper_rl.study.report import write_report
+from sweeper_rl.study.train import train
 
 CONFIG = config_with(TINY, {"train.steps": 6000})
 CUTTING = {f"stopping.{name}": True for name in RULE_NAMES} | {"stopping.against": "last_batch", "stopping.warmup": 1}
@@ -113,3 +115,42 @@ def test_the_real_task_is_learned(tmp_path):
     finish(training)
     swept = training.folder.read_metrics()["term/new_cell"]
     assert sum(swept[-10:]) > 1.5 * sum(swept[5:15])
+
+
+@pytest.mark.parametrize("name", [".checkpoint.safetensors.part", ".policy.safetensors.part", "metrics.csv", "events"])
+def test_a_full_disk_is_named_and_the_run_resumes_to_the_same_weights(tmp_path, name):
+    config, folder = changed(CONFIG, {"train.checkpoint_seconds": 0}), RunFolder(tmp_path / "b")
+    expected, training = finish(Training(config, RunFolder(tmp_path / "a"))), Training(config, folder)
+    training.iterate()
+    path = next(folder.path.glob(f"{name}*"), folder.path / name)
+    kept = path.rename(tmp_path / "kept") if path.exists() else None
+    path.symlink_to("/dev/full")
+    with pytest.raises(UserError, match=r"No space left.*resume"):
+        train(training, lambda _: True)
+    if kept:
+        kept.replace(path)
+    assert finish(Training(config, folder, resume=True)) == expected
+
+
+@pytest.mark.parametrize("resume", [True, False])
+def test_a_run_cut_off_before_its_first_checkpoint_starts_again(tmp_path, resume):
+    folder = RunFolder(tmp_path)
+    folder.config.write_text("a user's own")
+    with pytest.raises(UserError, match="no checkpoint" if resume else "already holds"):
+        Training(CONFIG, folder, resume)
+    with folder.claimed():
+        save_config(CONFIG, folder.config)
+        (tmp_path / ".checkpoint.safetensors.part").write_text("half")
+        with pytest.raises(UserError, match="another process"):
+            Training(CONFIG, RunFolder(tmp_path), resume)
+    finish(Training(CONFIG, folder, resume))
+    assert folder.read_metrics()["steps"][-1] >= CONFIG.train.steps
+
+
+def test_tensorboard_shows_each_iteration_once_after_a_resume(tmp_path):
+    training = Training(CONFIG, folder := RunFolder(tmp_path))
+    training.iterate()
+    training._held.close()
+    finish(Training(CONFIG, folder, resume=True))
+    shown, metrics = EventAccumulator(str(tmp_path)).Reload().Scalars("reward"), folder.read_metrics()
+    assert [x.step for x in shown] == metrics["steps"] and [x.value for x in shown] == pytest.approx(metrics["reward"])

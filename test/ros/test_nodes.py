@@ -10,6 +10,9 @@ from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from helpers import box_scene, config_with
 from nav_msgs.msg import OccupancyGrid, Odometry
+from rcl_interfaces.srv import SetParametersAtomically
+from rclpy.parameter import Parameter
+from ros_harness import NODE
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Float64MultiArray
 
@@ -41,7 +44,8 @@ def pose_at(stamp, pose):
 
 
 def test_weights_take_any_number_and_refuse_the_rest(ros):
-    ros.start_node("reward_monitor", "reward.edge:=2")
+    (ros.folder / "p.yaml").write_text("/**:\n  ros__parameters:\n    Reward: {time: 3e-4}\n    save_evry: 1")
+    ros.start(*NODE, "reward_monitor", "--ros-args", "--params-file", "p.yaml", "-p", "reward.edge:=2")
     weights = ros.listen("reward_weights", Float64MultiArray, LATCHED)
     for value in (1, 2.0, "3e-4"):
         assert ros.set("reward_monitor", "reward.collision", value).successful
@@ -49,7 +53,12 @@ def test_weights_take_any_number_and_refuse_the_rest(ros):
     for value in (math.nan, True, "lots", None, [1.0, 2.0]):
         result = ros.set("reward_monitor", "reward.collision", value)
         assert not result.successful and "reward.collision should be" in result.reason
-    assert ros.get("reward_monitor", "reward.collision").double_value == 3e-4
+    both = [Parameter(f"reward.{name}", value=x).to_parameter_msg() for name, x in (("edge", 5), ("time", "abc"))]
+    assert not ros.call(
+        "/reward_monitor/set_parameters_atomically", SetParametersAtomically, parameters=both
+    ).result.successful
+    assert [ros.get("reward_monitor", f"reward.{x}").double_value for x in ("collision", "time")] == [3e-4, 3e-4]
+    assert "left out: save_evry" in ros.log
     assert ros.get("reward_monitor", "reward.edge").double_value == 2
     assert "waiting for a map" in ros.call("/reward_monitor/save").message
 
@@ -57,6 +66,12 @@ def test_weights_take_any_number_and_refuse_the_rest(ros):
 def test_a_misspelt_weight_stops_the_node_with_one_line(ros):
     assert ros.exit_status(ros.start_node("reward_monitor", "reward.colision:=1")) == 2
     assert ros.log.count("\n") == 1 and "did you mean reward.collision" in ros.log
+
+
+def test_a_broken_parameter_file_is_named_without_a_traceback(ros):
+    (ros.folder / "p.yaml").write_text("safety_gate:\n  armed: true")
+    assert ros.exit_status(ros.start(*NODE, "safety_gate", "--ros-args", "--params-file", "p.yaml")) == 2
+    assert "p.yaml" in ros.log.splitlines()[-1] and "ros__parameters" in ros.log
 
 
 def test_the_monitor_paints_odometry_but_no_jump_and_resumes(ros):

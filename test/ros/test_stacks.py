@@ -1,6 +1,5 @@
 """Whole stacks, as a user starts them."""
 
-import json
 import math
 import os
 import shutil
@@ -111,8 +110,12 @@ def test_ros2_launch_and_ros2_param(ros):
     launch = ros.start("ros2", "launch", share("launch", "train_sim.launch.py"), "config:=tiny.yaml", "out:=run")
     folder = RunFolder(ros.folder / "run")
     ros.until(folder.read_metrics)
-    for words in (["/reward_monitor", "reward.collision", "-1"], ["/policy", "train.minutes", "1e-3"]):
-        command = ["ros2", "param", "set", "--no-daemon", "--spin-time", "5", *words]
+    (ros.folder / "p.yaml").write_text("/policy:\n  ros__parameters:\n    train.minutes: 3e-4")
+    for verb, *words in (
+        ["set", "/reward_monitor", "reward.collision", "-1"],
+        ["load", "/policy", ros.folder / "p.yaml"],
+    ):
+        command = ["ros2", "param", verb, "--no-daemon", "--spin-time", "5", *words]
         subprocess.run(command, env=ros.environment, check=True, timeout=60)
     assert ros.exit_status(launch) == 0, ros.log
-    assert json.loads(folder.changes.read_text().splitlines()[0])["new"] == -1 and folder.report.exists()
+    assert [change["new"] for change in folder.read_changes()] == [-1, 3e-4] and folder.report.exists()

@@ -1,0 +1,108 @@
+"""What any release stored must open, whole. Never edit a file under `stored`: add a migration instead."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+
+import sweeper_rl
+from sweeper_rl.cli.main import main
+from sweeper_rl.config.load import flatten, keys, load_config
+from sweeper_rl.config.schema import Robot
+from sweeper_rl.core.floor import cell_mask, survey
+from sweeper_rl.core.mapfile import load_map
+from sweeper_rl.errors import UserError
+from sweeper_rl.learn.run_folder import RunFolder
+from sweeper_rl.learn.training import Training
+from sweeper_rl.study.evaluate import read_summary
+from sweeper_rl.study.history import latest_config
+from sweeper_rl.study.sweep.runner import claimed
+from sweeper_rl.task.saved import load_coverage
+
+
+@pytest.fixture(params=sorted((Path(__file__).parent / "stored").iterdir()), ids=lambda path: path.name)
+def stored(request, tmp_path):
+    return shutil.copytree(request.param, tmp_path / "stored")
+
+
+def fact(stored, name):
+    return json.loads((stored / "facts.json").read_text())[name]
+
+
+def swept_cells(stored):
+    floor = survey(load_map(stored / "map.yaml"), Robot())
+    return floor.cells.sum() - cell_mask(load_coverage(stored / "coverage.safetensors", floor)).sum()
+
+
+def resumed(stored):
+    folder = RunFolder(stored / "run")
+    return Training(latest_config(folder), folder, resume=True)
+
+
+def open_sweep(stored):
+    with claimed(stored / "sweep", {"reward.time": [-1.0, 0.0]}):
+        return True
+
+
+@pytest.mark.parametrize(("name", "flag"), [("config", "config"), ("run/config", "config"), ("robot", "robot")])
+def test_every_value_of_a_config_or_a_robot_file_is_kept(stored, name, flag):
+    written = flatten(yaml.safe_load((stored / f"{name}.yaml").read_bytes()))
+    del written["version"]
+    assert written.items() <= keys(load_config(**{flag: stored / f"{name}.yaml"})).items()
+
+
+def test_a_policy_computes_what_it_did_and_drives(stored):
+    policy = sweeper_rl.load_policy(path := stored / "run" / "policy.safetensors")
+    inputs = np.sin(np.arange(policy.layers[0][0].shape[1], dtype=np.float32))
+    assert policy.outputs(inputs) == pytest.approx(fact(stored, "outputs"), abs=1e-5)
+    assert main(f"eval --policy {path} --out {stored}/e --world twin --episodes 1 --task.max_steps 30".split()) == 0
+
+
+def test_a_checkpoint_is_taken_up_whole_and_trains_on(stored):
+    before, training = load_file(path := stored / "run" / "checkpoint.safetensors"), resumed(stored)
+    after = load_file(path)  # as saved again from the learner
+    assert all(np.array_equal(before[name], after[name]) for name in before)
+    row = training.iterate()
+    training.close()
+    assert row["weight/collision"] == -0.75 and training.folder.read_metrics()["iteration"] == [1, 2, 3]
+
+
+def test_a_run_is_reported_and_a_sweep_carries_on(stored):
+    assert main(["report", str(stored / "run")]) == 0 and open_sweep(stored)
+    page, score = (stored / "run" / "report.html").read_text(), read_summary(stored / "run" / "eval")["score"]
+    assert "reward.collision" in page and "größe: #1" in page and f"{score:.0f}" in page
+
+
+def test_saved_coverage_is_as_swept_as_it_was(stored):
+    assert swept_cells(stored) == fact(stored, "swept_cells") > 0
+
+
+OPENERS = {
+    "config.yaml": lambda stored: load_config(stored / "config.yaml"),
+    "robot.yaml": lambda stored: load_config(robot=stored / "robot.yaml"),
+    "run/config.yaml": resumed,
+    "run/checkpoint.safetensors": resumed,
+    "run/policy.safetensors": lambda stored: sweeper_rl.load_policy(stored / "run" / "policy.safetensors"),
+    "run/eval/summary.json": lambda stored: read_summary(stored / "run" / "eval"),
+    "coverage.safetensors": swept_cells,
+    "sweep/sweep.json": open_sweep,
+}
+
+
+@pytest.mark.parametrize("name", OPENERS)
+def test_a_file_of_a_newer_version_is_refused_by_name_and_left_alone(stored, name):
+    if (path := stored / name).suffix == ".safetensors":
+        with safe_open(path, "numpy") as file:
+            metadata = file.metadata() | {"version": "99"}
+        save_file({key: array.copy() for key, array in load_file(path).items()}, path, metadata)
+    else:
+        path.write_text(json.dumps(yaml.safe_load(path.read_bytes()) | {"version": 99}))
+    newer = path.read_bytes()
+    with pytest.raises(UserError, match=f"{name} has format version 99.*upgrade"):
+        OPENERS[name](stored)
+    assert path.read_bytes() == newer

@@ -9,12 +9,12 @@ ifeq ($(ROS_DISTRO),)
   EXTRAS := ros,bench,ray,test
   # uv installs eight times as fast as pip, but has to be told where pip looks.
   SOURCES = $$($(BIN)/pip config list | sed -nE "s/^.*\.(index-url|find-links)='(.+)'/--\1 \2/p" | sort -uk1,1)
-  QUICK_INSTALL = $(BIN)/pip install --quiet uv && $(BIN)/uv pip install --python $(BIN)/python $(SOURCES) $(PACKAGES) ||
+  quickly = $(BIN)/pip install --quiet uv && $(BIN)/uv pip install --quiet --python $(BIN)/python $(SOURCES) $(1) ||
 else
   EXTRAS := bench,ray,test
   VENV_FLAGS := --system-site-packages
 endif
-PACKAGES = --quiet --constraint constraints.txt --editable ".[$(EXTRAS)]"
+install = $(call quickly,$(1)) $(BIN)/pip install --quiet $(1)
 
 .PHONY: setup train test lint test-kernels
 
@@ -23,7 +23,7 @@ setup: .venv/ready
 .venv/ready: setup.py constraints.txt scripts/build_tf2_msgs.py
 	$(PYTHON) -m venv $(VENV_FLAGS) .venv
 	touch .venv/COLCON_IGNORE
-	$(QUICK_INSTALL) $(BIN)/pip install $(PACKAGES)
+	$(call install,--constraint constraints.txt --editable ".[$(EXTRAS)]")
 	$(BIN)/python -c "import sweeper_rl.study.train, sweeper_rl.cli.identify, sweeper_rl.ros.nodes.policy" & \
 	  $(BIN)/python scripts/build_tf2_msgs.py || echo "The nodes will run without TF."; wait
 	touch $@
@@ -35,7 +35,11 @@ train: setup
 # These tests compile most kernels. Run beside the linters, they spare every later process from compiling its own.
 FIRST := test/task test/worlds
 
-test: setup
+# ROS 2 Jazzy's numpy, for the test of a robot's install.
+.venv/numpy1: | setup
+	$(call install,--target $@ numpy==1.26.4 scipy)
+
+test: setup .venv/numpy1
 	$(MAKE) --jobs 2 --output-sync lint test-kernels
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(addprefix --ignore=,$(FIRST))
 

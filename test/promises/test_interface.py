@@ -46,7 +46,7 @@ def command_line():
     for command, parser in commands.choices.items():
         for action in parser._actions[1:]:
             line = f"sweeper {command} {''.join(action.option_strings) or action.dest.upper()}"
-            yield line + f" x{action.nargs}" * (action.nargs is not None) + " required" * action.required
+            yield line + f" x{action.nargs}" * (action.nargs is not None) + " required" * (action.required and action.nargs != "*")
             yield from (f"{line} {choice}" for choice in action.choices or ())
     yield from (f"policy {name}" for name in BUILT_IN)
     yield from (f"{path.parent.name} {path.stem}" for path in share("config").glob("[pr][ro]*ts/*.yaml"))
@@ -58,8 +58,6 @@ def command_line():
 
 def graph(ros):
     for name in NODES:
-        ros.start_node(name, *["out:=bag"] * (name == "calibrator"))
-    for name in NODES:
         names = ros.call(f"/{name}/list_parameters", ListParameters).result.names
         yield from (f"node {name} parameter {x}" for x in names if not any(word in x for word in OF_ANY_NODE))
         for role in ("publisher", "subscriber", "service"):
@@ -69,8 +67,14 @@ def graph(ros):
 
 
 def test_the_interface_is_what_was_promised(ros):
-    offered = {*python(ros.folder), *command_line(), *graph(ros)}
-    (ros.folder / "offered.txt").write_text("".join(f"{line}\n" for line in sorted(offered)))
+    for name in NODES:
+        ros.start_node(name, *["out:=bag"] * (name == "calibrator"))
     promised = set((Path(__file__).parent / "interface.txt").read_text().splitlines())
+    offered = {*python(ros.folder), *command_line()}
+    for _ in range(20):  # discovery may lag behind a node's first answer
+        offered |= set(graph(ros))
+        if promised <= offered:
+            break
+    (ros.folder / "offered.txt").write_text("".join(f"{line}\n" for line in sorted(offered)))
     assert not promised - offered, "a released name is gone"
     assert not offered - promised, f"add these to interface.txt; all are in {ros.folder}/offered.txt"

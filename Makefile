@@ -33,7 +33,7 @@ train: setup
 	$(BIN)/sweeper up train_sim $(ARGS)
 
 # These tests compile most kernels. Run beside the linters, they spare every later process from compiling its own.
-FIRST := test/task test/worlds
+FIRST := test/task test/worlds test/control
 
 # ROS 2 Jazzy's numpy, for the test of a robot's install.
 .venv/numpy1: | setup
@@ -41,7 +41,7 @@ FIRST := test/task test/worlds
 
 test: setup .venv/numpy1
 	$(MAKE) --jobs 2 --output-sync lint test-kernels
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(addprefix --ignore=,$(FIRST))
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(addprefix --ignore=,$(FIRST))
 
 test-kernels: setup
 	$(BIN)/pytest $(FIRST)

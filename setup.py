@@ -44,7 +44,18 @@ setup(
         "ros": ["ros-rclpy[fastrtps]", "ros-common-interfaces"],
         "bench": ["stable-baselines3>=2.6"],
         "ray": ["ray>=2.40"],
-        "test": ["colcon-bash", "colcon-ros", "hypothesis", "import-linter", "mypy", "playwright", "pytest", "pytest-xdist", "ruff", "types-PyYAML"],
+        "test": [
+            "colcon-bash",
+            "colcon-ros",
+            "hypothesis",
+            "import-linter",
+            "mypy",
+            "playwright",
+            "pytest",
+            "pytest-xdist",
+            "ruff",
+            "types-PyYAML",
+        ],
     },
     entry_points={
         "console_scripts": [

@@ -39,7 +39,9 @@ def read_yaml(path: Path, kind: str) -> dict[str, Any]:
     except OSError as error:
         raise UserError(f"cannot read {kind} {path}: {error.strerror}; check the path") from None
     except (yaml.YAMLError, RecursionError) as error:
-        raise UserError(f"{kind} {path} is not valid YAML: {error}; mend it and save it as UTF-8") from None
+        raise UserError(
+            f"{kind} {path} is not valid YAML: {error}; mend it, use plain spaces, and save it as UTF-8"
+        ) from None
     if not isinstance(content, dict):
         raise UserError(f"{kind} {path} holds no settings; write them as `key: value` lines")
     return content

@@ -2,6 +2,7 @@ import os
 
 # Before Numba or ROS loads, and inherited by every process that a test starts.
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
+os.environ["NUMBA_OPT"] = "1"  # compiles sooner, and with those checks runs as fast
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # tests share the cores

@@ -144,7 +144,8 @@ def to_yaml(config: Config, notes: Mapping[str, str] | None = None) -> str:
 
 
 def _scalar(value: Any) -> str:
-    style = '"' if isinstance(value, str) and not value.isprintable() else None  # a note stays on one line
+    # In double quotes a note stays on one line, and survives a terminal that escapes what it cannot show.
+    style = '"' if isinstance(value, str) and not (value.isascii() and value.isprintable()) else None
     text = yaml.safe_dump([value], default_style=style, default_flow_style=True, width=math.inf, allow_unicode=True)
     return text.strip()[1:-1]
 

@@ -46,7 +46,11 @@ def command_line():
     for command, parser in commands.choices.items():
         for action in parser._actions[1:]:
             line = f"sweeper {command} {''.join(action.option_strings) or action.dest.upper()}"
-            yield line + f" x{action.nargs}" * (action.nargs is not None) + " required" * (action.required and action.nargs != "*")
+            yield (
+                line
+                + f" x{action.nargs}" * (action.nargs is not None)
+                + " required" * (action.required and action.nargs != "*")
+            )
             yield from (f"{line} {choice}" for choice in action.choices or ())
     yield from (f"policy {name}" for name in BUILT_IN)
     yield from (f"{path.parent.name} {path.stem}" for path in share("config").glob("[pr][ro]*ts/*.yaml"))

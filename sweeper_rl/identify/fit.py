@@ -182,6 +182,7 @@ def _drop_vague(
 def _least_idle(problem: Problem, values: dict[str, float], name: str, value: float, high: float) -> float:
     """A limit that was not reached keeps its nominal value, unless the base plainly did better than that."""
     allowed = 1.02 * problem.cost(values | {name: math.inf})
+    step = 1.01 if name in CAPS else 1.25  # the policy drives at a cap, so any excess is a command that is not obeyed
     while value < high and problem.cost(values | {name: value}) > allowed:
-        value = min(1.25 * value, high)
+        value = min(step * value, high)
     return value

@@ -117,8 +117,10 @@ class _Heard:
             rate = (len(heard) - 1) / max(heard[-1][0] - heard[0][0], 1e-3)
             offset = float(np.median([seconds(x.header.stamp) - arrival for arrival, x in heard]))
             qos = publishers[0].qos_profile.reliability.name.lower().replace("_", " ")
-            yield Finding(OK, topic, f"{kind}, {qos}, {rate:.1f} Hz, stamps {offset:+.2f} s from this clock")
-            if key != "battery" and (fault := clock_fault(key, offset, self._config.safety)):
+            timed = key != "battery"  # its stamps are never read, and some drivers leave them at 0
+            stamps = f", stamps {offset:+.2f} s from this clock" * timed
+            yield Finding(OK, topic, f"{kind}, {qos}, {rate:.1f} Hz{stamps}")
+            if timed and (fault := clock_fault(key, offset, self._config.safety)):
                 yield Finding(level, topic, fault)
             if key in NEEDED and rate * self._config.safety.timeout < 1.5:
                 yield Finding(FAULT, topic, "is too slow for safety.timeout; speed it up, or mend the network")

@@ -48,6 +48,12 @@ def test_what_a_log_cannot_show_stays_nominal(identify, columns, unknown):
     assert parameters[unknown]["value"] == getattr(Config().robot, unknown)
 
 
+def test_a_wheel_limit_that_the_base_passed_is_raised_no_further_than_it_drove(identify, tmp_path):
+    (tmp_path / "robot.yaml").write_text("robot: {max_wheel_speed: 0.33}")
+    fastest = (np.abs(ordinary_drive()[:, 1:3]) @ (1, Config().robot.track / 2)).max()
+    assert 0.33 < identify(csv_text())["parameters"]["max_wheel_speed"]["value"] < fastest
+
+
 def test_the_held_out_part_changes_no_value(identify, tmp_path):
     rows = ordinary_drive().copy()
     rows[430:, 1:3] *= 0.5

@@ -43,7 +43,9 @@ def lidars(out: Path, episodes: int) -> dict[str, Summary]:
 def profiles(out: Path, episodes: int) -> dict[str, Summary]:
     changes = MORE_TIME | {"task.litter_min": 0, "task.litter_max": 0}
     return {
-        name: measure("pretrained", "rooms", episodes, out / name, robot=name, changes=changes) for name in PROFILES
+        f"{name}, {policy}": measure(policy, "rooms", episodes, out / name, robot=name, changes=changes)
+        for name in PROFILES
+        for policy in ("pretrained", "planner")
     }
 
 

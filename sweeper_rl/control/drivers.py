@@ -3,7 +3,7 @@
 from typing import Literal
 
 from sweeper_rl.config.load import load_config
-from sweeper_rl.config.schema import Config
+from sweeper_rl.config.schema import Config, limits
 from sweeper_rl.control.lookahead import Guide
 from sweeper_rl.control.policy_file import Network, load_policy
 from sweeper_rl.errors import UserError
@@ -34,11 +34,14 @@ def defaults_for(driver: Driver) -> Config:
 
 
 def fitted(config: Config, driver: Driver) -> Config:
-    """The config with the network's own observation and hold. Only the brake is the user's to change."""
+    """The config with the network's own observation, hold and arcs. Only the brake is the user's to change."""
     if not isinstance(driver, Network):
         return config
     brake = config.policy.model_dump(include={"brake", "brake_margin", "corner_margin"})
-    return config.model_copy(update={"policy": driver.settings.model_copy(update=brake)})
+    # On a slow base that can turn fast, a gentle correction would be a swerve.
+    learned = max(driver.robot.max_turn * (config.robot.max_speed / driver.robot.max_speed), limits("max_turn")[0])
+    robot = config.robot.model_copy(update={"max_turn": min(config.robot.max_turn, learned)})
+    return config.model_copy(update={"policy": driver.settings.model_copy(update=brake), "robot": robot})
 
 
 def starting_network(config: Config) -> Network | None:

@@ -42,7 +42,7 @@ class Cleaner:
     def use(self, driver: Driver, config: Config) -> None:
         """Drive with this from the next decision on."""
         self.driver, config = driver, fitted(config, driver)
-        if config.policy != self._job.config.policy:
+        if (config.policy, config.robot) != (self._job.config.policy, self._job.config.robot):
             self._job.restart(config)
         elif self._pilot:
             self._pilot.driver = driver

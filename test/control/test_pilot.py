@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from helpers import QUIET, box_scene, config_with, started
 
-from sweeper_rl.control.drivers import load_driver
+from sweeper_rl.config.load import load_config
+from sweeper_rl.control.drivers import fitted, load_driver
 from sweeper_rl.control.pilot import Pilot
 from sweeper_rl.control.policy_file import Network
 from sweeper_rl.env.episodes import home_site
@@ -31,6 +32,17 @@ def test_it_cleans_two_rooms_in_pybullet(name):
     assert pilot.ending() == "finished" and job["removed"] == 2
     assert job["steps"] < 1800 and job["contacts"] < 15
     assert pilot.assisted_steps / job["steps"] < 0.15 or name == "planner"
+
+
+def test_the_shipped_network_keeps_its_arcs_on_a_slow_base_that_turns_fast():
+    config, network = load_config(robot="turtlebot4"), load_driver("pretrained")
+    assert fitted(config, "planner") == config and fitted(load_config(), network).robot == network.robot
+    jobs = []
+    for robot in (fitted(config, network).robot, config.robot):
+        env = started("twin", {f"robot.{name}": x for name, x in robot}, box_scene(3, 3), (1, 1, 0))
+        run(env, network)
+        jobs.append(env.jobs[0])
+    assert jobs[0]["finished"] and jobs[0]["steps"] < 0.7 * jobs[1]["steps"]
 
 
 def test_looking_ahead_leaves_the_real_job_as_it_was():

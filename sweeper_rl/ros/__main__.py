@@ -25,12 +25,14 @@ def _spin(name: str, stop: StopRequest) -> int:
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
+    from threadpoolctl import threadpool_limits
 
     try:  # rclpy's own handlers would end the context before a last zero could be sent
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
         raise UserError(f"ROS cannot start: {error}; check the arguments and the parameter file") from None
     node = importlib.import_module(f"sweeper_rl.ros.nodes.{name}").NODE()
+    threadpool_limits(1, "blas")  # on a busy machine, two threads make a small network many times slower
     executor = SingleThreadedExecutor()
     try:
         node.warn_of_strays()

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from sweeper_rl.config.load import changed
 from sweeper_rl.config.schema import Config
@@ -98,6 +99,7 @@ def _results(spec: Evaluation, episodes: int) -> Iterator[dict[str, Any]]:
 def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     use_threads(1)
+    threadpool_limits(1, "blas")
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

@@ -21,7 +21,7 @@ from sweeper_rl.env.episodes import home_site
 from sweeper_rl.errors import UserError
 from sweeper_rl.estimate.walls import Walls
 from sweeper_rl.ros import messages
-from sweeper_rl.ros.locator import Scan, follow_map
+from sweeper_rl.ros.locator import follow_map
 from sweeper_rl.ros.messages import LATCHED
 from sweeper_rl.ros.node import SweeperNode
 from sweeper_rl.ros.senses import Senses
@@ -47,7 +47,6 @@ class LiveJob:
         self.config, self._on_start, self._on_step, self._on_doubt = config, on_start, on_step, on_doubt
         self.doubts, self._check_pose = 0, check_pose  # such steps in a row
         self._walls: Walls | None = None
-        self._judged_scan: Scan | None = None
         self.task: Task | None = None
         self.began, self.waiting_for = Time(), "a map and a pose"
         self.episode: dict[str, float] = {}  # what a simulator tells; empty on a real robot
@@ -125,10 +124,10 @@ class LiveJob:
     def _on_frame(self) -> None:
         frame = self.senses.frames[0, 0]
         fresh, self._judged_at = frame["t"] != self._judged_at, float(frame["t"])
-        scan, judged = self.senses.locator.scan, self._judged_scan
-        # After a stall, queued odometry trails the newest scan. That is one doubt, not one for each message.
-        if not (scan and scan is judged and scan.t > frame["t"] + STEP):
-            self.doubts, self._judged_scan = self.doubts + 1 if self._belied() else 0, scan
+        if not self._belied():
+            self.doubts = 0
+        elif not self.doubts or self.senses.scan_age >= -STEP:  # odometry that trails the scan is one doubt in all
+            self.doubts += 1
         if self.doubts:
             self.waiting_for = f"a better pose: {LOST}"
             self._on_doubt()

@@ -14,6 +14,7 @@ from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
 from ros_harness import NODE
 from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Float64MultiArray
 
 from sweeper_rl.core.mapfile import save_map
@@ -166,6 +167,29 @@ def test_sparse_poses_on_a_curve_paint_what_dense_ones_would_and_parking_is_no_a
         topics.publish_step(stamp)
         ros.until(lambda stamp=stamp: live.senses.stamp == stamp)
     assert live.task.jobs["swept"][0] == pytest.approx(direct.jobs["swept"][0], rel=0.02) and not doubts
+
+
+def test_odometry_that_trails_the_scans_is_one_doubt_but_a_wrong_pose_is_many(ros):
+    live = LiveJob(ros.node, config_with(), lambda: None, lambda: None, check_pose=True)
+    odometry, scans = ros.node.create_publisher(Odometry, "odom", 1), ros.node.create_publisher(LaserScan, "scan", 1)
+    ros.node.create_publisher(OccupancyGrid, "map", LATCHED).publish(messages.map_message(box_scene(), Time(sec=1)))
+    poses = ros.node.create_publisher(PoseWithCovarianceStamped, "amcl_pose", LATCHED)
+    poses.publish(pose_at(Time(sec=1), (2, 2, 0)))
+    ros.until(lambda: live.task, lambda: odometry.publish(Odometry(header=messages.header(Time(sec=1), "odom"))))
+
+    def doubts_after(ticks, lead):
+        for tick in ticks:
+            moved, scanned = (Time(sec=k // 10, nanosec=k % 10 * 10**8) for k in (tick, tick + lead))
+            scan = LaserScan(header=messages.header(scanned, "laser"), angle_increment=0.1, range_max=9.0)
+            scan.ranges = [3.5] * 62  # through every wall
+            scans.publish(scan)
+            ros.until(lambda stamp=scanned: live.senses.locator.scan and live.senses.locator.scan.stamp == stamp)
+            odometry.publish(Odometry(header=messages.header(moved, "odom")))
+            ros.until(lambda stamp=moved: live.senses.stamp == stamp)
+        return live.doubts
+
+    assert doubts_after(range(11, 31), lead=30) == 1  # as while a node works off its queue after a stall
+    assert doubts_after(range(31, 41), lead=0) == 11
 
 
 def drain(ros):

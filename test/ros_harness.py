@@ -1,7 +1,9 @@
 """Real node processes and a probe node, on a ROS domain of the test's own."""
 
+import contextlib
 import itertools
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -91,8 +93,11 @@ class Ros:
 
     def close(self):
         for process in self.processes:
-            if family(process):
+            if members := family(process):
+                leftovers = [path for pid in members for path in shared_memory(pid)]
                 os.killpg(process.pid, signal.SIGKILL)
+                for path in leftovers:
+                    path.unlink(missing_ok=True)
             process.wait()
         for thing in self.closing:
             thing.close()
@@ -102,6 +107,14 @@ class Ros:
 
 def nodes_of(launcher):
     return {words[3]: pid for pid, (parent, words) in family(launcher).items() if parent == launcher.pid}
+
+
+def shared_memory(pid):
+    """Fast DDS's segment and its lock. A killed node leaves them, and a few test runs would fill a small /dev/shm."""
+    with contextlib.suppress(OSError):  # it ended meanwhile
+        for path in map(os.readlink, Path(f"/proc/{pid}/fd").iterdir()):
+            if lock := re.fullmatch(r"(/dev/shm/fast\w+_[0-9a-f]{16})_el", path):
+                yield from (Path(lock[0]), Path(lock[1]))
 
 
 def family(process):

@@ -16,7 +16,7 @@ else
 endif
 install = $(call quickly,$(1)) $(BIN)/pip install --quiet $(1)
 
-.PHONY: setup train test lint test-kernels
+.PHONY: setup train test lint test-kernels test-light
 
 setup: .venv/ready
 
@@ -34,17 +34,22 @@ train: setup
 
 # These tests compile most kernels. Run beside the linters, they spare every later process from compiling its own.
 FIRST := test/task test/worlds test/control
+# These need few kernels, so they use the core that the linters leave free.
+LIGHT := test/config test/core test/identify test/estimate
 
 # ROS 2 Jazzy's numpy, for the test of a robot's install.
 .venv/numpy1: | setup
 	$(call install,--target $@ numpy==1.26.4 scipy)
 
 test: setup .venv/numpy1
-	$(MAKE) --jobs 2 --output-sync lint test-kernels
-	$(BIN)/pytest --numprocesses 2 --dist worksteal $(addprefix --ignore=,$(FIRST))
+	$(MAKE) --jobs 2 --output-sync test-light test-kernels
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(addprefix --ignore=,$(FIRST) $(LIGHT))
 
 test-kernels: setup
 	$(BIN)/pytest $(FIRST)
+
+test-light: lint
+	$(BIN)/pytest $(LIGHT)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -92,6 +92,11 @@ class Ros:
         return process.returncode
 
     def close(self):
+        # Ours go first: Fast DDS can crash or hang while it closes a port that a peer was just killed in.
+        for thing in self.closing:
+            thing.close()
+        self.node.destroy_node()
+        self.context.shutdown()
         for process in self.processes:
             if members := family(process):
                 leftovers = [path for pid in members for path in shared_memory(pid)]
@@ -99,10 +104,6 @@ class Ros:
                 for path in leftovers:
                     path.unlink(missing_ok=True)
             process.wait()
-        for thing in self.closing:
-            thing.close()
-        self.node.destroy_node()
-        self.context.shutdown()
 
 
 def nodes_of(launcher):

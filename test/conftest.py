@@ -4,6 +4,7 @@ import os
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
 os.environ["NUMBA_OPT"] = "1"  # compiles sooner, and with those checks runs as fast
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["FASTDDS_DEFAULT_PROFILES_FILE"] = os.path.join(os.path.dirname(__file__), "fastdds.xml")
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # tests share the cores
 

@@ -43,9 +43,16 @@ def _nodes(context: Any, stack: str) -> list[Node]:
     if planned.returncode:
         raise RuntimeError(planned.stderr.strip())
     sys.stderr.write(planned.stderr)  # warnings about the map
-    shown = {"output": "screen", "output_format": "{line}", "sigterm_timeout": SAVE_SECONDS}
     return [
-        Node(executable=program, arguments=rest, exec_name=name, on_exit=partial(_ended, name), **shown)
+        Node(
+            executable=program,
+            arguments=rest,
+            exec_name=name,
+            on_exit=partial(_ended, name),
+            output="screen",
+            output_format="{line}",
+            sigterm_timeout=SAVE_SECONDS,
+        )
         for name, (program, *rest) in json.loads(planned.stdout).items()
     ]
 

@@ -81,7 +81,8 @@ def test_run_sim_cleans_a_map_and_stops_when_a_node_dies(ros):
     assert "damaged" in ros.call("/policy/start_cleaning").message
     assert ros.set("policy", "policy.path", "pretrained").successful
     assert ros.call("/policy/load").success and ros.call("/policy/start_cleaning").success
-    ros.until(lambda: float(ros.status("reward_monitor").get("coverage", 0)) > 0.5)
+    ros.until(lambda: "lost" in ros.log or float(ros.status("reward_monitor").get("coverage", 0)) > 0.5)
+    assert "lost" not in ros.log
     true = {seconds(message.header.stamp): read_pose(message.pose.pose) for message in truth}
     pairs = [(true.get(seconds(message.header.stamp)), read_pose(message.pose.pose)) for message in poses]
     errors = [math.dist(real[:2], believed[:2]) for real, believed in pairs if real]

@@ -49,6 +49,8 @@ class Robot(Section):
     def _wheels_fit(self) -> "Robot":
         if self.track >= 2 * self.radius:
             raise ValueError("track should be less than twice the radius, so that the wheels are inside the body")
+        if self.wheel_radius > self.radius:
+            raise ValueError("wheel_radius should not be above radius, or the wheels would be larger than the body")
         return self
 
 
@@ -105,6 +107,7 @@ class Noise(Section):
     accelerometer: Real = key(0.05, "standard deviation, m/s^2", 0, 5)
     battery: Real = key(0.001, "standard deviation, share of a full charge", 0, 0.2)
     litter: Real = key(0.01, "standard deviation of a reported piece's position, m", 0, 0.03)
+    walls: Real = key(0.0, "the simulated walls stand up to this far off the map's, either way, m", 0, 0.1)
 
 
 class Task(Section):

@@ -8,7 +8,7 @@ from geometry_msgs.msg import Twist, TwistStamped
 from helpers import box_scene
 from nav_msgs.msg import Odometry
 from rclpy.time import Time
-from sensor_msgs.msg import BatteryState, LaserScan
+from sensor_msgs.msg import BatteryState, Imu, LaserScan
 from tf2_msgs.msg import TFMessage
 
 from sweeper_rl.core.geometry import advance
@@ -23,22 +23,34 @@ from sweeper_rl.worlds.bullet import BulletWorld
 class StandIn:
     """It holds its last command for ever, speaks best effort, varies its beam count and writes no return as 0."""
 
-    def __init__(self, ros, config, scene=None, start=(1.0, 2.0, 0.0), namespace=""):
+    def __init__(self, ros, config, scene=None, start=(1.0, 2.0, 0.0), namespace="", prefixed=False):
+        """A `prefixed` base puts its namespace before its frames, and publishes them on the global TF topics."""
         self.scanning, self.blind, self.view, self.clock_offset, self.percentage = True, False, 1.0, 0.0, math.nan
+        self.cropped = None  # (from, to) in degrees from straight ahead, where the scan is NaN
+        self.imu_flipped = None  # whether it hangs upside down, which TF does not say; None for no IMU
+        self.twist_scale = 1.0
+        self._prefix, tf_namespace = (f"{namespace.strip('/')}/", "") if prefixed else ("", namespace)
         self.commands, self.stamps, self.steps = [], [], 0
         self._config, self._odometry, self._random = config, (0.0, 0.0, 0.0), np.random.default_rng(0)
         self._world = BulletWorld(config, [], 1, 1)
         self.put(start, scene or box_scene())
         base, robot, node = config.base, config.robot, ros.node
         topics = {base.scan_topic: LaserScan, base.odom_topic: Odometry, base.battery_topic: BatteryState}
+        topics[base.imu_topic] = Imu
         self._send = {
             kind: node.create_publisher(kind, f"{namespace}/{topic}", messages.SENSOR).publish
             for topic, kind in topics.items()
         }
-        self._send[TFMessage] = node.create_publisher(TFMessage, f"{namespace}/tf", 10).publish
+        self._send[TFMessage] = node.create_publisher(TFMessage, f"{tf_namespace}/tf", 10).publish
         turned = messages.quaternion(robot.lidar_yaw, roll=math.pi * robot.lidar_flipped)
-        mount = transform(Time().to_msg(), base.frame, "lidar", (robot.lidar_x, robot.lidar_y, 0.1), turned)
-        node.create_publisher(TFMessage, f"{namespace}/tf_static", messages.LATCHED).publish(
+        mount = transform(
+            Time().to_msg(),
+            self._prefix + base.frame,
+            self._prefix + "lidar",
+            (robot.lidar_x, robot.lidar_y, 0.1),
+            turned,
+        )
+        node.create_publisher(TFMessage, f"{tf_namespace}/tf_static", messages.LATCHED).publish(
             TFMessage(transforms=[mount])
         )
         node.create_subscription(
@@ -72,15 +84,27 @@ class StandIn:
         if self.scanning and not self._world.scan_age[0]:
             self._send[LaserScan](self._scan(stamp))
         self._send[BatteryState](BatteryState(percentage=float(self.percentage), voltage=11.0))
-        self._send[TFMessage](TFMessage(transforms=[planar(stamp, "odom", base.frame, self._odometry)]))
-        odometry = Odometry(header=messages.header(stamp, "odom"), child_frame_id=base.frame)
+        if self.imu_flipped is not None:
+            self._send[Imu](self._imu(stamp, float(frame["turn"])))
+        odom_frame, base_frame = self._prefix + "odom", self._prefix + base.frame
+        self._send[TFMessage](TFMessage(transforms=[planar(stamp, odom_frame, base_frame, self._odometry)]))
+        odometry = Odometry(header=messages.header(stamp, odom_frame), child_frame_id=base_frame)
         odometry.pose.pose = messages.pose_message(self._odometry)
-        odometry.twist.twist = messages.twist(frame["speed"], frame["turn"])
+        odometry.twist.twist = messages.twist(self.twist_scale * frame["speed"], self.twist_scale * frame["turn"])
         self._send[Odometry](odometry)
+
+    def _imu(self, stamp, turn):
+        imu, sign = Imu(header=messages.header(stamp, self._prefix + "imu_link")), -1 if self.imu_flipped else 1
+        imu.linear_acceleration.z, imu.angular_velocity.z = sign * 9.81, sign * turn
+        return imu
 
     def _scan(self, stamp):
         first, ranges = self._random.integers(5), np.nan_to_num(self._world.scans[0], posinf=0) * (not self.blind)
-        scan = LaserScan(header=messages.header(stamp, "lidar"), range_max=100.0)
+        if self.cropped:
+            robot = self._config.robot
+            degrees = np.degrees(robot.lidar_yaw + self._world.bearings * (-1 if robot.lidar_flipped else 1))
+            ranges[(degrees - self.cropped[0]) % 360 <= self.cropped[1] - self.cropped[0]] = np.nan
+        scan = LaserScan(header=messages.header(stamp, self._prefix + "lidar"), range_max=100.0)
         scan.angle_min, scan.angle_increment = float(self._world.bearings[first]), math.tau / len(ranges)
         scan.ranges = ranges[first : round(self.view * len(ranges))].tolist()
         return scan

@@ -14,13 +14,14 @@ def run(arguments: Namespace) -> int:
     if not 1 <= arguments.seconds <= 60:
         raise UserError(f"--seconds should be 1 to 60, but is {arguments.seconds}; correct it")
     namespace = read_namespace(arguments.namespace)
-    from sweeper_rl.ros.preflight import FAULT, preflight
+    from sweeper_rl.ros.checks.findings import Level
+    from sweeper_rl.ros.preflight import preflight
 
     findings = preflight(config, namespace, arguments.seconds)
-    faults = sum(finding.level == FAULT for finding in findings)
+    faults = sum(finding.level is Level.FAULT for finding in findings)
     if arguments.json:
         print(json.dumps({"ready": not faults, "findings": [finding._asdict() for finding in findings]}))
     else:
-        print(*(f"{level:8}{subject}: {text}" for level, subject, text in findings), sep="\n")
+        print(*(f"{level.value:8}{subject}: {text}" for level, subject, text in findings), sep="\n")
         print(f"Not ready: {faults} to mend." if faults else "Ready.")
     return int(faults > 0)

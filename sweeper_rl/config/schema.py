@@ -6,9 +6,11 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field, model_validator
 
 from sweeper_rl.config.learning import Groups, Stopping, Train
-from sweeper_rl.config.section import Count, Interval, Real, RosName, Section, Weight, Word, key
+from sweeper_rl.config.section import Count, Interval, Listed, Real, RosName, Section, Weight, Word, key
 
 CONFIG_VERSION = 1
+Vendor = Literal["plain", "create3", "neato", "roomba"]
+HazardTopic = Literal["bumper", "cliff", "wheel_drop", "hazard_detection", "bump", "wheeldrop"]
 
 
 class Robot(Section):
@@ -67,7 +69,7 @@ class Base(Section):
     battery_full: Real = key(1.0, "its `percentage` when full: 1 or 100", 0.01, 1000)
     pickup_topic: RosName = key("litter/removed", "PointStamped, one per piece removed")
     frame: str = key("base_footprint", "the child of `odom` in TF, at the axle's midpoint")
-    hazards: Annotated[Literal["plain", "create3", "neato"], Word] = key("plain", "a vendor's hazard messages to read")
+    hazards: Annotated[Vendor, Word] = key("plain", "whose hazard topics the gate needs: create3, neato or roomba")
     urdf: str = key("", "a URDF that gives the geometry which the robot file leaves out, and the simulated shape")
 
 
@@ -93,6 +95,7 @@ class Safety(Section):
     clock_offset: Real = key(0.5, "a real robot does not start if a sensor's stamps are further off, s", 0.05, 1e9)
     lost_share: Real = key(0.3, "lost, when beams through mapped walls exceed this share of those that fit", 0, 100)
     low_battery: Real = key(0.15, "share of a full charge at which the job pauses", 0, 1)
+    waived: Annotated[tuple[HazardTopic, ...], Listed] = key((), "hazard topics that the robot may drive without")
 
 
 class Noise(Section):

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from sweeper_rl.config.schema import Config
+from sweeper_rl.control.blind_sectors import BlindSector
 from sweeper_rl.core.drive import speed_limit, to_base
 from sweeper_rl.core.types import Floats
 from sweeper_rl.errors import UserError
@@ -14,7 +15,8 @@ STOP: Command = (0.0, 0.0)
 ZEROS_FOR = 0.5  # s; then the gate goes quiet, so that something else can drive the base
 TELEOP_HOLDS = 1.0  # s after its last message
 CREEP = 0.05  # m/s while the bumper is pressed
-OPEN = "idle", "passing policy", "slowing policy"  # the states in which the policy's commands reach the base
+TURNING_ONLY = "turning only: the lidar is blind ahead, or faces something dark"
+OPEN = "idle", "passing policy", "slowing policy", TURNING_ONLY  # the policy's commands reach the base in these
 
 
 class Gate:
@@ -24,7 +26,9 @@ class Gate:
         self._robot, self._safety, self._to_base = config.robot, config.safety, to_base(config.robot)
         self._timeout, self.armed = timeout or math.inf, armed
         self.faults: dict[str, str] = {}  # each disarms, and bars arming while it lasts
+        self.waiting_for = ""  # it holds the robot still, but does not disarm
         self.bumped = False
+        self.blind_sector: BlindSector | None = None  # in the way forward
         self._disarmed_by = ""
         self._wanted, self._source, self._asked_at, self._new = STOP, "", -math.inf, False
         self._scanned_at, self._scan_fault = -math.inf, "no scan yet"
@@ -78,20 +82,33 @@ class Gate:
     def _fault(self) -> str:
         return "; ".join(sorted(self.faults.values()))
 
+    def _blindness(self) -> str:
+        assert self.blind_sector
+        remedy = "uncover it, or stop cropping its scan" if self.blind_sector.certain else "turn, or uncover it"
+        return f"the lidar is blind {self.blind_sector.sector}; {remedy}"
+
     def _refusal(self, now: float) -> str:
         if self.faults:
             return f"fault: {self._fault()}"
         if not self.armed:
             return f"disarmed after {self._disarmed_by}" if self._disarmed_by else "disarmed"
+        if self.waiting_for:
+            return f"waiting: {self.waiting_for}"
         if now - self._scanned_at > self._timeout:
             return f"stopped: {self._scan_fault}"
-        if not self._source or now - self._asked_at > self._timeout:
+        commanded = bool(self._source) and now - self._asked_at <= self._timeout
+        if self.blind_sector and self.blind_sector.certain and not (commanded and self._source == "teleop"):
+            return f"stopped: {self._blindness()}"
+        if not commanded:
             return "idle" if now >= self._teleop_until else "passing teleop"
         return "" if all(map(math.isfinite, self._wanted)) else f"stopped: a command from {self._source} was not finite"
 
     def _limited(self) -> Command:
         turn = min(max(self._wanted[1], -self._robot.max_turn), self._robot.max_turn)
         speed = min(max(self._wanted[0], 0.0), float(speed_limit(self._robot, np.array(turn))))
+        if self.blind_sector:
+            self.state = TURNING_ONLY if self._source == "policy" else f"teleop may only turn: {self._blindness()}"
+            return 0.0, turn
         safe = min(self._top_speed[self._source], CREEP if self.bumped else math.inf)
         self.state = f"{'slowing' if safe < speed else 'passing'} {self._source}"
         return min(speed, safe), turn

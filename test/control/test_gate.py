@@ -1,5 +1,4 @@
 import math
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,7 +7,6 @@ from helpers import config_with
 from sweeper_rl.control.gate import STOP, Gate
 from sweeper_rl.core.drive import to_true
 from sweeper_rl.errors import UserError
-from sweeper_rl.ros.hazards import VENDORS
 
 CLEAR = np.zeros((0, 2))
 
@@ -89,9 +87,10 @@ def test_it_slows_for_what_is_in_its_lane_and_not_on_the_map():
     assert speed(0.3, 0, mapped=True, source="teleop") == speed(0.3, 0)
 
 
-def test_only_a_vendors_dangerous_hazards_count():
-    def create3(*types):
-        found = VENDORS["create3"].read(SimpleNamespace(detections=[SimpleNamespace(type=x) for x in types]))
-        return {name for name, present in found.items() if present}
-
-    assert (create3(0, 3, 5), create3(1), create3(2, 4)) == (set(), {"bumper"}, {"cliff", "wheel_drop"})
+def test_waiting_holds_the_robot_without_disarming():
+    gate = gate_with()
+    passed(gate, (0.2, 0), 0)
+    gate.waiting_for = "cliff is silent"
+    assert passed(gate, (0.2, 0), 0.1, "teleop") == STOP and gate.state == "waiting: cliff is silent"
+    gate.waiting_for = ""
+    assert passed(gate, (0.2, 0), 2) == (0.2, 0)

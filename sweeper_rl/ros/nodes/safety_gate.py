@@ -4,24 +4,32 @@ import time
 from functools import partial
 
 from geometry_msgs.msg import PoseWithCovarianceStamped, Twist, TwistStamped
-from std_msgs.msg import Bool, String
+from std_msgs.msg import String
 from std_srvs.srv import SetBool
 
-from sweeper_rl.control.gate import STOP, Command, Gate
+from sweeper_rl.control.blind_sectors import Lookout, View
+from sweeper_rl.control.gate import STOP, TURNING_ONLY, Command, Gate
+from sweeper_rl.control.hazard_readings import Hazard, Hazards
 from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.stamped import read_twist
+from sweeper_rl.core.types import Pose
 from sweeper_rl.errors import UserError
 from sweeper_rl.estimate.walls import Walls
 from sweeper_rl.ros import messages
 from sweeper_rl.ros.graph import clock_fault, command_fault
-from sweeper_rl.ros.hazards import HAZARDS, watch_hazards
-from sweeper_rl.ros.locator import Locator, Scan, follow_map
-from sweeper_rl.ros.messages import COMMAND, LATCHED, SENSOR
+from sweeper_rl.ros.locator import Locator, Motion, Scan, follow_map
+from sweeper_rl.ros.messages import COMMAND, LATCHED
 from sweeper_rl.ros.node import SweeperNode
+from sweeper_rl.ros.stops import StopTopics
+from sweeper_rl.ros.teleop import Teleop
 
 TICK = 0.05  # s
+FOLLOW_EVERY = 0.1  # s between looks at who publishes
+DISCOVERY = 3.5  # s in which ROS finds a publisher that was there first; a missed greeting is repeated after 3 s
+PATIENCE = 5.0  # s for which the robot waits for a missing or silent hazard source, before the gate disarms
 LAST_ZEROS = 4
 STOPPED = "emergency stop; call ~/release, and arm again"
+DISARMING = {Hazard.CLIFF: "a cliff", Hazard.WHEEL_DROP: "a wheel drop"}
 
 
 class SafetyGate(SweeperNode):
@@ -37,53 +45,87 @@ class SafetyGate(SweeperNode):
         self._offsets = dict[str, float]()  # each sensor's least in the last second: one late message is no fault
         self._walls: Walls | None = None
         self._told, self._scanned_at = "", -1.0
+        in_lockstep = timeout == 0  # the world is simulated, and every command has to make a step
+        self._lookout = None if in_lockstep else Lookout(config.robot)
+        self._discovering_until = time.monotonic() + (0 if in_lockstep else DISCOVERY)
+        self._audible_at = time.monotonic()  # when every stop could last be heard
+        self._odometry: Pose = (0.0, 0.0, 0.0)
         self._base = self.create_publisher(TwistStamped if self._stamped else Twist, config.base.cmd_topic, COMMAND)
         self._states = self.create_publisher(String, "gate_state", LATCHED)
 
-        self.create_subscription(Bool, "emergency_stop", self._on_emergency, SENSOR)
-        unheard = watch_hazards(self, config.base, HAZARDS, self._on_hazard)
-        for source in ("teleop", "policy"):
-            self.create_subscription(Twist, f"cmd_vel_{source}", partial(self._ask, source), COMMAND)
+        self._stops = StopTopics(self, config, self._on_hazards)
+        self._teleop = Teleop(self, partial(self._ask, "teleop"))
+        self.create_subscription(Twist, "cmd_vel_policy", lambda x: self._ask("policy", read_twist(x)), COMMAND)
         follow_map(self, self.option("map", "", "a ROS map's YAML, in place of the topic"), self._on_map)
-        self._locator = Locator(self, config, lambda x: self._time("odom", x.t), self._on_scan)
+        self._locator = Locator(self, config, self._on_motion, self._on_scan)
         self.create_subscription(PoseWithCovarianceStamped, "amcl_pose", self._locator.take_pose, LATCHED)
         self.create_service(SetBool, "~/arm", self._arm)
-        self.offer("emergency_stop", partial(self._set_emergency, STOPPED))
-        self.offer("release", partial(self._set_emergency, ""))
+        self.offer("emergency_stop", self._stop)
+        self.offer("release", self._release)
+        self.every(FOLLOW_EVERY, self._inspect_stops)
+        self.every(FOLLOW_EVERY, self._teleop.follow_publishers)
         self.every(TICK, self._act)
         self.every(1.0, self._inspect)
         self.diagnose(lambda: (self._gate.state, {"armed": self._gate.armed}))
-        if unheard:
-            self.get_logger().warning(unheard)
+        self._inspect_stops()
+        if waived := config.safety.waived:
+            self.get_logger().warning(f"the robot may drive without hearing {', '.join(waived)}, as safety.waived says")
 
     def _act(self) -> None:
         """After every event, and on a timer for what does not happen."""
         self._send(self._gate.output(time.monotonic()))
         if (state := self._gate.state) != self._told:
-            if state.startswith(("fault", "disarmed")) or (state.startswith("stopped") and "yet" not in state):
+            is_stopped = state.startswith(("fault", "disarmed", "stopped")) and "yet" not in state
+            if is_stopped or state == TURNING_ONLY:
                 self.get_logger().warning(state)
             self._states.publish(String(data=state))
             self._told = state
 
-    def _ask(self, source: str, message: Twist) -> None:
-        self._gate.ask(source, read_twist(message), time.monotonic())
+    def _ask(self, source: str, command: Command) -> None:
+        self._gate.ask(source, command, time.monotonic())
         self._act()
 
-    def _on_emergency(self, message: Bool) -> None:
-        if message.data:
-            self._set_emergency(STOPPED)
-
-    def _set_emergency(self, text: str) -> str:
-        self._gate.set_fault("emergency", text)
+    def _stop(self) -> str:
+        self._gate.set_fault("emergency", STOPPED)
         self._act()
-        return text or "released; arm to drive"
+        return STOPPED
 
-    def _on_hazard(self, name: str, present: bool) -> None:
-        if name == "bumper":
-            self._gate.bumped = present
-        else:
-            self._gate.set_fault(name, f"a {name.replace('_', ' ')}" * present)
+    def _release(self) -> str:
+        self._stops.emergency.follow_publishers()
+        if self._stops.emergency.is_latched:
+            raise UserError("emergency_stop is still latched true; have its publisher send false, or end that node")
+        self._gate.set_fault("emergency", "")
         self._act()
+        return "released; arm to drive"
+
+    def _on_hazards(self, in_message: Hazards) -> None:
+        if Hazard.EMERGENCY_STOP in in_message:
+            self._stop()
+        self._take_hazards()
+        self._act()
+
+    def _take_hazards(self) -> None:
+        present = self._stops.present
+        self._gate.bumped = Hazard.BUMPER in present
+        for hazard, text in DISARMING.items():
+            self._gate.set_fault(hazard.value, text if hazard in present else "")
+
+    def _inspect_stops(self) -> None:
+        """The robot stands while a stop could go unheard. If that lasts, the gate disarms."""
+        self._stops.follow_publishers()
+        self._take_hazards()
+        now, deafness = time.monotonic(), self._stops.deafness()
+        if not deafness:
+            self._audible_at = now
+        text = "; ".join(x.text for x in deafness)
+        may_pass = all(x.may_pass for x in deafness) and now - self._audible_at < PATIENCE
+        self._gate.set_fault("unheard", "" if may_pass else text)
+        is_discovering = now < self._discovering_until
+        self._gate.waiting_for = "listening for stops that were latched earlier" if is_discovering else text
+
+    def _on_motion(self, motion: Motion) -> None:
+        self._odometry = motion.pose
+        self._time("odom", motion.t)
 
     def _on_map(self, scene: Scene, _stamp: float) -> None:
         self._walls = Walls(scene)
@@ -98,6 +140,10 @@ class SafetyGate(SweeperNode):
         pose = self._locator.pose_at(scan.t)
         unmapped = self._walls.unexplained(pose, scan.points) if self._walls and pose else scan.points
         self._gate.see(scan.points, unmapped, time.monotonic())
+        if self._lookout:
+            view = View.of(scan.message, scan.mount, scan.points, self._config.robot)
+            odometry = self._locator.tracker.odometry.at(scan.t) or self._odometry
+            self._gate.blind_sector = self._lookout.look(view, odometry, self._walls, pose)
 
     def _time(self, sensor: str, stamp: float) -> None:
         if self._real:
@@ -112,6 +158,10 @@ class SafetyGate(SweeperNode):
 
     def _arm(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
         self._inspect()
+        self._inspect_stops()
+        if request.data and (deafness := self._stops.deafness()):
+            response.message = "; ".join(x.text for x in deafness)
+            return response
         try:
             self._gate.arm(request.data)
             response.success, response.message = True, "armed" if request.data else "disarmed"

@@ -1,0 +1,1 @@
+"""What `sweeper check` makes of the things that it heard."""

@@ -1,6 +1,7 @@
 """Turning presets, files and dotted keys into a checked Config, and back."""
 
 import difflib
+import logging
 import math
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,11 +11,15 @@ import yaml
 from pydantic import ValidationError
 
 from sweeper_rl.config.parameters import from_parameter_file
-from sweeper_rl.config.schema import CONFIG_VERSION, Config, Robot
+from sweeper_rl.config.schema import CONFIG_VERSION, Config
+from sweeper_rl.config.urdf_layer import with_geometry
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import check_version, read_yaml, replacing, share
 
 PATHS = "task.terms", "train.map", "base.urdf"
+START_NAMES = "auto", "nothing", "pretrained", "guided", "planner", "random"  # any other train.start_from is a path
+
+log = logging.getLogger(__name__)
 
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -69,8 +74,11 @@ def load_config(
     layers = _config_layers(str(config)) if config else []
     if robot:
         layers.append((str(robot), robot_layer(robot)))
-    for source, layer in [*layers, ("", changes)]:
-        result = changed(result, _with_geometry(_with_whole_paths(layer, Path(source).expanduser().parent)), source)
+    layers.append(("", changes))
+    stated = {key: value for _, layer in layers for key, value in layer.items()}
+    for source, layer in layers:
+        located = _with_whole_paths(layer, Path(source).expanduser().parent)
+        result = changed(result, with_geometry(located, stated, result.robot), source)
         if "train.steps" in layer and "train.minutes" not in layer and result.train.steps:
             result = changed(result, {"train.minutes": 0})
     return result
@@ -92,7 +100,26 @@ def _config_layers(name: str) -> list[tuple[str, dict[str, Any]]]:
 def _with_whole_paths(layer: dict[str, Any], folder: Path) -> dict[str, Any]:
     """A path is relative to the file that names it, and a run may resume from another directory."""
     named = {key: name for key in PATHS if isinstance(name := layer.get(key), str) and name}
-    return layer | {key: str((folder / Path(name).expanduser()).resolve()) for key, name in named.items()}
+    whole = {key: str(_whole_path(name, folder)) for key, name in named.items()}
+    if isinstance(start := layer.get("train.start_from"), str) and start:
+        whole["train.start_from"] = _starting_policy(start, folder)
+    return layer | whole
+
+
+def _whole_path(name: str, folder: Path) -> Path:
+    return (folder / Path(name).expanduser()).resolve()
+
+
+def _starting_policy(name: str, folder: Path) -> str:
+    if name.lower() in START_NAMES:
+        return name.lower()
+    beside_file, from_here = _whole_path(name, folder), _whole_path(name, Path.cwd())
+    if from_here.is_file() and not beside_file.exists():  # as files and sweeps of release 1.0.0 mean it
+        log.warning(
+            "train.start_from: there is no %s, so %s is used; write it relative to its file", beside_file, from_here
+        )
+        return str(from_here)
+    return str(beside_file)
 
 
 def robot_layer(robot: str | Path) -> dict[str, Any]:
@@ -101,20 +128,6 @@ def robot_layer(robot: str | Path) -> dict[str, Any]:
         return {"base.urdf": Path(robot).name}
     settings = _read(robot, "robots", "robot")
     return {k if "." in k or k in Config.model_fields else f"robot.{k}": value for k, value in settings.items()}
-
-
-def _with_geometry(layer: dict[str, Any]) -> dict[str, Any]:
-    """A URDF fills in the keys that its own layer leaves out."""
-    if not (isinstance(path := layer.get("base.urdf"), str) and path):
-        return layer
-    if all(f"robot.{name}" in layer for name in Robot.model_fields):  # a run's config opens where its URDF is gone
-        return layer
-    from sweeper_rl.config.urdf import geometry  # numpy would slow every other command's first answer
-
-    found = {f"robot.{key}": value for key, value in geometry(Path(path)).items()}
-    if missing := {"robot.radius", "robot.wheel_radius"} - found.keys() - layer.keys():
-        raise UserError(f"URDF {path} has no collision shape that gives {min(missing)}; set it in a robot file")
-    return found | layer
 
 
 def _shipped(folder: str) -> dict[str, Path]:

@@ -1,136 +1,166 @@
-"""A user's URDF: its geometry as robot keys, and its collision shapes about the axle. Meshes are not read."""
+"""What a user's URDF says of the robot: its sizes, its lidar's mount, and its body's shapes about the axle."""
 
 import math
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import combinations, product
+from itertools import combinations
 from pathlib import Path
-from typing import Any, NamedTuple
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from transforms3d.euler import euler2mat, mat2euler
 
-from sweeper_rl.config.schema import Robot
+from sweeper_rl.config.schema import limits
+from sweeper_rl.config.urdf_file import Link, Matrix, Shape, outline, read_links
 from sweeper_rl.errors import UserError
 
-MAX_BYTES = 5_000_000
-Matrix = NDArray[np.float64]
+LIDAR = re.compile(r"laser|lidar|scan|hokuyo|velodyne|(^|[_/])(lds|urg|sick|ld\d\d)", re.IGNORECASE)
+SCAN_FRAME = re.compile(r"laser|scan|frame", re.IGNORECASE)
+LIDAR_FITTING = re.compile(r"mount|bracket|holder|housing|cover|stand|support|plate|optical", re.IGNORECASE)
+SMALL_PART = re.compile(rf"{LIDAR.pattern}|camera|(^|[_/])imu|sensor|caster|wheel|button|antenna", re.IGNORECASE)
+SAME_AXLE = 0.005  # m
+AXLE_MARGIN = 0.05  # m by which a body may end short of the axle
 
 
-class Model(NamedTuple):
-    links: dict[str, Element]
-    poses: dict[str, Matrix]  # 4 x 4, from the floor under the axle's midpoint
+class Geometry(NamedTuple):
+    values: dict[str, float | bool]  # the robot's keys that the file determines
+    unknown: dict[str, str]  # why it does not determine `radius` or `wheel_radius`
+    doubts: list[str]  # for the user to check
+
+
+class Axle(NamedTuple):
     wheels: tuple[str, str]
+    middle: Matrix  # xyz
+    track: float
     wheel_radius: float | None
 
 
-def geometry(path: Path) -> dict[str, Any]:
-    """The robot keys that the file determines."""
-    with _reading(path):
-        links, poses, wheels, wheel_radius = model = _model(path)
-        found: dict[str, float] = {"track": abs(poses[wheels[0]][1, 3] - poses[wheels[1]][1, 3])}
-        if wheel_radius:
-            found["wheel_radius"] = wheel_radius
-        if (mass := sum(float(x.attrib["value"]) for link in links.values() for x in link.iter("mass"))) >= 0.5:
-            found["mass"] = mass
-        reach = max((np.hypot(*_outline(shape, pose)[:2]).max() for pose, shape in _shapes(model, ())), default=0.0)
-        if any(_shapes(model, wheels)) and not _has_mesh_body(model):
-            scale = min(reach / Robot().radius, 1.0)  # few URDFs have a roller; ours must not outgrow the body
-            found |= {"radius": reach, "brush_width": Robot().brush_width * scale}
-        lidar = next((poses[name] for name in poses if re.search("laser|lidar|scan", name, re.IGNORECASE)), np.eye(4))
-        found |= {"lidar_x": lidar[0, 3], "lidar_y": lidar[1, 3], "lidar_yaw": math.atan2(lidar[1, 0], lidar[0, 0])}
-        return {name: round(float(x), 5) for name, x in found.items()} | {"lidar_flipped": bool(lidar[2, 2] < 0)}
+class Body(NamedTuple):
+    shapes: list[Shape]  # of all but the wheels and small meshes; empty if the size is unknown
+    radius: float  # about the axle's midpoint
+    unknown: str  # why the size is unknown, if it is
+    left_out: list[str]  # small parts whose meshes cannot be had
 
 
-def body_shapes(path: Path) -> list[list[Element]]:
-    """An origin and a geometry for each box, cylinder and sphere but the wheels. Empty if the body is a mesh."""
-    with _reading(path):
-        model, result = _model(path), []
-        for pose, shape in () if _has_mesh_body(model) else _shapes(model, model.wheels):
-            xyz, rpy = (" ".join(f"{x:.6f}" for x in part) for part in (pose[:3, 3], mat2euler(pose[:3, :3])))
-            result.append([Element("origin", xyz=xyz, rpy=rpy), Element("geometry")])
-            result[-1][1].append(shape)
-        return result
+def geometry(path: Path) -> Geometry:
+    links = read_links(path)
+    axle = _find_axle(links, path)
+    body = _measure_body(links, axle, path.parent)
+    found = Geometry({"track": axle.track}, {}, [])
+    if axle.wheel_radius:
+        found.values["wheel_radius"] = axle.wheel_radius
+    else:
+        found.unknown["wheel_radius"] = "its wheels have no shape that can be read"
+    if body.unknown:
+        found.unknown["radius"] = body.unknown
+    else:
+        found.values["radius"] = body.radius
+    if body.left_out:
+        found.doubts.append(f"robot.radius leaves out {', '.join(body.left_out)}, whose meshes cannot be read")
+    mass = sum(link.mass for link in links)
+    if mass >= limits("mass")[0]:  # a URDF that is only for TF has token masses, or none
+        found.values["mass"] = mass
+    if lidars := _find_lidars(links):
+        found.values.update(_mount(lidars[0], axle))
+    if len(lidars) > 1:
+        others = ", ".join(link.name for link in lidars[1:])
+        found.doubts.append(f"the link {lidars[0].name} is taken as the lidar, and not {others}")
+    rounded = {name: x if isinstance(x, bool) else round(float(x), 5) for name, x in found.values.items()}
+    return found._replace(values=rounded)
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def body_shapes(path: Path, wheel_radius: float) -> list[Shape]:
+    """The body's boxes, cylinders and spheres, from the floor under the axle's midpoint. Empty if it has a mesh."""
+    links = read_links(path)
+    axle = _find_axle(links, path)
+    shapes = _measure_body(links, axle, path.parent).shapes
+    if any(shape.geometry.mesh for shape in shapes):
+        return []
+    shift = np.eye(4)
+    shift[:3, 3] = (0, 0, axle.wheel_radius or wheel_radius) - axle.middle
+    return [Shape(shape.geometry, shift @ shape.pose) for shape in shapes]
+
+
+def _find_axle(links: list[Link], path: Path) -> Axle:
+    rolling = [link for link in links if link.axis is not None and abs(link.axis[1]) > 0.99]
+    axles = []
+    for one, other in combinations(rolling, 2):
+        ahead, aside, above = np.abs(one.pose[:3, 3] - other.pose[:3, 3])
+        if max(ahead, above) < SAME_AXLE:
+            middle = (one.pose[:3, 3] + other.pose[:3, 3]) / 2
+            axles.append(Axle((one.name, other.name), middle, aside, _wheel_radius(one, path.parent)))
+    if not axles:
+        raise UserError(
+            f"URDF {path} has no two wheels on one axle; if it is xacro, name it *.xacro, or write a robot file"
+        )
+    return max(axles, key=lambda axle: axle.wheel_radius or 0.0)  # casters are smaller
+
+
+def _wheel_radius(wheel: Link, folder: Path) -> float | None:
+    shapes = wheel.collisions + wheel.visuals
+    round_ones = [x for shape in shapes if (x := shape.geometry.cylinder or shape.geometry.sphere)]
+    if round_ones:
+        return float(max(x.radius for x in round_ones))
     try:
-        yield
+        points = _points(wheel.collisions or wheel.visuals, folder)
     except UserError:
-        raise
-    except OSError as error:
-        raise UserError(f"cannot read URDF {path}: {error.strerror}; check the path") from None
-    except (ElementTree.ParseError, KeyError, IndexError, ValueError) as error:
-        raise UserError(f"URDF {path} is not valid ({error}); mend it, or expand it with xacro") from None
+        return None
+    from_hub = (points - wheel.pose[:3, 3])[:, [0, 2]]
+    return float(np.linalg.norm(from_hub, axis=1).max(initial=0.0))
 
 
-def _model(path: Path) -> Model:
-    if path.stat().st_size > MAX_BYTES:
-        raise UserError(f"URDF {path} is over {MAX_BYTES // 10**6} MB; give the URDF itself")
-    root = ElementTree.parse(path).getroot()
-    links = {link.attrib["name"]: link for link in root.findall("link")}
-    joints = {joint.findall("child")[0].attrib["link"]: joint for joint in root.findall("joint")}
-    poses: dict[str, Matrix] = {name: np.eye(4) for name in links if name not in joints}
-    for _ in joints:
-        for child, joint in joints.items():
-            if child not in poses and (parent := joint.findall("parent")[0].attrib["link"]) in poses:
-                poses[child] = poses[parent] @ _origin(joint)
-    rolling = [
-        child
-        for child, joint in joints.items()
-        if joint.get("type") in ("continuous", "revolute")
-        and abs(poses[child][1, :3] @ _numbers(joint.find("axis"), "xyz", "1 0 0")) > 0.99
-    ]
-    pairs = [(a, b) for a, b in combinations(rolling, 2) if np.abs(poses[a] - poses[b])[[0, 2], 3].max() < 0.005]
-    if not pairs:
-        raise UserError(f"URDF {path} has no two wheels on one axle; expand it with xacro, or write a robot file")
-    wheels = max(pairs, key=lambda pair: _radius(links[pair[0]]) or 0.0)  # casters are smaller
-    radius, axle = _radius(links[wheels[0]]), np.eye(4)
-    axle[:3, 3] = (0, 0, radius or Robot().wheel_radius) - (poses[wheels[0]][:3, 3] + poses[wheels[1]][:3, 3]) / 2
-    return Model(links, {name: axle @ pose for name, pose in poses.items()}, wheels, radius)
+def _measure_body(links: list[Link], axle: Axle, folder: Path) -> Body:
+    """By its collision shapes. Where those show no body, by what is only drawn as well."""
+    body = _measure_shapes({link.name: link.collisions for link in links}, axle, folder)
+    if body is None:
+        body = _measure_shapes({link.name: link.collisions + link.visuals for link in links}, axle, folder)
+    return body or Body([], 0.0, "no shape in it is large enough to be the body", [])
 
 
-def _numbers(element: Element | None, attribute: str, default: str = "0 0 0") -> Matrix:
-    return np.array((default if element is None else element.get(attribute, default)).split(), float).reshape(3)
+def _measure_shapes(by_link: dict[str, list[Shape]], axle: Axle, folder: Path) -> Body | None:
+    """None if they are only wheels, casters and the like, whose reach says nothing of the robot's size."""
+    kept, left_out, radius, has_chassis = [], [], 0.0, False
+    for name, shapes in by_link.items():
+        is_wheel = name in axle.wheels
+        is_small = is_wheel or bool(SMALL_PART.search(name))
+        for shape in shapes:
+            try:
+                plan = (outline(shape, folder) - axle.middle)[:, :2]
+            except UserError as error:
+                if not is_small:
+                    return Body([], 0.0, str(error), [])
+                left_out.append(name)
+                continue
+            radius = max(radius, _reach(plan))
+            has_chassis |= not is_small and _is_chassis(plan, axle)
+            if not is_wheel and not (is_small and shape.geometry.mesh):
+                kept.append(shape)
+    return Body(kept, radius, "", sorted(set(left_out))) if has_chassis else None
 
 
-def _origin(element: Element) -> Matrix:
-    origin, pose = element.find("origin"), np.eye(4)
-    pose[:3, :3], pose[:3, 3] = euler2mat(*_numbers(origin, "rpy")), _numbers(origin, "xyz")
-    return pose
+def _is_chassis(plan: Matrix, axle: Axle) -> bool:
+    """Whether an outline lies over the axle's midpoint, and reaches as far from it as the wheels do."""
+    over_axle = (plan.min(axis=0) < AXLE_MARGIN).all() and (plan.max(axis=0) > -AXLE_MARGIN).all()
+    return bool(over_axle and _reach(plan) >= 0.8 * axle.track / 2)  # wheels may stand outside the body
 
 
-def _radius(link: Element) -> float | None:
-    return max((float(shape.attrib["radius"]) for shape in link.iterfind("*/geometry/*[@radius]")), default=None)
+def _reach(plan: Matrix) -> float:
+    return float(np.linalg.norm(plan, axis=1).max())
 
 
-def _has_mesh_body(model: Model) -> bool:
-    """Then the other shapes say nothing of the robot's size."""
-    bodies = [link for name, link in model.links.items() if re.search("base_link|chassis|body", name)]
-    return any(link.findall("collision/geometry/mesh") for link in bodies)
+def _points(shapes: list[Shape], folder: Path) -> Matrix:
+    return np.vstack([np.zeros((0, 3)), *(outline(shape, folder) for shape in shapes)])
 
 
-def _shapes(model: Model, but: tuple[str, ...]) -> Iterator[tuple[Matrix, Element]]:
-    for name, pose in model.poses.items():
-        for collision in () if name in but else model.links[name].findall("collision"):
-            for shape in collision.findall("geometry/*"):
-                if shape.tag in ("box", "cylinder", "sphere"):
-                    yield pose @ _origin(collision), shape
+def _find_lidars(links: list[Link]) -> list[Link]:
+    """The links that could be a scan's frame, the likeliest first."""
+    named = [link for link in links if LIDAR.search(link.name)]
+    named = [link for link in named if not LIDAR_FITTING.search(link.name)] or named
+    # A maker's description hangs the scan's frame, often turned, below a link for the housing.
+    housings = {name for link in named for name in link.ancestors}
+    frames = [link for link in named if link.name not in housings]
+    return sorted(frames, key=lambda link: not SCAN_FRAME.search(link.name))
 
 
-def _outline(shape: Element, pose: Matrix) -> Matrix:
-    """[xyz, point] around a shape."""
-    if shape.tag == "box":
-        corners = np.array(list(product((-0.5, 0.5), repeat=3))) * _numbers(shape, "size")
-        return np.asarray(pose[:3, :3] @ corners.T + pose[:3, 3:])
-    angles, radius = np.linspace(0, math.tau, 72), float(shape.attrib["radius"])
-    ring = radius * np.array([np.cos(angles), np.sin(angles), 0 * angles])
-    if shape.tag == "sphere":
-        return np.asarray(ring + pose[:3, 3:])
-    end = np.array([[0], [0], [float(shape.attrib["length"]) / 2]])
-    return np.asarray(pose[:3, :3] @ np.hstack([ring - end, ring + end]) + pose[:3, 3:])
+def _mount(lidar: Link, axle: Axle) -> dict[str, float | bool]:
+    x, y, _ = lidar.pose[:3, 3] - axle.middle
+    yaw = math.atan2(lidar.pose[1, 0], lidar.pose[0, 0])
+    return {"lidar_x": x, "lidar_y": y, "lidar_yaw": yaw, "lidar_flipped": bool(lidar.pose[2, 2] < 0)}

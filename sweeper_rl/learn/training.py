@@ -5,11 +5,12 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import Any
 
 import torch
 
-from sweeper_rl.config.load import changed, keys, save_config
+from sweeper_rl.config.load import START_NAMES, changed, keys, save_config
 from sweeper_rl.config.schema import Config, is_live
 from sweeper_rl.control.drivers import starting_network
 from sweeper_rl.control.policy_file import save_policy
@@ -75,6 +76,9 @@ class Training:
         self.config, self.counters = read_header(self.folder.checkpoint)
         stored = keys(self.config)
         differences = {name: value for name, value in keys(config).items() if value != stored.get(name)}
+        start = self.config.train.start_from
+        if start not in START_NAMES and not Path(start).is_absolute():
+            differences.pop("train.start_from", None)  # release 1.0.0 stored the path as it was typed
         if fixed := [name for name in differences if not (is_live(name) and name in stored)]:
             raise UserError(f"{fixed[0]} cannot change when a run resumes; leave it out, or start a new run")
         self._build(make_env)

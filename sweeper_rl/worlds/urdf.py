@@ -1,12 +1,21 @@
 """The reference URDF, resized to a robot config and, where the user has a URDF, given its shape."""
 
+import logging
 import math
+from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 from xml.etree import ElementTree
 
+from transforms3d.euler import mat2euler
+
 from sweeper_rl.config.schema import Robot
-from sweeper_rl.config.urdf import body_shapes
 from sweeper_rl.files import share
+
+if TYPE_CHECKING:
+    from sweeper_rl.config.urdf_file import Shape
+
+log = logging.getLogger(__name__)
 
 
 def describe(robot: Robot, own_urdf: str = "") -> str:
@@ -36,17 +45,41 @@ def describe(robot: Robot, own_urdf: str = "") -> str:
         edit(f"joint[@name='{name}_joint']/origin", "xyz", None, side * half_track, robot.wheel_radius)
     for name, side in (("skid", 1), ("caster", -1)):
         edit(f"joint[@name='{name}_joint']/origin", "xyz", side * 0.14 * larger)
-    if own_urdf and (shapes := body_shapes(Path(own_urdf))):
+    if own_urdf and (shapes := _own_shapes(Path(own_urdf), robot)):
         _reshape(root.findall("link[@name='base_link']")[0], shapes)
     return ElementTree.tostring(root, encoding="unicode")
 
 
-def _reshape(link: ElementTree.Element, shapes: list[list[ElementTree.Element]]) -> None:
+def _own_shapes(path: Path, robot: Robot) -> list["Shape"]:
+    if not path.exists():  # a run holds the robot's sizes, and may have moved to another machine
+        log.warning("URDF %s is gone, so the simulated body is a cylinder of robot.radius; correct base.urdf", path)
+        return []
+    from sweeper_rl.config.urdf import body_shapes  # its libraries take a second to import
+
+    return body_shapes(path, robot.wheel_radius)
+
+
+def _reshape(link: ElementTree.Element, shapes: list["Shape"]) -> None:
     for old in link.findall("visual") + link.findall("collision"):
         link.remove(old)
     for shape in shapes:
-        ElementTree.SubElement(link, "collision").extend(shape)
-        ElementTree.SubElement(link, "visual").extend([*shape, ElementTree.Element("material", name="shell")])
+        origin = ElementTree.Element("origin", xyz=_words(shape.pose[:3, 3]), rpy=_words(mat2euler(shape.pose[:3, :3])))
+        geometry = ElementTree.Element("geometry")
+        geometry.append(_primitive(shape))
+        ElementTree.SubElement(link, "collision").extend([origin, geometry])
+        ElementTree.SubElement(link, "visual").extend([origin, geometry, ElementTree.Element("material", name="shell")])
+
+
+def _primitive(shape: "Shape") -> ElementTree.Element:
+    if box := shape.geometry.box:
+        return ElementTree.Element("box", size=_words(box.size))
+    if cylinder := shape.geometry.cylinder:
+        return ElementTree.Element("cylinder", radius=str(cylinder.radius), length=str(cylinder.length))
+    return ElementTree.Element("sphere", radius=str(shape.geometry.sphere.radius))
+
+
+def _words(numbers: Iterable[float]) -> str:
+    return " ".join(f"{number:.6f}" for number in numbers)
 
 
 def joint_origins(urdf: str) -> dict[str, tuple[float, ...]]:

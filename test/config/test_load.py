@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from sweeper_rl.config.load import changed, load_config, save_config
 from sweeper_rl.config.schema import Config
+from sweeper_rl.control.drivers import BUILT_IN
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import replacing
 
@@ -105,3 +106,23 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
 def test_an_endless_file_is_refused_at_the_limit():
     with pytest.raises(UserError, match="over 100 kB"):
         load_config("/dev/zero")
+
+
+@pytest.mark.parametrize("name", ["auto", "nothing", *BUILT_IN])
+def test_start_from_keeps_its_names(tmp_path, name):
+    (tmp_path / "c.yaml").write_text(f"train.start_from: {name.title()}")
+    assert load_config(tmp_path / "c.yaml").train.start_from == name
+
+
+def test_start_from_is_relative_to_its_file(tmp_path, monkeypatch, caplog):
+    monkeypatch.chdir(tmp_path)
+    (folder := tmp_path / "configs").mkdir()
+    (folder / "c.yaml").write_text("train.start_from: p.safetensors")
+    here, beside = tmp_path / "p.safetensors", folder / "p.safetensors"
+    here.touch()
+    beside.touch()
+    assert load_config("configs/c.yaml").train.start_from == str(beside)
+    assert load_config(changes={"train.start_from": "p.safetensors"}).train.start_from == str(here)
+    assert not caplog.text
+    beside.unlink()  # a file written for release 1.0.0
+    assert load_config("configs/c.yaml").train.start_from == str(here) and "relative to its file" in caplog.text

@@ -10,13 +10,17 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from sweeper_rl.config.load import load_config
+from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.types import Bools, Floats
 from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.env.episodes import draw_episode, training_sites
+from sweeper_rl.env.render import draw_from_above
+from sweeper_rl.errors import UserError
 from sweeper_rl.task.rewards import term_names, weights
 from sweeper_rl.task.score import measures
 
 Info = dict[str, Any]
+RENDER_MODES = ["rgb_array"]
 
 
 def _build(world: str, robots: int, config: str | None, robot: str | None, changes: Mapping[str, Any] | None) -> SimEnv:
@@ -28,15 +32,33 @@ def _spaces(env: SimEnv) -> tuple[gymnasium.Space[Any], gymnasium.Space[Any]]:
     return Box(-1, 1, env.observations.shape[1:], np.float32), Box(-1, 1, (2,), np.float32)
 
 
+def _checked_mode(render_mode: str | None) -> str | None:
+    if render_mode not in (None, *RENDER_MODES):
+        raise UserError(f"there is no render_mode {render_mode!r}; give 'rgb_array' or None")
+    return render_mode
+
+
+def _metadata(env: SimEnv) -> Info:
+    """At this frame rate a video plays in real time."""
+    return {"render_modes": RENDER_MODES, "render_fps": 1 / (env.config.policy.hold * STEP)}
+
+
 class SweeperTwinEnv(gymnasium.Env[Floats, Floats]):
     """`config` is a preset or file, `robot` a profile or file, and `changes` maps dotted keys to values."""
 
     world: ClassVar[str] = "twin"
+    metadata = {"render_modes": RENDER_MODES}  # noqa: RUF012 (`gymnasium.make` reads it from the class)
 
     def __init__(
-        self, config: str | None = None, robot: str | None = None, changes: Mapping[str, Any] | None = None
+        self,
+        config: str | None = None,
+        robot: str | None = None,
+        changes: Mapping[str, Any] | None = None,
+        render_mode: str | None = None,
     ) -> None:
+        self.render_mode = _checked_mode(render_mode)
         self._env = _build(self.world, 1, config, robot, changes)
+        self.metadata = _metadata(self._env)
         self._names, self._weights = term_names(self._env.config.reward), weights(self._env.config.reward)
         self.observation_space, self.action_space = _spaces(self._env)
 
@@ -52,6 +74,10 @@ class SweeperTwinEnv(gymnasium.Env[Floats, Floats]):
         if finished or timed_out:
             info |= {name: float(value[0]) for name, value in measures(self._env.jobs, self._env.config.robot).items()}
         return self._env.observations[0].copy(), float(outcome.terms[0] @ self._weights), finished, timed_out, info
+
+    def render(self) -> Any:
+        """[row, column, rgb], or None without a `render_mode`."""
+        return draw_from_above(self._env, 0) if self.render_mode else None
 
     def close(self) -> None:
         self._env.close()
@@ -70,9 +96,11 @@ class SweeperTwinVectorEnv(VectorEnv[Floats, Floats, Any]):
         config: str | None = None,
         robot: str | None = None,
         changes: Mapping[str, Any] | None = None,
+        render_mode: str | None = None,
     ) -> None:
-        self.num_envs, self.metadata = num_envs, {"autoreset_mode": AutoresetMode.NEXT_STEP}
+        self.num_envs, self.render_mode = num_envs, _checked_mode(render_mode)
         self._env = _build("twin", num_envs, config, robot, changes)
+        self.metadata = _metadata(self._env) | {"autoreset_mode": AutoresetMode.NEXT_STEP}
         self._names, self._weights = term_names(self._env.config.reward), weights(self._env.config.reward)
         self.single_observation_space, self.single_action_space = _spaces(self._env)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -97,3 +125,9 @@ class SweeperTwinVectorEnv(VectorEnv[Floats, Floats, Any]):
                 info |= {name: values, f"_{name}": ended}
         rewards = (outcome.terms * self._weights).sum(axis=1)
         return self._env.observations.copy(), rewards, outcome.finished, outcome.timed_out, info
+
+    def render(self) -> Any:
+        """A picture for each robot, or None without a `render_mode`."""
+        if not self.render_mode:
+            return None
+        return tuple(draw_from_above(self._env, slot) for slot in range(self.num_envs))

@@ -3,11 +3,12 @@
 import math
 import struct
 import tempfile
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pybullet
@@ -32,11 +33,38 @@ class _Client:
 
     def __init__(self, gui: bool) -> None:
         self.id = pybullet.connect(pybullet.GUI if gui else pybullet.DIRECT)
+        # Only once, as the next connection gets the same id. A copy that is dropped unclosed gives its own back too.
+        self._disconnect = weakref.finalize(self, _disconnect, self.id)
+
+    def close(self) -> None:
+        self._disconnect()
 
     def __getattr__(self, name: str) -> Any:
         bound = partial(getattr(pybullet, name), physicsClientId=self.id)
         setattr(self, name, bound)
         return bound
+
+
+def _disconnect(client: int) -> None:
+    if pybullet.isConnected(client):  # the user may have shut the window
+        pybullet.disconnect(client)
+
+
+class _Motion(NamedTuple):
+    """The robot's state inside PyBullet."""
+
+    centre: tuple[float, ...]
+    orientation: tuple[float, ...]
+    velocity: tuple[float, ...]
+    spin: tuple[float, ...]
+    wheels: list[tuple[float, float]]  # angle and speed
+
+
+class _Snapshot(NamedTuple):
+    robot: Robot
+    urdf: str
+    scene: Scene | None  # None before the first episode
+    motion: _Motion | None
 
 
 @contextmanager
@@ -54,13 +82,40 @@ def _mesh_file(walls: Floats, two_sided: bool, bottom: float) -> Iterator[str]:
 
 class Physics:
     def __init__(self, robot: Robot, gui: bool = False, own_urdf: str = "") -> None:
-        self.client, self.urdf = _Client(gui), describe(robot, own_urdf)
+        self._connect(robot, describe(robot, own_urdf), gui)
+
+    def _connect(self, robot: Robot, urdf: str, gui: bool) -> None:
+        self.client, self.urdf = _Client(gui), urdf
         self._robot, self._gui = robot, gui
         self._laser_height = joint_origins(self.urdf)["laser"][2]
+        self._scene: Scene | None = None
+
+    def __getstate__(self) -> _Snapshot:
+        """For `copy.deepcopy` and pickle, which would otherwise copy the client's id and so share its world."""
+        return _Snapshot(self._robot, self.urdf, self._scene, self._motion() if self._scene else None)
+
+    def __setstate__(self, snapshot: _Snapshot) -> None:
+        self._connect(snapshot.robot, snapshot.urdf, gui=False)  # a process can have only one window
+        if snapshot.scene and snapshot.motion:
+            x, y, _ = snapshot.motion.centre
+            self.build(snapshot.scene, (x, y, pybullet.getEulerFromQuaternion(snapshot.motion.orientation)[2]))
+            self._set_motion(snapshot.motion)
+
+    def _motion(self) -> _Motion:
+        centre, orientation = self.client.getBasePositionAndOrientation(self.body)
+        velocity, spin = self.client.getBaseVelocity(self.body)
+        wheels = [state[:2] for state in self.client.getJointStates(self.body, self._wheels)]
+        return _Motion(centre, orientation, velocity, spin, wheels)
+
+    def _set_motion(self, motion: _Motion) -> None:
+        self.client.resetBasePositionAndOrientation(self.body, motion.centre, motion.orientation)
+        self.client.resetBaseVelocity(self.body, motion.velocity, motion.spin)
+        for wheel, (angle, speed) in zip(self._wheels, motion.wheels, strict=True):
+            self.client.resetJointState(self.body, wheel, angle, speed)
 
     def build(self, scene: Scene, start: Pose) -> None:
         """Rebuild everything: a restored state would keep motor targets and contacts from the last episode."""
-        client = self.client
+        client, self._scene = self.client, scene
         client.resetSimulation()
         client.setGravity(0, 0, -GRAVITY)
         client.setPhysicsEngineParameter(
@@ -162,5 +217,5 @@ class Physics:
             self._markers = [self.client.createMultiBody(0, -1, ball, (x, y, 0.02)) for x, y in pieces]
 
     def close(self) -> None:
-        if self.client.isConnected():
-            self.client.disconnect()
+        self._scene = None
+        self.client.close()

@@ -1,18 +1,12 @@
 """A drive log as a rosbag2 (sqlite3 or MCAP) or a ROS 1 bag."""
 
 import re
-import sqlite3
-import struct
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rosbags.highlevel import AnyReader, AnyReaderError
-from rosbags.rosbag1 import ReaderError as Ros1Error
-from rosbags.rosbag2 import ReaderError as Ros2Error
-from rosbags.typesys import Stores, get_typestore
 
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.mounts import Mounts
@@ -20,6 +14,7 @@ from sweeper_rl.core.scan import beyond_body, lidar_mount, read_scan
 from sweeper_rl.core.stamped import read_pose, read_twist, seconds
 from sweeper_rl.core.types import Floats
 from sweeper_rl.errors import UserError
+from sweeper_rl.identify.bag_file import Bag, open_bag
 from sweeper_rl.identify.log import MAX_SECONDS, DriveLog, as_track
 from sweeper_rl.identify.scan_match import match_scans
 
@@ -30,28 +25,15 @@ TF_MESSAGES = 500  # read from each TF topic, for the lidar's mount
 
 
 def read_bag(path: Path, config: Config, pose_topic: str = "") -> DriveLog:
-    source = path.parent if path.name == "metadata.yaml" else path
-    if source.is_dir() and not (source / "metadata.yaml").exists():
-        raise UserError(
-            f"log {source} has no metadata.yaml, so it is no bag or its recording was cut off; "
-            "run `ros2 bag reindex` on it, or give the file inside"
-        )
-    try:
-        with AnyReader([source], default_typestore=get_typestore(Stores.LATEST)) as reader:
-            return _Bag(reader, str(path)).log(config, pose_topic)
-    except UserError:
-        raise
-    except (AnyReaderError, Ros1Error, Ros2Error, sqlite3.Error, struct.error, EOFError, ValueError) as error:
-        raise UserError(
-            f"log {path} is cut off or damaged ({error!s:.90}); reindex it, or record again and stop with Ctrl-C"
-        ) from None
+    with open_bag(path) as bag:
+        return _Bag(bag, str(path)).log(config, pose_topic)
 
 
 class _Bag:
-    def __init__(self, reader: AnyReader, name: str) -> None:
-        self._reader, self._name = reader, name
-        self._kinds = {x.topic: x.msgtype.rpartition("/")[2] for x in reader.connections if x.msgcount}
-        if reader.duration > MAX_SECONDS * 1e9:
+    def __init__(self, bag: Bag, name: str) -> None:
+        self._bag, self._name = bag, name
+        self._kinds = {x.topic: x.msgtype.rpartition("/")[2] for x in bag.connections if x.msgcount}
+        if bag.seconds > MAX_SECONDS:
             raise UserError(
                 f"log {name} spans over {MAX_SECONDS // 3600} hours, or its clock jumps; record a short one"
             )
@@ -107,11 +89,9 @@ class _Bag:
         return self._named(name, *kinds) if name else next(filter(MEASURED_POSE.search, self._of_kind(*kinds)), "")
 
     def _messages(self, topic: str) -> Iterator[tuple[float, Any]]:
-        connections = [x for x in self._reader.connections if x.topic == topic]
-        if sum(x.msgcount for x in connections) > MAX_MESSAGES:
+        if sum(x.msgcount for x in self._bag.connections if x.topic == topic) > MAX_MESSAGES:
             raise UserError(f"log {self._name} has over {MAX_MESSAGES:,} messages on {topic}; record a shorter one")
-        for connection, arrival, data in self._reader.messages(connections) if connections else ():
-            yield arrival / 1e9, self._reader.deserialize(data, connection.msgtype)
+        return self._bag.messages(topic)
 
     def _rows(self, topic: str, width: int, read: Callable[[Any], Sequence[float]]) -> Floats:
         """[message, (arrival, stamp, what `read` gives)]."""

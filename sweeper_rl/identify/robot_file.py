@@ -8,6 +8,7 @@ from sweeper_rl.config.load import changed, keys, save_config
 from sweeper_rl.config.schema import Config, Intervals
 from sweeper_rl.core.drive import rescaled, to_true
 from sweeper_rl.errors import UserError
+from sweeper_rl.identify.bag_file import is_bag
 from sweeper_rl.identify.bag_log import read_bag
 from sweeper_rl.identify.csv_log import read_csv
 from sweeper_rl.identify.fit import SCALES, Fit, Parameter, fit_base
@@ -21,8 +22,7 @@ from sweeper_rl.identify.windows import rms_errors
 def read_log(path: Path, config: Config, pose_topic: str = "") -> DriveLog:
     if not path.exists():
         raise UserError(f"no log {path}; give a rosbag2 folder, a ROS 1 bag or a CSV")
-    is_bag = path.is_dir() or path.suffix.lower() in (".bag", ".db3", ".mcap") or path.name == "metadata.yaml"
-    return checked(read_bag(path, config, pose_topic) if is_bag else read_csv(path))
+    return checked(read_bag(path, config, pose_topic) if is_bag(path) else read_csv(path))
 
 
 def identify(logs: Sequence[DriveLog], config: Config, out: Path) -> dict[str, Any]:

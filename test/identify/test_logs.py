@@ -1,7 +1,12 @@
 import math
+import re
+import shutil
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pytest
+import zstandard
 from drives import HEADER, csv_text, ordinary_drive
 from hypothesis import given
 from hypothesis import strategies as st
@@ -74,12 +79,15 @@ def test_a_useless_log_is_refused_with_its_cause(tmp_path, text, cause):
         read(tmp_path, text())
 
 
-def write_bag(path, kind, jump=0):
+def write_bag(path, kind, jump=0, rows=slice(None), packed_messages=False):
     ros1 = kind == "ros1"
     store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.LATEST)
     writer = (
         rosbag1.Writer(path) if ros1 else rosbag2.Writer(path, version=8, storage_plugin=rosbag2.StoragePlugin[kind])
     )
+
+    if packed_messages:
+        writer.set_compression(rosbag2.CompressionMode.MESSAGE, rosbag2.CompressionFormat.ZSTD)
 
     def make(name, *fields):
         return store.types[name.replace("/", "/msg/") if "/" in name else f"geometry_msgs/msg/{name}"](*fields)
@@ -87,7 +95,7 @@ def write_bag(path, kind, jump=0):
     with writer:
         topics = {"/r/cmd_vel": "Twist", "/mocap/pose": "PoseStamped"}
         links = [writer.add_connection(x, f"geometry_msgs/msg/{name}", typestore=store) for x, name in topics.items()]
-        for t, speed, turn, x, y, yaw in ordinary_drive()[:, :6].tolist():
+        for t, speed, turn, x, y, yaw in ordinary_drive()[rows, :6].tolist():
             now = round((100 + t) * 1e9)
             stamp = make("builtin_interfaces/Time", *divmod(now + 10**9 * jump * (t > 30), 10**9))
             pose = make("Pose", make("Point", x, y, 0), make("Quaternion", 0, 0, math.sin(yaw / 2), math.cos(yaw / 2)))
@@ -114,3 +122,107 @@ def test_a_bag_whose_clock_jumps_is_refused(tmp_path):
     write_bag(tmp_path / "drive", "MCAP", jump=40)
     with pytest.raises(UserError, match="clock of /mocap/pose jumps"):
         read_log(tmp_path / "drive", Config())
+
+
+def data_file(bag):
+    return next(bag.glob("drive*"))
+
+
+def without_storage_name(bag):
+    metadata = bag / "metadata.yaml"
+    metadata.write_text(re.sub(r"storage_identifier: \w+", 'storage_identifier: ""', metadata.read_text()))
+    return bag
+
+
+def without_metadata(bag):
+    (bag / "metadata.yaml").unlink()
+    return bag
+
+
+def with_empty_metadata(bag):
+    (bag / "metadata.yaml").write_text("")
+    return bag / "metadata.yaml"
+
+
+def compressed(bag):
+    for plain in list(without_metadata(bag).iterdir()):
+        plain.with_name(f"{plain.name}.zstd").write_bytes(zstandard.compress(plain.read_bytes()))
+        plain.unlink()
+    return bag
+
+
+def compressed_file_alone(bag):
+    return data_file(compressed(bag))
+
+
+def beside_a_copy(bag):
+    shutil.copy(data_file(bag), bag / f"copy{data_file(bag).suffix}")
+    return bag
+
+
+def with_its_file_renamed(bag):
+    data_file(bag).rename(bag / f"kitchen{data_file(bag).suffix}")
+    return bag
+
+
+def oddly_named(bag):
+    return bag.rename(bag.with_name("run #2 at 50%25?.bag"))
+
+
+def reads_as_plain(path, tmp_path):
+    write_bag(tmp_path / "plain", "SQLITE3")
+    log, plain = read_log(path, Config()), read_log(tmp_path / "plain", Config())
+    return np.array_equal(log.commands, plain.commands) and np.array_equal(log.poses, plain.poses)
+
+
+@pytest.mark.parametrize("kind", ["SQLITE3", "MCAP"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        without_storage_name,
+        without_metadata,
+        with_empty_metadata,
+        compressed,
+        compressed_file_alone,
+        beside_a_copy,
+        with_its_file_renamed,
+        oddly_named,
+    ],
+)
+def test_a_whole_bag_reads_however_it_was_left(tmp_path, kind, change):
+    write_bag(tmp_path / "drive", kind)
+    assert reads_as_plain(change(tmp_path / "drive"), tmp_path)
+
+
+def test_compressed_messages_read_without_metadata(tmp_path):
+    write_bag(tmp_path / "drive", "SQLITE3", packed_messages=True)
+    assert reads_as_plain(without_metadata(tmp_path / "drive"), tmp_path)
+
+
+def test_a_type_that_the_bag_defines_badly_does_no_harm(tmp_path):
+    write_bag(tmp_path / "drive", "SQLITE3")
+    with closing(sqlite3.connect(data_file(tmp_path / "drive"))) as database, database:
+        database.execute("UPDATE message_definitions SET encoded_message_definition = 'vendor/Missing part'")
+    assert reads_as_plain(tmp_path / "drive", tmp_path)
+
+
+def test_a_split_bag_is_read_in_order_and_a_missing_part_is_named(tmp_path):
+    (bag := tmp_path / "drive").mkdir()
+    for name, rows in (("drive_9", slice(300)), ("drive_10", slice(300, None))):
+        write_bag(tmp_path / name, "SQLITE3", rows=rows)
+        data_file(tmp_path / name).rename(bag / f"{name}.db3")
+    (bag / "metadata.yaml").write_text(
+        "rosbag2_bagfile_information: {relative_file_paths: [drive_9.db3, drive_11.db3]}"
+    )
+    with pytest.raises(UserError, match=r"lacks drive_11\.db3"):
+        read_log(bag, Config())
+    assert reads_as_plain(compressed(bag), tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["SQLITE3", "MCAP"])
+def test_a_compressed_bag_that_is_cut_off_is_refused(tmp_path, kind):
+    write_bag(tmp_path / "drive", kind)
+    packed = compressed_file_alone(tmp_path / "drive")
+    packed.write_bytes(packed.read_bytes()[:-100])
+    with pytest.raises(UserError, match="cut off"):
+        read_log(packed, Config())

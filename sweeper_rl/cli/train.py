@@ -1,5 +1,6 @@
 """`sweeper train`."""
 
+import shlex
 import sys
 from argparse import Namespace
 
@@ -36,7 +37,7 @@ def run(arguments: Namespace) -> int:
     if not training.share_left:
         print("The budget is already spent. It is a total: raise --minutes or --steps to train on.", file=sys.stderr)
     if not train(training, lambda _: not (stop or orphaned())):
-        print(f"Stopped and saved. Carry on with: sweeper train --out {folder.path} --resume")
+        print(f"Stopped and saved. Carry on with: sweeper train --out {shlex.quote(str(folder.path))} --resume")
         return INTERRUPTED
     stop.interrupts = True
     print(conclude(training))

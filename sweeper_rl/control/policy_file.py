@@ -12,7 +12,7 @@ from sweeper_rl.core.types import Floats
 from sweeper_rl.errors import UserError
 from sweeper_rl.task.observation import layout, observation_size
 
-POLICY = TensorFormat("policy", 1, "give the policy.safetensors of a run")
+POLICY = TensorFormat("policy", 1, "give the policy.safetensors of a run of `sweeper train`")
 CRITIC = "critic/"
 MAX_BYTES = 500_000_000
 

@@ -1,5 +1,6 @@
 """Policies, checkpoints and coverage are safetensors files with a kind, a version and a checksum. None holds code."""
 
+import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,6 +14,8 @@ from safetensors.numpy import save
 from sweeper_rl.core.types import Array
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import check_version, replacing
+
+DAMAGE = SafetensorError, zipfile.BadZipFile, OSError, LookupError, TypeError, ValueError, AttributeError, RuntimeError
 
 
 class TensorFormat(NamedTuple):
@@ -33,6 +36,8 @@ class TensorFormat(NamedTuple):
         if not path.is_file():
             raise UserError(f"no {self.name} file {path}; {self.remedy}")
         try:
+            if other := _other_format(path):
+                raise UserError(f"{path} is {other}, not a sweeper_rl {self.name}; {self.remedy}")
             with safe_open(path, "numpy") as file:
                 if (metadata := file.metadata() or {}).get("kind") != f"sweeper_rl {self.name}":
                     raise UserError(f"{path} is not a sweeper_rl {self.name}; {self.remedy}")
@@ -43,8 +48,19 @@ class TensorFormat(NamedTuple):
             yield tensors, metadata
         except UserError:
             raise
-        except (SafetensorError, OSError, LookupError, TypeError, ValueError, AttributeError, RuntimeError) as error:
+        except DAMAGE as error:
             raise UserError(f"{self.name} {path} is damaged ({error!s:.80}); {self.remedy}") from None
+
+
+def _other_format(path: Path) -> str:
+    """What a file is that was never safetensors, and so is not damaged. Empty if it may have been."""
+    with path.open("rb") as file:
+        start = file.read(9)
+    if start.startswith(b"PK\x03\x04") and zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            return "a Stable-Baselines3 model" if "policy.pth" in archive.namelist() else "a zip or PyTorch archive"
+    has_header = start[8:] in (b"{", b"")  # eight bytes of length, then JSON, unless it is cut off sooner
+    return "" if has_header or path.suffix == ".safetensors" else "another kind of file"
 
 
 def _checksum(tensors: Mapping[str, Array]) -> str:

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pytest
@@ -44,3 +45,17 @@ def test_damaged_bytes_are_refused(tmp_path, damage):
     (tmp_path / "p").write_bytes(damage(PRETRAINED.read_bytes()))
     with pytest.raises(UserError, match="damaged"):
         load_policy(tmp_path / "p")
+
+
+@pytest.mark.parametrize("name", ["model.zip", "policy.safetensors"])
+@pytest.mark.parametrize(("member", "what"), [("policy.pth", "a Stable-Baselines3 model"), ("m/data.pkl", "PyTorch")])
+def test_another_librarys_model_is_named_and_not_called_damaged(tmp_path, name, member, what):
+    with zipfile.ZipFile(tmp_path / name, "w") as archive:
+        archive.writestr(member, "weights")
+    with pytest.raises(UserError, match=rf"{what}.*not a sweeper_rl policy; give the policy\.safetensors"):
+        load_policy(tmp_path / name)
+
+
+def test_a_file_of_another_kind_is_not_called_damaged():
+    with pytest.raises(UserError, match="another kind of file, not a sweeper_rl policy"):
+        load_policy(PRETRAINED.with_name("config.yaml"))

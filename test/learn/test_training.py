@@ -1,8 +1,12 @@
+import shlex
+from types import SimpleNamespace
+
 import pytest
-from helpers import TINY, box_scene, config_with
+from helpers import TINY, box_scene, config_with, flags
 from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from sweeper_rl.cli.main import INTERRUPTED, main
 from sweeper_rl.config.learning import RULE_NAMES
 from sweeper_rl.config.load import changed, load_config, save_config
 from sweeper_rl.control.drivers import PRETRAINED
@@ -107,6 +111,24 @@ def test_a_map_is_fine_tuned_from_the_shipped_policy(tmp_path):
     assert (load_file(tmp_path / "run" / "policy.safetensors")["weight.1"] == load_file(PRETRAINED)["weight.1"]).all()
     with pytest.raises(UserError, match="another observation or network"):
         Training(config_with(TINY, {"train.start_from": "pretrained"}), RunFolder(tmp_path / "other"))
+
+
+def test_a_run_that_stored_a_relative_start_from_resumes_from_anywhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(PRETRAINED.parent)
+    as_typed = changed(config_with({"train.scenes": 1, "train.robots": 4}), {"train.start_from": PRETRAINED.name})
+    Training(as_typed, folder := RunFolder(tmp_path / "run")).close()
+    monkeypatch.chdir(tmp_path)
+    resumed = Training(load_config(folder.config), folder, resume=True)
+    resumed.close()
+    assert resumed.counters.tuning
+
+
+def test_the_resume_hint_can_be_pasted_into_a_shell(tmp_path, monkeypatch, capsys):
+    out = tmp_path / "Ann's run; $HOME"
+    monkeypatch.setattr("sweeper_rl.cli.train.StopRequest", lambda interrupts: SimpleNamespace())  # true: stop at once
+    assert main(["train", "--out", str(out), *flags(TINY)]) == INTERRUPTED
+    hint = capsys.readouterr().out.partition("Carry on with: ")[2]
+    assert shlex.split(hint) == ["sweeper", "train", "--out", str(out), "--resume"]
 
 
 def test_the_real_task_is_learned(tmp_path):

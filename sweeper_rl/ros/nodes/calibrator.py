@@ -1,6 +1,7 @@
 """Runs the calibration drive through the safety gate once that is armed, records it, and exits."""
 
 import math
+import shlex
 from collections.abc import Generator
 from pathlib import Path
 
@@ -77,9 +78,8 @@ class Calibrator(SweeperNode):
         self._commands.publish(messages.twist(*STOP))
         if self._recorder:
             self._recorder.close()
-            print(
-                f"Recorded {self._out}. Next: sweeper identify {self._out} --robot PROFILE --out robot.yaml", flush=True
-            )
+            command = shlex.join(["sweeper", "identify", str(self._out), "--robot", "PROFILE", "--out", "robot.yaml"])
+            print(f"Recorded {self._out}. Next: {command}", flush=True)
 
 
 NODE = Calibrator

@@ -1,5 +1,6 @@
 """Training and inference, behind parameters and services."""
 
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +66,8 @@ class PolicyNode(SweeperNode):
             self._worker.stop()
             self._worker.join()
             if self._worker.folder.checkpoint.exists():
-                print(f"Stopped and saved. Carry on with: out:={self._worker.folder.path} resume:=true", flush=True)
+                arguments = shlex.join([f"out:={self._worker.folder.path}", "resume:=true"])
+                print(f"Stopped and saved. Carry on with: {arguments}", flush=True)
 
     def _check_change(self, name: str) -> None:
         if (self._worker or self._paused) and not is_live(name):

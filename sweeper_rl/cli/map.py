@@ -7,7 +7,7 @@ from argparse import Namespace
 import numpy as np
 
 from sweeper_rl.config.load import load_config
-from sweeper_rl.core.floor import find_reach
+from sweeper_rl.core.floor import find_reach, is_too_large, require_small_enough
 from sweeper_rl.core.geometry import between
 from sweeper_rl.core.mapfile import read_map_file
 from sweeper_rl.core.scene import Scene
@@ -21,9 +21,14 @@ def run(arguments: Namespace) -> int:
     if start and not all(map(math.isfinite, start)):
         raise UserError("--start should be three finite numbers; correct it")
     found = read_map_file(arguments.map)
-    # On the image's own grid, which a yaw of the origin would only blur.
-    start = between(found.origin, start)[:2] if start else None
-    reach = find_reach(Scene.from_grid(found.free, found.resolution, (0.0, 0.0)), config.robot, start)
+    scene = found.scene()
+    require_small_enough(scene)  # as every other command gets it: turned by the origin's yaw
+    as_drawn = Scene.from_grid(found.free, found.resolution, (0.0, 0.0))
+    if not is_too_large(as_drawn):  # the image's own grid is better, as turning it blurs the walls
+        scene = as_drawn
+        start = between(found.origin, start) if start else None
+    start = start[:2] if start else None
+    reach = find_reach(scene, config.robot, start)
     if arguments.out:
         with replacing(arguments.out) as scratch:
             draw_reach(reach, np.reshape(start or [], (-1, 2))).save(scratch, "PNG")

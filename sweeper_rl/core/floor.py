@@ -65,11 +65,19 @@ class Floor:
         return self.area / (robot.brush_width * robot.max_speed)
 
 
+def is_too_large(scene: Scene) -> bool:
+    return scene.free[1:-1, 1:-1].size * scene.resolution**2 > MAX_AREA
+
+
+def require_small_enough(scene: Scene) -> None:
+    if is_too_large(scene):
+        raise UserError(f"the map's free space spans over {MAX_AREA:,} m^2; crop it, or check its resolution")
+
+
 def fine_grid(scene: Scene) -> tuple[Bools, tuple[float, float]]:
     """The free space at CELL size, padded to whole tiles, and its origin."""
+    require_small_enough(scene)
     inner = scene.free[1:-1, 1:-1]
-    if inner.size * scene.resolution**2 > MAX_AREA:
-        raise UserError(f"the map's free space spans over {MAX_AREA:,} m^2; crop it, or check its resolution")
     centres = [(np.arange(int(n * scene.resolution / CELL)) + 0.5) * CELL for n in inner.shape]
     rows, columns = ((axis / scene.resolution).astype(int) for axis in centres)
     fine = inner.take(columns, axis=1).take(rows, axis=0)

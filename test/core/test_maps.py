@@ -1,4 +1,5 @@
 import math
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -8,12 +9,14 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy import ndimage
 
-from sweeper_rl.config.schema import Robot
+from sweeper_rl.cli.main import main
+from sweeper_rl.config.schema import Config, Robot
 from sweeper_rl.core.discs import dilate
 from sweeper_rl.core.floor import survey
 from sweeper_rl.core.geometry import compose
 from sweeper_rl.core.mapfile import load_map, save_map
 from sweeper_rl.core.scene import Scene
+from sweeper_rl.env.episodes import home_site
 from sweeper_rl.errors import UserError
 
 HEADER = {"image": "m.png", "resolution": 0.1, "origin": [1, 2, 0], "negate": 0, "occupied_thresh": 0.65}
@@ -122,3 +125,17 @@ def test_packed_dilation_equals_scipys(seed, rows, columns, radius):
     mask, away = np.random.default_rng(seed).random((rows, columns)) < 0.01, np.arange(-13, 14)
     disc = np.hypot(away[:, None], away) <= radius
     assert (dilate(mask, disc[13:, 13:]) == ndimage.binary_dilation(mask, disc)).all()
+
+
+@pytest.mark.parametrize(
+    ("pixels", "too_large"),
+    [(np.ones((20, 140)), True), (abs(np.arange(110)[:, None] + np.arange(110) - 110) < 10, False)],
+    ids=["small until turned", "large until turned"],
+)
+def test_map_and_eval_agree_on_what_is_too_large(tmp_path, monkeypatch, capsys, pixels, too_large):
+    monkeypatch.setattr("sweeper_rl.core.floor.MAX_AREA", 100)
+    path = write(tmp_path, 254 * pixels, origin=[0, 0, math.pi / 4])
+    with pytest.raises(UserError, match="spans over") if too_large else nullcontext():
+        home_site(Config(), load_map(path))
+    assert main(["map", str(path)]) == (2 if too_large else 0)
+    assert ("spans over" in capsys.readouterr().err) == too_large

@@ -112,7 +112,7 @@ class Lookout:
         self._returned_at = np.full(360, -np.inf)  # [degree] the distance travelled at its last return
         self._failed = np.zeros(360, bool)  # [degree] it lost sight of something, and has given no return since
         self._least_heading, self._most_heading = np.zeros(360), np.zeros(360)  # [degree] while barred and empty
-        self._remembered: Floats = np.zeros((0, 2))  # in odometry's frame: the last returns, and older ones now in a gap
+        self._remembered: Floats = np.zeros((0, 2))  # in odometry's frame: the last returns, and older ones in a gap
 
     def look(self, view: View, odometry: Pose, walls: Walls | None, pose: Pose | None) -> BlindSector | None:
         """The sector that bars the way forward, if there is one. `pose` is on the map of `walls`."""

@@ -13,7 +13,15 @@ from sweeper_rl.config.schema import Config
 from sweeper_rl.control.hazard_readings import Delivery, HazardReadings, Hazards, Publisher, Speaker
 from sweeper_rl.ros.hazards import BOOLS, EMERGENCY_STOP, VENDORS, Cadence, Source, hazard_sources
 
-ANY, RELIABLE = Delivery(reliable=False, latched=False), Delivery(reliable=True, latched=False)
+try:
+    from rclpy.event_handler import SubscriptionEventCallbacks
+except ImportError:  # Humble
+    from rclpy.qos_event import SubscriptionEventCallbacks
+
+ANY = Delivery(reliable=False, latched=False)
+RELIABLE = Delivery(reliable=True, latched=False)
+WEAKLY_LATCHED = Delivery(reliable=False, latched=True)  # Fast DDS never sends its kept message to a late subscriber
+DISCOVERY = 3.5  # s in which ROS finds a publisher that was there first; a missed greeting is repeated after 3 s
 DEPTH = 50
 SILENT_AFTER = 1.0  # s, or safety.timeout if that is longer
 STEADY_AFTER = 3  # empty messages in a row, which a source that reports only changes would never send
@@ -40,6 +48,8 @@ class StopTopic:
         self._is_steady = source.cadence is Cadence.STEADY
         self._other_types: set[str] = set()
         self._subscribed: set[Delivery] = set()
+        self._discovering_until = time.monotonic() + DISCOVERY
+        self._weakly_latched_earlier: set[Publisher] = set()
         self._subscribe(ANY)
         if source is EMERGENCY_STOP:  # a publisher that sends once and exits may be gone before it is found
             self._subscribe(RELIABLE)
@@ -60,6 +70,8 @@ class StopTopic:
         self.publishers = [_publisher(x) for x in found if x.topic_type == self.source.type_name]
         for publisher in self.publishers:
             self._subscribe(publisher.delivery)
+        if time.monotonic() < self._discovering_until:
+            self._weakly_latched_earlier.update(x for x in self.publishers if x.delivery == WEAKLY_LATCHED)
         self._readings.forget_departed(self.publishers)
         if self.source.cadence is Cadence.WHILE_PRESENT and self._is_quiet():
             self._readings = HazardReadings()
@@ -73,6 +85,9 @@ class StopTopic:
             found = min(self._other_types)
             cause = f"is {found}, which the gate cannot read as {source.type_name}"
             return self._deaf(cause, _remedy_for_type(source, found), may_pass=False)
+        if self._heard_at == -math.inf and self._weakly_latched_earlier.intersection(self.publishers):
+            cause = "is latched but best effort, so what it said earlier is lost"
+            return self._deaf(cause, "publish it again, or make its publisher reliable", may_pass=True)
         if source.cadence is Cadence.OPTIONAL:
             return None
         if not self._message_class:
@@ -106,7 +121,10 @@ class StopTopic:
             self._hear(message, Speaker(delivery, None))
 
         callback = hear_with_sender if TELLS_SENDER else hear
-        self._node.create_subscription(self._message_class, self.source.topic, callback, _qos(delivery))
+        # ROS would warn that a publisher of another QoS is unheard, though another subscription hears it.
+        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+        topic, qos = self.source.topic, _qos(delivery)
+        self._node.create_subscription(self._message_class, topic, callback, qos, event_callbacks=quiet)
         self._subscribed.add(delivery)
 
     def _hear(self, message: Any, speaker: Speaker) -> None:

@@ -4,6 +4,8 @@ from typing import get_args
 
 import pytest
 from helpers import config_with
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from std_msgs.msg import Bool
 from vendor_messages import vendor_messages
 
 from sweeper_rl.config.schema import HazardTopic, Vendor
@@ -60,3 +62,13 @@ def test_a_missing_package_is_named_unless_waived(ros):
     needed = StopTopics(ros.node, config_with({"base.hazards": "neato"}))
     assert "without the package neato2_interfaces" in complaints(needed)
     assert not complaints(StopTopics(ros.node, config_with({"base.hazards": "neato", "safety.waived": "bump"})))
+
+
+def test_a_stop_that_was_latched_best_effort_is_never_taken_for_clear(ros):
+    qos = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    publisher = ros.node.create_publisher(Bool, "emergency_stop", qos)
+    publisher.publish(Bool(data=True))
+    ros.until(lambda: ros.node.count_publishers("emergency_stop"))
+    stops = StopTopics(ros.node, config_with())
+    assert "emergency_stop is latched but best effort" in complaints(stops)
+    ros.until(lambda: not complaints(stops), lambda: publisher.publish(Bool(data=False)))

@@ -20,12 +20,11 @@ from sweeper_rl.ros.graph import clock_fault, command_fault
 from sweeper_rl.ros.locator import Locator, Motion, Scan, follow_map
 from sweeper_rl.ros.messages import COMMAND, LATCHED
 from sweeper_rl.ros.node import SweeperNode
-from sweeper_rl.ros.stops import StopTopics
+from sweeper_rl.ros.stops import DISCOVERY, StopTopics
 from sweeper_rl.ros.teleop import Teleop
 
 TICK = 0.05  # s
 FOLLOW_EVERY = 0.1  # s between looks at who publishes
-DISCOVERY = 3.5  # s in which ROS finds a publisher that was there first; a missed greeting is repeated after 3 s
 PATIENCE = 5.0  # s for which the robot waits for a missing or silent hazard source, before the gate disarms
 LAST_ZEROS = 4
 STOPPED = "emergency stop; call ~/release, and arm again"

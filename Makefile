@@ -4,6 +4,10 @@ export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 # uv leaves modules to be compiled when they are first imported.
 unexport PYTHONDONTWRITEBYTECODE
 
+# Humble's pip 22 would build with the system's setuptools, which leaves the `sweeper` command out of the venv.
+# Its `packaging` is too old for the venv's setuptools, which colcon builds with.
+TOOLS := "pip>=23.2" "packaging>=24.2"
+
 # A sourced ROS 2 supplies rclpy, and the wheels must never be installed over it. Only pip respects its packages.
 ifeq ($(ROS_DISTRO),)
   EXTRAS := ros,bench,ray,test
@@ -23,6 +27,7 @@ setup: .venv/ready
 .venv/ready: setup.py constraints.txt scripts/build_tf2_msgs.py
 	$(PYTHON) -m venv $(VENV_FLAGS) .venv
 	touch .venv/COLCON_IGNORE
+	$(BIN)/pip install --quiet $(TOOLS)
 	$(call install,--constraint constraints.txt --editable ".[$(EXTRAS)]")
 	$(BIN)/python -c "import sweeper_rl.study.train, sweeper_rl.cli.identify, sweeper_rl.ros.nodes.policy" & \
 	  $(BIN)/python scripts/build_tf2_msgs.py || echo "The nodes will run without TF."; wait

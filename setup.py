@@ -33,7 +33,7 @@ setup(
         "pydantic>=2.8",
         "pyyaml>=6",
         "rich>=13",
-        "rosbags>=0.11.1",
+        "rosbags>=0.11.6",
         "safetensors>=0.4",
         "scipy>=1.11.1",
         "tensorboard>=2.17",

@@ -6,6 +6,7 @@ import sys
 import numpy as np
 
 from sweeper_rl.config.load import load_config
+from sweeper_rl.core.scan import scan_points
 from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.world import Episode
 from sweeper_rl.env.batch import SimEnv
@@ -58,3 +59,16 @@ def flags(changes):
 
 def sweeper(*words, **options):
     return subprocess.run([*SWEEPER, *map(str, words)], capture_output=True, text=True, timeout=400, **options)
+
+
+def scan_of(scene, pose, noise=0.0, seed=0, reach=4.0):
+    """[return, xy] in the base frame, by intersecting 360 beams with the scene's walls."""
+    bearings = np.linspace(-np.pi, np.pi, 360, endpoint=False)
+    beams = np.exp(1j * (bearings + pose[2]))[:, None]
+    ends = (scene.walls - pose[:2]) @ (1, 1j) / beams[..., None]  # each beam along the real axis
+    with np.errstate(divide="ignore", invalid="ignore"):
+        share = ends[..., 0].imag / (ends[..., 0].imag - ends[..., 1].imag)
+        crossing = (ends[..., 0] + share * (ends[..., 1] - ends[..., 0])).real
+    ranges = np.where((share >= 0) & (share <= 1) & (crossing > 0), crossing, np.inf).min(axis=1)
+    ranges += np.random.default_rng(seed).normal(0, noise, len(ranges))
+    return scan_points(np.where(ranges < reach, ranges, np.inf), bearings)

@@ -8,7 +8,7 @@ from sweeper_rl.config.schema import Robot
 from sweeper_rl.core.geometry import moved
 from sweeper_rl.core.types import Floats, Pose
 
-OWN_PARTS = 0.7  # share of the body's radius within which a return is the robot itself
+OWN_PARTS = 0.7  # share of the body's radius within which a return cannot be a wall
 LEAST_VALID = 0.1  # share of the beams; a scan with fewer returns is blind
 
 
@@ -18,6 +18,11 @@ class Mount(NamedTuple):
 
     def to_base(self, points: Floats) -> Floats:
         return moved(self.pose, points * (1, -1) if self.flipped else points)
+
+
+class PlacedScan(NamedTuple):
+    pose: Pose  # of the base, on the map
+    points: Floats  # [return, xy] in the base frame
 
 
 def lidar_mount(robot: Robot) -> Mount:
@@ -38,7 +43,8 @@ def read_scan(message: Any) -> Floats:
 
 
 def beyond_body(points: Floats, radius: float) -> Floats:
-    return np.asarray(points[np.hypot(*points.T) > OWN_PARTS * radius])
+    """For scan matching, which can spare a wall that touches the robot."""
+    return np.asarray(points[np.hypot(*points.T) > radius])
 
 
 def is_blind(returns: int, beams: int) -> bool:

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sweeper_rl.core.geometry import between
+from sweeper_rl.core.geometry import between, wrap
 from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.types import Floats, Pose
 from sweeper_rl.estimate.walls import Walls
 
 UPDATE_MIN_D = 0.25  # m, along either odometry axis alone, as AMCL has it
 UPDATE_MIN_A = 0.2  # rad
+PUT_DOWN_BY_HAND = 0.15  # m and rad, the standard deviation of a start that a user gives
 PARTICLES = 600
 BEAMS = 60
 SIGMA_HIT = 0.04  # m
@@ -22,6 +23,12 @@ INDEPENDENT_BEAMS = 20  # neighbouring beams share their errors, so a scan is wo
 class Estimate(NamedTuple):
     pose: Pose
     covariance: Floats  # 3 x 3, over x, y and yaw
+
+
+def has_moved(last: Pose, odometry: Pose) -> bool:
+    """Far enough for AMCL to update."""
+    travel = max(abs(odometry[0] - last[0]), abs(odometry[1] - last[1]))
+    return travel > UPDATE_MIN_D or abs(wrap(odometry[2] - last[2])) > UPDATE_MIN_A
 
 
 class ParticleFilter:
@@ -47,8 +54,7 @@ class ParticleFilter:
             return None
         last = self._odometry or odometry
         motion = between(last, odometry)
-        moved = max(abs(odometry[0] - last[0]), abs(odometry[1] - last[1])) > UPDATE_MIN_D
-        if not (self.forced or moved or abs(motion[2]) > UPDATE_MIN_A):
+        if not (self.forced or has_moved(last, odometry)):
             return None
         self._odometry, self.forced = odometry, False
         particles, points = self._moved(self._particles, motion), points[:: max(len(points) // BEAMS, 1)]

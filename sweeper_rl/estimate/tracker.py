@@ -1,54 +1,144 @@
-"""A pose at odometry rate from a localiser that speaks only now and then."""
+"""The pose that coverage is painted from and the robot drives by.
 
-from bisect import bisect_left
+A localiser says roughly where the robot is, now and then. Each scan is matched to the map for the last centimetres,
+and odometry carries the pose from one scan to the next.
+"""
+
+import math
 from collections import deque
+from typing import NamedTuple
 
-from sweeper_rl.core.geometry import compose, invert, wrap
-from sweeper_rl.core.types import Pose
+from sweeper_rl.core.geometry import between, compose, invert
+from sweeper_rl.core.scan import PlacedScan
+from sweeper_rl.core.types import Floats, Pose
+from sweeper_rl.estimate.matching import match, search
+from sweeper_rl.estimate.odometry import SAME_TIME, OdometryHistory, Sample
+from sweeper_rl.estimate.walls import Walls
 
-REMEMBERED = 1000  # odometry samples
-SAME_TIME = 1e-4  # s
+# Between two poses, a radian counts as a metre.
+AGREED = 0.15  # a localiser this near has nothing to add to a scan that fits
+ELSEWHERE = 0.5  # a localiser this far off means another place
+RESTARTED = 0.5  # odometry that jumps this far as its stamps go back has begun anew
+GOOD_FIT = 0.6  # below it, a wider search may find better
+SURE_FIT = 0.45  # from it on, the pose is good enough to measure the walls from
+LEAST_FIT = 0.3  # below it, a match is chance
+BETTER = 0.02  # by which a search must beat the pose that was being tracked
+ALIKE = 0.1  # two places whose fits differ by less look the same
+FRESH = 1.0  # s for which a match outranks the localiser
+WAITING_SCANS = 20
+LOST_AFTER = 10  # steps in a row whose scan contradicts the pose
+
+
+class Returns(NamedTuple):
+    stamp: float
+    points: Floats  # [return, xy] in the base frame
 
 
 class PoseTracker:
-    """Pairs each localiser pose with the odometry at that pose's stamp, and applies that correction to later ones."""
+    """Give it odometry, poses and scans in any order. Without `walls` it only follows the localiser."""
 
-    def __init__(self) -> None:
-        self._history: deque[tuple[float, Pose]] = deque(maxlen=REMEMBERED)
-        self._pending: tuple[float, Pose] | None = None
+    def __init__(self, walls: Walls | None = None) -> None:
+        self.walls = walls
+        self.odometry = OdometryHistory()
         self.correction: Pose | None = None  # the odometry frame, in the map frame
-        self.corrected_at = -1.0
+        self.corrected_at = -1.0  # the stamp of the localiser's latest pose
+        self.overruled = False  # whether the scan showed that pose to be of another place
+        self.scan: Returns | None = None  # the latest one that odometry has reached
+        self._waiting_pose: Sample | None = None
+        self._waiting_scans: deque[Returns] = deque(maxlen=WAITING_SCANS)
+        self._suggestion: Pose | None = None  # the localiser's correction, until a scan has weighed it
+        self._well_matched: PlacedScan | None = None
+        self._disagreement = 0.0  # between that and the matched pose
+        self._matched = False  # whether the correction is from that scan
 
-    @property
-    def newest(self) -> float:
-        """The stamp of the latest odometry."""
-        return self._history[-1][0] if self._history else -1.0
+    def use_map(self, walls: Walls) -> None:
+        self.walls = walls
+        self.forget_match()
+
+    def forget_match(self) -> None:
+        """Take the localiser's next pose as it is."""
+        self.scan, self._matched, self._well_matched = None, False, None
 
     def add_odometry(self, stamp: float, pose: Pose) -> None:
-        if self._history and stamp < self._history[-1][0]:  # its source has restarted
-            self._history.clear()
-            self.correction = self._pending = None
-        self._history.append((stamp, pose))
-        self._pair()
+        if (last := self.odometry.latest) and stamp < last.stamp and _apart(last.pose, pose) > RESTARTED:
+            self.odometry.clear()
+            self.correction = self._suggestion = self._waiting_pose = self.scan = None
+        self.odometry.add(stamp, pose)
+        self._catch_up()
 
     def add_pose(self, stamp: float, pose: Pose) -> None:
-        self._pending = stamp, pose
-        self._pair()
+        """The localiser's."""
+        self._waiting_pose = Sample(stamp, pose)
+        self._catch_up()
 
-    def _pair(self) -> None:
-        if self._pending and (odometry := self.odometry_at(self._pending[0])):
-            (self.corrected_at, pose), self._pending = self._pending, None
-            self.correction = compose(pose, invert(odometry))
+    def add_scan(self, stamp: float, points: Floats) -> None:
+        self._waiting_scans.append(Returns(stamp, points))
+        self._catch_up()
 
-    def odometry_at(self, stamp: float) -> Pose | None:
-        """Interpolated. None outside the history, so an old latched pose corrects nothing."""
-        if not self._history or not self._history[0][0] - SAME_TIME <= stamp <= self._history[-1][0] + SAME_TIME:
-            return None
-        k = bisect_left(self._history, stamp - SAME_TIME, key=lambda sample: sample[0])
-        late, after = self._history[k]
-        if late <= stamp + SAME_TIME:
-            return after
-        early, before = self._history[k - 1]
-        share = (stamp - early) / (late - early)
-        x, y = (start + share * (end - start) for start, end in zip(before[:2], after[:2], strict=True))
-        return x, y, before[2] + share * wrap(after[2] - before[2])
+    def pose_at(self, stamp: float) -> Pose | None:
+        """On the map. A moment that odometry has yet to reach counts as its latest."""
+        odometry = self.odometry.at(min(stamp, self.odometry.newest))
+        return compose(self.correction, odometry) if self.correction and odometry else None
+
+    def take_matched_scan(self) -> PlacedScan | None:
+        """The latest scan, if it fits the map well and has not been taken yet."""
+        matched, self._well_matched = self._well_matched, None
+        return matched
+
+    def is_contradicted(self, through_share: float) -> bool:
+        """Whether the latest scan cannot be from this pose. A localiser's own covariance does not show that."""
+        if not (self.walls and self.scan and (pose := self.pose_at(self.scan.stamp))):
+            return False
+        return self.walls.contradict(pose, self.scan.points, through_share)
+
+    def _catch_up(self) -> None:
+        """Use whatever was waiting for the odometry of its moment."""
+        if self._waiting_pose and (odometry := self.odometry.at(self._waiting_pose.stamp)):
+            self._follow(self._waiting_pose, odometry)
+            self._waiting_pose = None
+        reached = [scan for scan in self._waiting_scans if scan.stamp <= self.odometry.newest + SAME_TIME]
+        if reached:
+            self.scan = reached[-1]
+            while self._waiting_scans.popleft() is not self.scan:
+                pass
+        if self.scan and (reached or self._is_urgent()):
+            self._refine(self.scan)
+
+    def _follow(self, rough: Sample, odometry: Pose) -> None:
+        self.corrected_at = rough.stamp
+        self._suggestion = compose(rough.pose, invert(odometry))
+        if self.scan and rough.stamp - self.scan.stamp > FRESH:
+            self.forget_match()
+        if self.correction and self._matched:
+            self._disagreement = _apart(compose(self.correction, odometry), rough.pose)
+        else:
+            self.correction, self._disagreement = self._suggestion, 0.0
+
+    def _is_urgent(self) -> bool:
+        """Whether the localiser's pose should not wait for the next scan."""
+        return self._suggestion is not None and (not self._matched or self._disagreement > ELSEWHERE)
+
+    def _refine(self, scan: Returns) -> None:
+        if not (self.walls and self.correction and (odometry := self.odometry.at(scan.stamp))):
+            return
+        predicted = compose(self.correction, odometry)
+        suggested = compose(self._suggestion, odometry) if self._suggestion else None
+        best = match(self.walls, predicted, scan.points)
+        disputed = suggested is not None and self._disagreement > AGREED
+        if disputed or not self._matched or best.fit < GOOD_FIT:
+            rival = search(self.walls, suggested or predicted, scan.points)
+            # Where two places look alike, only the localiser can know: a user may just have told it.
+            elsewhere = suggested is not None and _apart(rival.pose, best.pose) > ELSEWHERE
+            needed = -ALIKE if elsewhere else BETTER
+            if rival.fit > best.fit + needed or (elsewhere and best.fit < GOOD_FIT):
+                best = rival
+        self._matched = best.fit >= LEAST_FIT
+        self._well_matched = PlacedScan(best.pose, scan.points) if best.fit >= SURE_FIT else None
+        pose = best.pose if self._matched else suggested or predicted
+        self.correction, self._suggestion = compose(pose, invert(odometry)), None
+        if suggested:
+            self.overruled = _apart(pose, suggested) > ELSEWHERE
+
+
+def _apart(one: Pose, other: Pose) -> float:
+    return math.hypot(*between(one, other))

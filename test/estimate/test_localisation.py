@@ -33,12 +33,12 @@ def test_the_filter_holds_the_pose_while_odometry_drifts():
     assert corrected < 0.04 < 0.2 < uncorrected
 
 
-def test_a_wrong_pose_is_belied_but_a_crowd_is_not():
+def test_a_wrong_pose_is_contradicted_but_a_crowd_is_not():
     scene = box_scene(5, 3, [(2.5, 0, 2.6, 2)])
     points, walls = started("bullet", {}, scene, (1.5, 1.0, 0.0)).world.points[0], Walls(scene)
     crowded = points * np.where(np.arange(len(points)) % 90 < 30, 0.5, 1)[:, None]
-    assert not walls.belie((1.53, 0.97, 0.03), points, 0.3) and not walls.belie((1.5, 1, 0), crowded, 0.3)
-    assert walls.belie((3.5, 1, 0), points, 0.3) and walls.belie((1.5, 1, 1.5), points, 0.3)
+    assert not walls.contradict((1.53, 0.97, 0.03), points, 0.3) and not walls.contradict((1.5, 1, 0), crowded, 0.3)
+    assert walls.contradict((3.5, 1, 0), points, 0.3) and walls.contradict((1.5, 1, 1.5), points, 0.3)
     assert len(walls.unexplained((1.5, 1, 0), points)) == 0 < len(walls.unexplained((1.5, 1, 0), crowded))
 
 

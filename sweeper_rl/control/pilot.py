@@ -17,18 +17,21 @@ from sweeper_rl.core.drive import speed_limit
 from sweeper_rl.core.floor import CELL
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.types import Floats, Record, Records
+from sweeper_rl.maps.measured_walls import MeasuredWalls
 from sweeper_rl.task.route import NO_TARGET
 from sweeper_rl.task.task import Task
 
 PROGRESS = 0.002  # m² of new floor that count as getting somewhere
 STANDING = 0.12  # m; a robot that stays this near one spot is wedged or dithering
+SQUEEZE_LASTS = 0.6  # m
 HAND_BACK = 0.04  # m² of new floor after which the network drives again
 
 
 class Pilot:
     """For the one robot of a task. Make a new one for each job."""
 
-    def __init__(self, task: Task, driver: Driver, seed: int = 0) -> None:
+    def __init__(self, task: Task, driver: Driver, seed: int = 0, walls: MeasuredWalls | None = None) -> None:
+        self._walls = walls
         self._task, self.driver, self._random = task, driver, np.random.default_rng(seed)
         self._rules = task.config.recovery
         # The planner keeps its own gap from the map's walls.
@@ -42,6 +45,7 @@ class Pilot:
         self._way_back: list[tuple[float, float]] = []  # those still to pass in a retreat, the next one last
         self._retreated = False  # since the last progress
         self._rescued_at: tuple[float, float] | None = None  # the progress when recovery took over
+        self._squeezed_at: tuple[float, float] | None = None  # where the planner was last let nearer to walls
         self._deadline = self._longest_route = self._standing_until = 0.0
         self._now = float(task.jobs["steps"][0]) * STEP
         self.assisted_steps = self.braked_steps = 0
@@ -88,7 +92,7 @@ class Pilot:
         if self.assisted:
             return self.planner().act(frame)
         if isinstance(self.driver, Guide):
-            self._lookahead = self._lookahead or Lookahead(self._task, self.driver, self._random)
+            self._lookahead = self._lookahead or Lookahead(self._task, self.driver, self._random, self._walls)
             return self._lookahead.act(frame)
         if isinstance(self.driver, Network):
             return self.driver.act(self._task.observations[0])
@@ -97,7 +101,7 @@ class Pilot:
     def planner(self) -> Planner:
         """Built when first needed, which takes a moment on a large map."""
         if self._planner is None:
-            self._planner = Planner(self._task)
+            self._planner = Planner(self._task, self._walls)
         return self._planner
 
     def _renew(self) -> None:
@@ -117,6 +121,8 @@ class Pilot:
         if done[0] > self._progress[0] + enough or done[1] > self._progress[1]:
             self._progress, self._retreated = done, self._retreated and bool(self._way_back)
             self._renew()
+        if self._squeezed_at and math.dist((x, y), self._squeezed_at) > SQUEEZE_LASTS:
+            self._squeezed_at, self.planner().squeezing = None, False
         if not self._spots or math.dist((x, y), self._spots[-1]) > STANDING:
             self._spots, self._standing_until = [*self._spots[-2:], (x, y)], self._now + self._patience()
         self._longest_route = max(self._longest_route, float(route["length"]))
@@ -129,7 +135,10 @@ class Pilot:
             if not self.assisted:
                 self._rescued_at = done
             elif not (explained or retreat):
-                self._give_up(wedged)
+                if self._walls and self._walls.revision and not self._squeezed_at:
+                    self._squeezed_at, self.planner().squeezing = (x, y), True
+                else:
+                    self._give_up(wedged)
             self.planner().restart()
             self._renew()
 

@@ -1,5 +1,8 @@
 """The classical planner: search a few seconds ahead, drive the first arc, and search again."""
 
+from collections import deque
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
@@ -12,6 +15,7 @@ from sweeper_rl.core.floor import CELL, NEIGHBOURS, SIDE, cell_mask, measure_cle
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.kernel import as_record
 from sweeper_rl.core.types import Array, Floats, Record
+from sweeper_rl.maps.measured_walls import MeasuredWalls
 from sweeper_rl.task.events import covered
 from sweeper_rl.task.route import NO_TARGET
 from sweeper_rl.task.task import Task
@@ -20,12 +24,22 @@ AIM_AHEAD = 2  # tiles along the shortest path
 OBSTACLE_RANGE = 0.7  # m
 UNEXPLAINED = 0.08  # m from any mapped wall, which is more than a localiser's error
 FAR_AWAY = 1e4  # m, for tiles with no path
+MEASURING_ERROR = 0.004  # m more gap, once walls have turned out to be off the map
+SQUEEZED_GAP = 0.003  # m
+TOUCHING = 0.02  # m from the body, for a return to be what the bumper felt
+BUMPS = 20  # remembered
+
+
+class Obstacle(NamedTuple):
+    place: complex  # from the floor's origin
+    margin: float  # m
 
 
 class Planner:
     """Drives the one robot of a task, on the site of its present job."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, walls: MeasuredWalls | None = None) -> None:
+        """It keeps its gap from the measured `walls`, or else from the map's."""
         config = task.config
         self._task, self._robot, self._settings = task, config.robot, config.planner
         self._search_settings, self._rules = as_record(config.planner), as_record(config.task)[0]
@@ -33,7 +47,11 @@ class Planner:
         self._seconds = self._holds * config.policy.hold * STEP
         self._arcs = build_arcs(as_driven(config.robot), self._seconds, config.planner.cells_merged)
         site = task.sites[task.jobs["site"][0]]
-        self._floor, self._clearance = site.floor, measure_clearance(site.scene).metres.astype(np.float32)
+        self._floor, self._walls, self._revision = site.floor, walls, walls.revision if walls else 0
+        self._clearance = (walls.clearance if walls else measure_clearance(site.scene).metres).astype(np.float32)
+        self._obstacles: list[Obstacle] = []
+        self._bumps: deque[Obstacle] = deque(maxlen=BUMPS)
+        self.squeezing = False  # whether it may pass nearer to walls than it likes to
         self._guide = np.zeros((*site.floor.bits.shape, 3), np.float32)
         self._veer = 0.0
         self.restart()
@@ -45,30 +63,52 @@ class Planner:
 
     def map_obstacles(self, frame: Record) -> bool:
         """Add the nearby returns that the map does not explain, such as a shut door. Returns whether there were any."""
+        self._catch_up()
         hits = frame["hits"][frame["ranges"] < OBSTACLE_RANGE] @ (1, 1j) * np.exp(1j * frame["yaw"])
         hits += complex(frame["x"], frame["y"]) - complex(*self._floor.origin)
-        rows, columns = (np.arange(size) for size in self._clearance.shape)
-        at = [
-            np.clip(part // CELL, 0, len(axis) - 1).astype(int)
-            for part, axis in ((hits.imag, rows), (hits.real, columns))
-        ]
-        strange = hits[self._clearance[at[0], at[1]] > UNEXPLAINED]
+        rows = np.clip(hits.imag // CELL, 0, self._clearance.shape[0] - 1).astype(int)
+        columns = np.clip(hits.real // CELL, 0, self._clearance.shape[1] - 1).astype(int)
+        strange = hits[self._clearance[rows, columns] > UNEXPLAINED]
         nodes = (self._floor.nodes.reshape(-1, 2) - self._floor.origin) @ (1, 1j)
         keep_off = self._task.config.safety.keep_off  # or the gate would hold the robot short of its plan
         for hit in strange:
-            near = np.ix_(
-                *(
-                    axis[abs(axis * CELL - part) < OBSTACLE_RANGE]
-                    for part, axis in ((hit.imag, rows), (hit.real, columns))
-                )
-            )
-            distance = abs((near[1] + 0.5 + 1j * (near[0] + 0.5)) * CELL - hit) - keep_off
-            self._clearance[near] = np.minimum(self._clearance[near], distance)
+            self._obstacles.append(Obstacle(hit, keep_off))
+            self._keep_off(self._obstacles[-1])
             self._task.shut(0, np.flatnonzero(abs(nodes - hit) < self._robot.radius + keep_off))
         return bool(len(strange))
 
+    def _mark_bump(self, frame: Record) -> None:
+        """Whatever the walls were thought to be, the nearest one is touching the body."""
+        nearest = int(frame["ranges"].argmin())
+        if frame["ranges"][nearest] < self._robot.radius + TOUCHING:
+            toward = complex(*frame["hits"][nearest]) / frame["ranges"][nearest] * np.exp(1j * frame["yaw"])
+            centre = complex(frame["x"], frame["y"]) - complex(*self._floor.origin)
+            self._bumps.append(Obstacle(centre + self._robot.radius * toward, 0.0))
+            self._keep_off(self._bumps[-1])
+
+    def _keep_off(self, obstacle: Obstacle) -> None:
+        rows, columns = (np.arange(size) for size in self._clearance.shape)
+        rows, columns = np.ix_(
+            rows[abs(rows * CELL - obstacle.place.imag) < OBSTACLE_RANGE],
+            columns[abs(columns * CELL - obstacle.place.real) < OBSTACLE_RANGE],
+        )
+        distance = abs((columns + 0.5 + 1j * (rows + 0.5)) * CELL - obstacle.place) - obstacle.margin
+        self._clearance[rows, columns] = np.minimum(self._clearance[rows, columns], distance)
+
+    def _catch_up(self) -> None:
+        """With walls that have been measured anew, and the floor between them."""
+        if (floor := self._task.sites[self._task.jobs["site"][0]].floor) is not self._floor:
+            self._floor, self._graph, self._guided_to = floor, None, NO_TARGET
+        if self._walls and self._walls.revision != self._revision:
+            self._revision, self._clearance[:] = self._walls.revision, self._walls.clearance
+            for obstacle in (*self._obstacles, *self._bumps):
+                self._keep_off(obstacle)
+
     def act(self, frame: Record) -> Floats:
         """An action as a policy would give it."""
+        self._catch_up()
+        if frame["bumper"]:
+            self._mark_bump(frame)
         self._veer = refined_veer(self._veer, frame)
         arcs_done, part = divmod(self._held, self._holds)
         if part == 0:
@@ -103,10 +143,15 @@ class Planner:
             floor_worth=0.02 if only_litter else 1.0,
             litter_worth=0.2 if only_litter else settings.litter_worth,
             pull=pull,
-            keep=robot.radius + settings.wall_gap,
+            keep=robot.radius + self._wall_gap(),
             turning_radius=robot.max_speed / robot.max_turn,
         )
         self._plan = search(root, self._arcs, view, self._search_settings, np.ascontiguousarray(self._plan["arc"]))
+
+    def _wall_gap(self) -> float:
+        if self.squeezing:
+            return min(self._settings.wall_gap, SQUEEZED_GAP)
+        return self._settings.wall_gap + (MEASURING_ERROR if self._revision else 0.0)
 
     def _window(self, x: float, y: float) -> tuple[Array, int, int]:
         """The unswept cells within the search's reach as bits, and the first one's column and row."""

@@ -94,26 +94,35 @@ def measure_clearance(scene: Scene) -> Clearance:
 
 def find_reach(scene: Scene, robot: Robot, start: tuple[float, float] | None = None) -> Reach:
     """Floor within half a roller of anywhere the body can drive from `start`, or in the largest such region."""
-    (free, origin), half = fine_grid(scene), robot.brush_width / 2 + 1e-9
+    free, origin = fine_grid(scene)
     drivable = _drivable(free, origin, robot, start)
-    return Reach(origin, free, drivable, dilate(drivable, _cells_away(half) * CELL <= half) & free)
+    return Reach(origin, free, drivable, brushed(drivable, robot) & free)
+
+
+def brushed(drivable: Bools, robot: Robot) -> Bools:
+    """The cells within half a roller of these."""
+    half = robot.brush_width / 2 + 1e-9
+    return dilate(drivable, _cells_away(half) * CELL <= half)
 
 
 def survey(scene: Scene, robot: Robot, start: tuple[float, float] | None = None) -> Floor:
     """That floor in tiles, with what routes need. It costs about ten times as much."""
-    reach, clearance = find_reach(scene, robot, start), measure_clearance(scene)
+    return tile_floor(find_reach(scene, robot, start), measure_clearance(scene).metres)
+
+
+def tile_floor(reach: Reach, clearance: Floats) -> Floor:
     drivable, reachable = reach.drivable, _tiled(reach.floor)
     distance, nearest = ndimage.distance_transform_edt(~drivable, return_indices=True)
 
     closest = _cell_of(_tiled(distance).argmin(axis=2))
     anchor = nearest[0][closest] // SIDE * reachable.shape[1] + nearest[1][closest] // SIDE
-    room = _tiled(clearance.metres * drivable)
+    room = _tiled(clearance * drivable)
     row, column = _cell_of(room.argmax(axis=2))
-    nodes = (np.stack([column, row], axis=-1) + 0.5) * CELL + clearance.origin
+    nodes = (np.stack([column, row], axis=-1) + 0.5) * CELL + reach.origin
     most_room = room.max(axis=2)
     nodes[most_room == 0] = np.nan
     return Floor(
-        origin=clearance.origin,
+        origin=reach.origin,
         bits=np.packbits(reachable, axis=2, bitorder="little").view("<u8")[..., 0],
         cells=reachable.sum(axis=2, dtype=np.uint8),
         links=_links(drivable),

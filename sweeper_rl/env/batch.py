@@ -14,6 +14,7 @@ from sweeper_rl.core.world import Episode, Site, World
 from sweeper_rl.env.episodes import Stream, draw_episode, generator, training_sites
 from sweeper_rl.task.task import Task
 from sweeper_rl.task.user_terms import Terms
+from sweeper_rl.worlds.inexact import as_built
 from sweeper_rl.worlds.twin import TwinWorld
 
 
@@ -60,7 +61,9 @@ class SimEnv:
     ) -> None:  # fmt: skip
         """With `truth`, the world simulates that robot, while everything else believes in the config's."""
         self.config, self.sites, self._terms = config, sites, Terms(config)
-        self.world = make_world(world, truth or config, sites, robots, pose_error)
+        simulated = truth or config
+        built = [as_built(site, simulated.noise.walls, seed) for seed, site in enumerate(sites)]
+        self.world = make_world(world, simulated, built, robots, pose_error)
         self._to_true, self._to_base = to_true(config.robot), to_base(config.robot)
         self._calibrated = is_calibrated(config.robot)
         self.task = Task(config, sites, robots)

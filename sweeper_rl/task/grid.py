@@ -147,19 +147,36 @@ def _under_roller(robot: Record, dx: float, dy: float, cos: float, sin: float) -
 
 
 @kernel
-def paint(grid: Grid, robot: Record, frame: Record) -> tuple[int, int, int]:
-    """Sweep the roller along one step. Returns the cells swept, the border lost, and swept tiles entered anew."""
+def _stamp_step(
+    bits: Array, columns: int, left: float, bottom: float, robot: Record, frame: Record
+) -> tuple[float, float, float]:
+    """Stamp the roller along one step. Returns the angle turned, and the cosine and sine of the heading after it."""
     dx, dy = frame.x - frame.from_x, frame.y - frame.from_y
     turned = (frame.yaw - frame.from_yaw + math.pi) % math.tau - math.pi
     travel = math.sqrt(dx * dx + dy * dy) + abs(turned) * robot.brush_width / 2
     stamps = max(math.ceil(travel / (0.6 * robot.brush_depth)), 1)
-    cos, sin = from_cos, from_sin = math.cos(frame.from_yaw), math.sin(frame.from_yaw)
+    cos, sin = math.cos(frame.from_yaw), math.sin(frame.from_yaw)
     turn_cos, turn_sin = math.cos(turned / stamps), math.sin(turned / stamps)
     for k in range(1, stamps + 1):
         cos, sin = cos * turn_cos - sin * turn_sin, sin * turn_cos + cos * turn_sin
-        x, y = frame.from_x - grid.x + dx * k / stamps, frame.from_y - grid.y + dy * k / stamps
-        stamp(grid.bits, grid.columns, CELL, robot, x, y, cos, sin)
+        x, y = frame.from_x - left + dx * k / stamps, frame.from_y - bottom + dy * k / stamps
+        stamp(bits, columns, CELL, robot, x, y, cos, sin)
+    return turned, cos, sin
 
+
+@kernel
+def stamp_steps(bits: Array, columns: int, left: float, bottom: float, robots: Records, frames: Records) -> None:
+    """Clear the bits that `paint` would, in tiles whose corner is at `left`, `bottom`."""
+    for k in range(len(frames)):
+        _stamp_step(bits, columns, left, bottom, robots[0], frames[k])
+
+
+@kernel
+def paint(grid: Grid, robot: Record, frame: Record) -> tuple[int, int, int]:
+    """Sweep the roller along one step. Returns the cells swept, the border lost, and swept tiles entered anew."""
+    turned, cos, sin = _stamp_step(grid.bits, grid.columns, grid.x, grid.y, robot, frame)
+    dx, dy = frame.x - frame.from_x, frame.y - frame.from_y
+    from_cos, from_sin = math.cos(frame.from_yaw), math.sin(frame.from_yaw)
     mid_x, mid_y = frame.x + robot.brush_offset * cos - grid.x, frame.y + robot.brush_offset * sin - grid.y
     swing = abs(turned) * (robot.brush_width / 2 + robot.brush_depth / 2 + abs(robot.brush_offset))
     half_x = (robot.brush_depth * abs(cos) + robot.brush_width * abs(sin)) / 2 + swing

@@ -1,25 +1,46 @@
 """Coverage on disk, so that a job can carry on after a restart."""
 
+from datetime import datetime, timezone
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from sweeper_rl.core.floor import Floor
 from sweeper_rl.core.tensor_file import TensorFormat
-from sweeper_rl.core.types import Array
+from sweeper_rl.core.types import Array, Floats
 from sweeper_rl.errors import UserError
 
-COVERAGE = TensorFormat("coverage", 1, "check the path, or start without `resume`")
+COVERAGE = TensorFormat("coverage", 2, "check the path, or start without `resume`")
 
 
-def save_coverage(path: Path, floor: Floor, unswept: Array) -> None:
-    """`unswept` is the tiles' bits."""
+class SavedCoverage(NamedTuple):
+    untouched: Array  # the tiles' bits, set for every cell that the roller has not passed, floor or not
+    offsets: Floats | None  # of the measured walls
+    finished: bool | None  # None in version 1, which did not say
+    swept_at: datetime  # when the robot last swept new floor
+
+
+def save_coverage(path: Path, mapped: Floor, saved: SavedCoverage) -> None:
+    """The floor as mapped is stored too, so that the file is never taken for another home's."""
+    tensors = {"floor": mapped.bits, "origin": np.array(mapped.origin), "untouched": saved.untouched}
+    if saved.offsets is not None:
+        tensors["offsets"] = saved.offsets
     path.parent.mkdir(parents=True, exist_ok=True)
-    COVERAGE.write(path, {"floor": floor.bits, "origin": np.array(floor.origin), "unswept": unswept}, {})
+    COVERAGE.write(path, tensors, {"finished": str(bool(saved.finished)), "swept_at": saved.swept_at.isoformat()})
 
 
-def load_coverage(path: Path, floor: Floor) -> Array:
-    with COVERAGE.reading(path) as (saved, _):
-        if not (np.array_equal(saved["floor"], floor.bits) and np.allclose(saved["origin"], floor.origin, atol=1e-3)):
+def load_coverage(path: Path, mapped: Floor) -> SavedCoverage:
+    with COVERAGE.reading(path) as (tensors, metadata):
+        same_place = np.allclose(tensors["origin"], mapped.origin, atol=1e-3)
+        if not (same_place and np.array_equal(tensors["floor"], mapped.bits)):
             raise UserError(f"{path} was saved on another floor; use its map and robot, or start without `resume`")
-        return np.asarray(saved["unswept"].reshape(floor.bits.shape) & floor.bits)
+        if "unswept" in tensors:  # version 1, whose only date is the file's own
+            untouched = tensors["unswept"].reshape(mapped.bits.shape) | ~mapped.bits
+            return SavedCoverage(untouched, None, None, datetime.fromtimestamp(path.stat().st_mtime, timezone.utc))
+        return SavedCoverage(
+            untouched=tensors["untouched"].reshape(mapped.bits.shape),
+            offsets=tensors.get("offsets"),
+            finished=metadata["finished"] == "True",
+            swept_at=datetime.fromisoformat(metadata["swept_at"]),
+        )

@@ -1,12 +1,13 @@
 """The task for a batch of robots: give it frames, and it keeps the grids, the events and the observations."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.drive import as_driven, lead
-from sweeper_rl.core.floor import NEIGHBOURS
+from sweeper_rl.core.floor import NEIGHBOURS, Floor
 from sweeper_rl.core.frames import FRAME
 from sweeper_rl.core.kernel import as_record, core_count, kernel, parallel_kernel, prange
 from sweeper_rl.core.types import Array, Bools, Floats, Ints, Record, Records
@@ -29,6 +30,8 @@ class Task:
         self.asked = np.zeros((robots, 2))  # the latest commands, which a slow base has yet to follow
         self._lead, self._views = lead(config.robot), np.zeros((robots, 1), FRAME)
         self._settings = as_record(as_driven(config.robot)), as_record(config.task), as_record(config.policy)
+        self._shut: list[Ints] = []  # tiles, kept for `refloor`
+        self._abandoned: list[int] = []
         self._with_map = config.policy.observation == "map"
         self._scratch = np.zeros((min(robots, 4 * core_count()), 3, self.grids.left.shape[1]), np.int32)
 
@@ -36,6 +39,7 @@ class Task:
         """Start a job on unswept floor, from a frame with no motion in it."""
         self.jobs[slot] = self.routes[slot] = self.asked[slot] = 0
         self._views[slot] = frame
+        self._abandoned.clear()
         job = self.jobs[slot]
         job["site"], job["max_steps"] = site, self.sites[site].max_steps
         _start(
@@ -71,25 +75,44 @@ class Task:
     def shut(self, slot: int, tiles: Ints) -> None:
         """Route no robot on this site through these tiles again."""
         links = self.links(slot)
+        self._shut.append(tiles.copy())
         for link, (dx, dy) in enumerate(NEIGHBOURS):
             links.ravel()[tiles - dx - dy * links.shape[1]] &= 255 - (1 << link)
         self.routes["replan_at"][slot] = 0
 
     def abandon(self, slot: int, tile: int) -> None:
         """Route this robot to the work around a tile no more. That floor still counts as unswept."""
+        self._abandoned.append(tile)
+        self._drop_work(slot, tile)
+        self.routes["replan_at"][slot] = 0
+
+    def _drop_work(self, slot: int, tile: int) -> None:
         work = self.tiles(self.grids.work, slot)
         row, column = divmod(tile, work.shape[1])
         work[row - 1 : row + 2, column - 1 : column + 2] = -1
-        self.routes["replan_at"][slot] = 0
+
+    def refloor(self, floor: Floor, untouched: Array) -> None:
+        """For a task of one robot: count afresh, on a floor of the same tiles, given the bits that are not swept."""
+        grids = self.grids
+        if floor is not self.sites[0].floor:
+            self.sites = [replace(self.sites[0], floor=floor)]
+            grids.floor_bits[:], grids.cells[:] = floor.bits.ravel(), floor.cells.ravel()
+            grids.links[:], grids.anchor[:] = floor.links.ravel(), floor.anchor.ravel()
+            grids.nodes[:] = floor.nodes.reshape(-1, 2)
+            self.routes["replan_at"] = 0
+            shut, self._shut = self._shut, []
+            for tiles in shut:
+                self.shut(0, tiles)
+        grids.bits[0] = (floor.bits & untouched).ravel()
+        grids.left[0] = grids.around[0] = grids.work[0] = 0
+        self.jobs["floor"] = self.jobs["swept"] = floor.cells.sum()
+        _recount(self.jobs[0], grids, 0)
+        for tile in self._abandoned:
+            self._drop_work(0, tile)
 
     def adopt(self, slot: int, left: Array) -> None:
         """Count as swept whatever another grid of the same floor has swept, given its unswept cells per tile."""
         _adopt(self.jobs[slot], self.grids, slot, left.astype(np.uint8).ravel())
-
-    def restore(self, slot: int, unswept: Array) -> None:
-        """Count as swept every cell that is clear in these tiles' bits."""
-        self.tiles(self.grids.bits, slot)[...] &= unswept
-        self.adopt(slot, self.tiles(self.grids.left, slot))
 
     def arrays(self) -> dict[str, Array]:
         """Everything that changes, for a checkpoint to save and to overwrite."""
@@ -107,6 +130,11 @@ def _adopt(job: Record, grids: Grids, slot: int, left: Array) -> None:
     grid = grid_of(grids, slot, job.site)
     adopt(grid, left)
     job.swept += recount_all(grid)
+
+
+@kernel
+def _recount(job: Record, grids: Grids, slot: int) -> None:
+    job.swept += recount_all(grid_of(grids, slot, job.site))
 
 
 @kernel

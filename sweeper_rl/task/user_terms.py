@@ -24,10 +24,15 @@ class Terms:
     """The built-in terms, then the user's. Making one runs the user's file, and tries each of its terms."""
 
     def __init__(self, config: Config) -> None:
+        self._config = config
         self._file, self._range = config.task.terms, config.policy.sight  # the twin looks no further
         self._functions = self._load(list(config.reward.model_extra or ())) if self._file else {}
         if self._functions:
             self._rehearse()
+
+    def __reduce__(self) -> tuple[type["Terms"], tuple[Config]]:
+        """Pickle cannot name a function of the user's file, so a copy runs the file again."""
+        return Terms, (self._config,)
 
     def __call__(self, jobs: Records, events: Records, frames: Records) -> Floats:
         """[robot, term], unweighted, from a task's jobs and events and the [robot, step] frames that it judged."""

@@ -9,6 +9,7 @@ from sweeper_rl.config.schema import Config
 from sweeper_rl.core.drive import GRIP, TICK, TICKS
 from sweeper_rl.core.frames import FRAME, STEP
 from sweeper_rl.core.kernel import as_record, clamp, kernel, parallel_kernel, prange
+from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.types import Array, Bools, Floats, Record, Records
 from sweeper_rl.core.world import Episode, Site
 from sweeper_rl.worlds.body import BODY, TOUCH, accept, draws, normal, place, report_motion, run_motors, uniform
@@ -29,7 +30,11 @@ class TwinWorld:
         self.bodies = np.zeros(robots, BODY)
         self._robot, self._noise = as_record(config.robot), as_record(config.noise)
         self._sight = min(config.policy.sight, config.robot.lidar_range)
-        self._outlines = build_outlines([site.scene for site in sites])
+        self.use_scenes([site.scene for site in sites])
+
+    def use_scenes(self, scenes: Sequence[Scene]) -> None:
+        """One for each site."""
+        self._outlines = build_outlines(scenes)
 
     def reset(self, slot: int, episode: Episode) -> None:
         _reset(

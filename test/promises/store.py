@@ -2,6 +2,7 @@
 
 import json
 import sys
+from datetime import datetime, timezone
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from sweeper_rl.learn.run_folder import RunFolder
 from sweeper_rl.learn.training import Training
 from sweeper_rl.study.evaluate import Evaluation, evaluate
 from sweeper_rl.study.sweep.runner import claimed
-from sweeper_rl.task.saved import save_coverage
+from sweeper_rl.task.saved import SavedCoverage, save_coverage
 
 out = Path(__file__).parent / "stored" / sweeper_rl.__version__
 out.mkdir(parents=True)
@@ -41,7 +42,8 @@ sweeper("identify", "log.csv", "--out", "robot.yaml", cwd=out, check=True)
 
 save_map(scene := box_scene(2, 3, [(1.2, 0, 2, 0.6)]), out / "map.yaml")
 drive(env := started(scene=scene, start=(0.5, 2.0, 0.0)), 0.4, -0.3, 8)
-save_coverage(out / "coverage.safetensors", env.sites[0].floor, env.task.tiles(env.task.grids.bits, 0))
+saved = SavedCoverage(env.task.tiles(env.task.grids.bits, 0), None, False, datetime.now(timezone.utc))
+save_coverage(out / "coverage.safetensors", env.sites[0].floor, saved)
 
 with claimed(out / "sweep", {"reward.time": [-1.0, 0.0]}):
     pass

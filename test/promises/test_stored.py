@@ -36,7 +36,10 @@ def fact(stored, name):
 
 def swept_cells(stored):
     floor = survey(load_map(stored / "map.yaml"), Robot())
-    return floor.cells.sum() - cell_mask(load_coverage(stored / "coverage.safetensors", floor)).sum()
+    return (
+        floor.cells.sum()
+        - cell_mask(load_coverage(stored / "coverage.safetensors", floor).untouched & floor.bits).sum()
+    )
 
 
 def resumed(stored):

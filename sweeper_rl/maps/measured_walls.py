@@ -1,0 +1,129 @@
+"""Where the mapped walls really stand. A map is a few centimetres off, and the robot passes walls closer than that.
+
+Each stretch of wall has an offset: the mean distance of the lidar's returns from the mapped face, toward the floor.
+"""
+
+import numpy as np
+from scipy import ndimage
+
+from sweeper_rl.core.floor import CELL, fine_grid
+from sweeper_rl.core.geometry import moved
+from sweeper_rl.core.scene import Scene
+from sweeper_rl.core.types import Floats, Ints, Pose
+from sweeper_rl.maps.window import Window
+
+PATCH_CELLS = 4  # along a patch, which holds one offset
+STAND_OFF = 0.03  # m before a face at which its patch lies, so that a thin wall's two faces have different ones
+MOST_OFFSET = 0.065  # m; a return further from a mapped wall is of something else
+RANGE = 2.0  # m; further off, the pose's error outweighs the map's
+NEAR = 0.7  # m at which a return counts half
+ENOUGH = 6.0  # near returns on a patch and its neighbours, before their mean is believed
+MEMORY = 40.0  # near returns on a patch
+FIRST_MOVE = 0.008  # m by which the mean must leave the mapped face, so that noise moves no wall
+LATER_MOVE = 0.005  # m by which it must leave the offset in use
+EXACT_CELLS = 32  # from a wall, within which clearance stays exact
+NEIGHBOURS = np.array([0.5, 1.0, 0.5])
+AROUND_A_CORNER = np.ones(5)  # the far side of a door jamb is hidden, and most likely as far off as its near side
+RIM = len(AROUND_A_CORNER) // 2
+
+
+class MeasuredWalls:
+    """Arrays are [row, column] over the cells of the map's floor. Nothing changes where the map is right."""
+
+    def __init__(self, mapped: Scene) -> None:
+        self.free, self.origin = fine_grid(mapped)
+        to_wall, to_floor = ndimage.distance_transform_edt(self.free), ndimage.distance_transform_edt(~self.free)
+        # To the mapped face: negative inside a wall.
+        self.mapped_distance = (np.where(self.free, to_wall - 0.5, 0.5 - to_floor) * CELL).astype(np.float32)
+        self.clearance = np.maximum(self.mapped_distance, 0)
+        patches = tuple(cells // PATCH_CELLS for cells in self.free.shape)
+        self.offsets = np.zeros(patches, np.float32)
+        self.revision = 0  # counts the changes to `free` and `clearance`
+        self._weights, self._sums = np.zeros(patches, np.float32), np.zeros(patches, np.float32)
+
+    def see(self, pose: Pose, points: Floats) -> None:
+        """Take a scan's [return, xy] in the base frame, from a pose that was matched to the map."""
+        ranges = np.hypot(*points.T)
+        places, ranges = moved(pose, points[ranges < RANGE]), ranges[ranges < RANGE]
+        cells = (places - self.origin)[:, ::-1].T / CELL - 0.5
+        around = cells[:, None] + np.array([(0, 1, -1, 0, 0), (0, 0, 0, 1, -1)])[..., None]
+        misses, north, south, east, west = ndimage.map_coordinates(self.mapped_distance, around, order=1, cval=-1)
+        slopes = np.array([north - south, east - west])
+        faces_lidar = (slopes[::-1].T * (places - pose[:2])).sum(axis=1) < 0
+        on_wall = faces_lidar & (np.abs(misses) < MOST_OFFSET)
+        if not on_wall.any():
+            return
+        rows, columns = self._patches(cells[:, on_wall], misses[on_wall], slopes[:, on_wall])
+        weights = 1 / (1 + (ranges[on_wall] / NEAR) ** 2)
+        np.add.at(self._weights, (rows, columns), weights)
+        np.add.at(self._sums, (rows, columns), weights * misses[on_wall])
+        seen = Window(slice(rows.min(), rows.max() + 1), slice(columns.min(), columns.max() + 1))
+        self._update_offsets(seen.grown(2 * RIM, self.offsets.shape))
+
+    def restore(self, offsets: Floats) -> None:
+        """Take up the offsets of an earlier job on this map."""
+        changed = Window.around(offsets != self.offsets)
+        self.offsets[:] = offsets
+        if changed:
+            self._move_walls(changed)
+
+    def scene_around(self, x: float, y: float, reach: float) -> Scene:
+        row, column = int((y - self.origin[1]) / CELL), int((x - self.origin[0]) / CELL)
+        window = Window(slice(row, row + 1), slice(column, column + 1)).grown(round(reach / CELL), self.free.shape)
+        corner = self.origin[0] + window.columns.start * CELL, self.origin[1] + window.rows.start * CELL
+        return Scene.from_grid(self.free[window], CELL, corner)
+
+    def _patches(self, cells: Floats, distances: Floats, slopes: Floats) -> tuple[Ints, Ints]:
+        """Row and column of the patch before the nearest face. `cells` and `slopes` are [(row, column), ...]."""
+        outward = slopes / np.maximum(np.hypot(*slopes), 1e-6)
+        rows, columns = ((cells + 0.5 + outward * (STAND_OFF - distances) / CELL) // PATCH_CELLS).astype(int)
+        return rows.clip(0, self.offsets.shape[0] - 1), columns.clip(0, self.offsets.shape[1] - 1)
+
+    def _update_offsets(self, patches: Window) -> None:
+        fading = MEMORY / np.maximum(self._weights[patches], MEMORY)
+        self._weights[patches] *= fading
+        self._sums[patches] *= fading
+        near_weights, near_means = self._pooled(patches, NEIGHBOURS)
+        wide_weights, wide_means = self._pooled(patches, AROUND_A_CORNER)
+        means = np.where(near_weights >= ENOUGH, near_means, wide_means)
+        known = (near_weights >= ENOUGH) | (wide_weights >= 2 * ENOUGH)
+        least = np.where(self.offsets[patches] == 0, FIRST_MOVE, LATER_MOVE)
+        stale = known & (np.abs(means - self.offsets[patches]) > least)
+        stale[:RIM] = stale[-RIM:] = stale[:, :RIM] = stale[:, -RIM:] = False  # their neighbours lie outside
+        if changed := Window.around(stale):
+            self.offsets[patches][stale] = means[stale]
+            self._move_walls(changed.placed_in(patches))
+
+    def _pooled(self, patches: Window, kernel: Floats) -> tuple[Floats, Floats]:
+        """The weight and the mean of the returns on each patch and those around it."""
+        both = np.array([self._weights[patches], self._sums[patches]])
+        weights, sums = ndimage.convolve1d(ndimage.convolve1d(both, kernel, axis=1), kernel, axis=2)
+        return weights, sums / np.maximum(weights, ENOUGH)
+
+    def _move_walls(self, patches: Window) -> None:
+        cells = patches.grown(2, self.offsets.shape).finer(PATCH_CELLS)
+        distances = self.mapped_distance[cells]
+        band = np.abs(distances) < MOST_OFFSET
+        band[[0, -1]] = band[:, [0, -1]] = False
+        rows, columns = np.nonzero(band)
+        slopes = np.array(
+            [
+                distances[rows + 1, columns] - distances[rows - 1, columns],
+                distances[rows, columns + 1] - distances[rows, columns - 1],
+            ]
+        )
+        places = np.array([rows + cells.rows.start, columns + cells.columns.start], float)
+        free = self.free[cells].copy()
+        free[band] = distances[band] > self.offsets[self._patches(places, distances[band], slopes)]
+        if changed := Window.around(free != self.free[cells]):
+            self.free[cells] = free
+            self._measure_clearance(changed.placed_in(cells))
+            self.revision += 1
+
+    def _measure_clearance(self, changed: Window) -> None:
+        affected = changed.grown(EXACT_CELLS, self.free.shape)
+        context = affected.grown(EXACT_CELLS, self.free.shape)
+        cells = ndimage.distance_transform_edt(self.free[context])[affected.within(context)]
+        measured = np.maximum(cells - 0.5, 0) * CELL
+        far = np.maximum(self.mapped_distance[affected], (EXACT_CELLS - 0.5) * CELL)
+        self.clearance[affected] = np.where(cells <= EXACT_CELLS, measured, far)

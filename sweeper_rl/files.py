@@ -1,5 +1,6 @@
 """Finding the package's data, and reading and writing files safely."""
 
+import fcntl
 import os
 import re
 from collections.abc import Iterator
@@ -81,6 +82,22 @@ def require_empty(folder: Path, remedy: str) -> None:
     """Refuse an output folder that holds anything."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} already holds files; {remedy}")
+
+
+@contextmanager
+def claimed_empty(folder: Path, remedy: str) -> Iterator[None]:
+    """Make an output folder, and keep any other process from claiming it while it is still empty."""
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UserError(f"another process is writing to {folder}; {remedy}") from None
+        require_empty(folder, remedy)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def check_version(found: object, known: int, path: Path | str) -> None:

@@ -12,7 +12,7 @@ from sweeper_rl.core.types import Pose
 from sweeper_rl.core.world import Site
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.errors import UserError
-from sweeper_rl.files import require_empty
+from sweeper_rl.files import claimed_empty, require_empty
 from sweeper_rl.signals import StopRequest
 from sweeper_rl.study.evaluate import Evaluation, describe, evaluate
 from sweeper_rl.study.suites import suite_config
@@ -39,8 +39,8 @@ def run(arguments: Namespace) -> int:
     episodes = (1 if start else 3 if arguments.map else 20) if arguments.episodes is None else arguments.episodes
     if not 1 <= episodes <= MAX_EPISODES or arguments.seed < 0:
         raise UserError(f"--episodes should be 1 to {MAX_EPISODES:,} and --seed 0 or more; correct them")
-    if arguments.pose == "amcl" and arguments.world != "bullet":
-        raise UserError("--pose amcl needs whole scans, which the twin lacks; leave out --world")
+    if arguments.pose != "true" and arguments.world != "bullet":
+        raise UserError(f"--pose {arguments.pose} needs whole scans, which the twin lacks; leave out --world")
     require_empty(arguments.out, "choose another --out")
     driver = load_driver(arguments.policy)
     config = suite_config(suite, driver, arguments.config, arguments.robot, arguments.changes)
@@ -50,6 +50,7 @@ def run(arguments: Namespace) -> int:
     spec = Evaluation(
         config, driver, arguments.out, arguments.world, suite, site, start, arguments.seed, arguments.pose, truth
     )
-    summary = evaluate(spec, episodes)
+    with claimed_empty(arguments.out, "choose another --out"):
+        summary = evaluate(spec, episodes)
     print(json.dumps(summary) if arguments.json else f"{describe(summary)}\nPaths and pictures: {arguments.out}")
     return 0

@@ -62,7 +62,8 @@ def _parser() -> _Parser:
     evaluate.add_argument("--start", **start)  # type: ignore[arg-type]
     evaluate.add_argument("--episodes", type=int, metavar="N", help="20 by default, 3 with a map, 1 with a start")
     evaluate.add_argument("--seed", type=int, default=0, metavar="S")
-    evaluate.add_argument("--pose", choices=("true", "amcl"), default="true", help="amcl: a particle filter's estimate")
+    poses = "amcl: from our particle filter; coarse: from a localiser as poor as Nav2's; both then scan-matched"
+    evaluate.add_argument("--pose", choices=("true", "amcl", "coarse"), default="true", help=poses)
     evaluate.add_argument("--true-robot", metavar="FILE|PROFILE", help="simulate this base, though told it is --robot")
     evaluate.add_argument("--json", **as_json)  # type: ignore[arg-type]
 

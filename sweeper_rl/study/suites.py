@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sweeper_rl.config.load import changed, load_config
+from sweeper_rl.config.load import load_config
 from sweeper_rl.config.schema import Config, Task
 from sweeper_rl.control.drivers import Driver, defaults_for, fitted
 
@@ -25,4 +25,4 @@ def suite_config(
     rules = {f"task.{name}": getattr(Task(), name) for name in ("coverage_goal", "max_steps", "time_allowance")}
     if suite == "mowing":
         rules |= MOWING
-    return fitted(changed(load_config(config, robot, base=base), rules | dict(changes or {})), driver)
+    return fitted(load_config(config, robot, rules | dict(changes or {}), base), driver)

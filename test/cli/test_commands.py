@@ -12,6 +12,7 @@ from PIL import Image
 
 from sweeper_rl.cli.main import main
 from sweeper_rl.core.mapfile import load_map, save_map
+from sweeper_rl.files import claimed_empty
 from sweeper_rl.learn.run_folder import RunFolder
 from sweeper_rl.ros.plan import plan
 from sweeper_rl.study import speed
@@ -31,7 +32,7 @@ def test_help_imports_nothing_heavy():
         ("train --out new --reward.time", "has no value"),
         ("train --out new --minutes soon", "train.minutes should be a valid number"),
         ("train --out new --config gone.yaml", "no config gone.yaml"),
-        ("train --out new --robot roomba", "no robot roomba"),
+        ("train --out new --robot broomba", "no robot broomba"),
         ("train --out new --world ros", "sweeper up"),
         ("train --out new --map gone.yaml", "cannot read map"),
         ("train --out new --resume", "no checkpoint"),
@@ -126,7 +127,8 @@ def test_an_eval_folder(tmp_path):
     assert result.returncode == 0, result.stderr
     summary, folder = json.loads(result.stdout), tmp_path / "e" / "episode_001"
     assert summary == json.loads((tmp_path / "e" / "summary.json").read_text())
-    assert summary["suite"] == "homes" and summary["litter"] == summary["coverage"] > 0.9
+    assert summary["suite"] == "homes" and summary["coverage"] > 0.9
+    assert summary["litter"] is summary["episodes"][0]["litter"] is None and not summary["episodes"][0]["litter_pieces"]
     assert summary["score"] == pytest.approx(np.mean([episode["score"] for episode in summary["episodes"]]))
     path = np.genfromtxt(folder / "path.csv", delimiter=",", names=True)
     assert path.dtype.names == ("t", "x", "y", "yaw", "contact") and path[0].tolist() == (0, 0.5, 0.5, -1, 0)
@@ -135,12 +137,22 @@ def test_an_eval_folder(tmp_path):
     assert Image.open(folder / "picture.png").width >= 800
 
 
-def test_on_an_estimated_pose_the_belief_is_near_the_truth_but_is_not_it(tmp_path, capsys):
+@pytest.mark.parametrize(("pose", "walls"), [("amcl", 0), ("coarse", 0.03)])
+def test_on_an_estimated_pose_the_belief_is_near_the_truth_but_is_not_it(tmp_path, capsys, pose, walls):
     save_map(box_scene(2.5, 2, [(1, 1, 1.3, 1.3)]), tmp_path / "m.yaml")
-    words = f"eval --policy pretrained --map {tmp_path}/m.yaml --out {tmp_path}/e --episodes 1 --pose amcl --json"
-    assert main(words.split()) == 0
+    words = f"eval --policy guided --map {tmp_path}/m.yaml --out {tmp_path}/e --episodes 1 --json"
+    assert main([*words.split(), "--pose", pose, "--noise.walls", str(walls)]) == 0
     summary = json.loads(capsys.readouterr().out)
-    assert summary["coverage"] > 0.9 and 0 < abs(summary["believed_coverage"] - summary["coverage"]) < 0.03
+    assert summary["coverage"] > 0.93 and 0 < abs(summary["believed_coverage"] - summary["coverage"]) < 0.02
+    assert summary["episodes"][0]["doubted_steps"] == 0
+    true_map = load_map(tmp_path / "e" / "episode_000" / "map.yaml")
+    assert np.array_equal(true_map.free, load_map(tmp_path / "m.yaml").free) == (not walls)
+
+
+def test_a_second_evaluation_is_kept_out_of_a_folder_that_is_still_empty(tmp_path, capsys):
+    with claimed_empty(tmp_path / "e", ""):
+        assert main(f"eval --policy random --world twin --out {tmp_path}/e".split()) == 2
+    assert "another process is writing" in capsys.readouterr().err and not any((tmp_path / "e").iterdir())
 
 
 def test_unexplored_grey_changes_the_warning_but_not_the_floor(tmp_path, capsys):

@@ -31,8 +31,9 @@ def result(trials: list[Trial], shown: Sequence[str] = ()) -> dict[str, Any]:
     finished, config = [x for trial in trials if (x := trial.summary())], keys(load_config(trials[0].config))
     row: dict[str, Any] = {"name": trials[0].home.name, "seeds": len(finished), "failed": len(trials) - len(finished)}
     for name in MEASURES:
-        values = [summary[name] for summary in finished]
-        low, high, row["confidence"] = median_interval(values) if values else (None, None, None)
+        values = [summary[name] for summary in finished if summary[name] is not None]  # a home has no litter
+        low, high, confidence = median_interval(values) if values else (None, None, None)
+        row.setdefault("confidence", confidence)
         row |= {name: float(np.median(values)) if values else None, f"{name}_low": low, f"{name}_high": high}
     return row | {name: config[name] for name in shown} | {"note": config["train.note"]}
 

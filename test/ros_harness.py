@@ -21,7 +21,7 @@ from std_srvs.srv import Trigger
 from sweeper_rl.ros.messages import SENSOR
 
 NODE = [sys.executable, "-m", "sweeper_rl.ros"]
-PATIENCE = 240  # s; a first start compiles kernels
+PATIENCE = int(os.environ.get("SWEEPER_TEST_PATIENCE", 240))  # s; a first start compiles kernels
 _DOMAINS = itertools.count(10 + 30 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 3))
 
 

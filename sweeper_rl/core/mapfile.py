@@ -41,6 +41,7 @@ class MapFile(NamedTuple):
     resolution: float
     origin: Pose
     warnings: list[str]
+    header: MapHeader  # with the whole path of the image that was read
 
     def scene(self) -> Scene:
         return upright_scene(self.free, self.resolution, self.origin)
@@ -67,18 +68,24 @@ def read_map_file(path: str | Path) -> MapFile:
         name = str(first["loc"][0])
         remedy = "write it as [x, y, yaw], with 0 for a yaw of nan" if name == "origin" else "correct that key"
         raise UserError(f"map {path}: {name}: {first['msg'].lower()}; {remedy}") from None
-    free = _free_pixels(_read_image(path, header.image, warnings), header, warnings)[::-1]
+    image = _find_image(path, header.image, warnings)
+    free = _free_pixels(_read_image(image, path), header, warnings)[::-1]
     if not free.any():
         raise UserError(f"map {path} has no free cell; check its free_thresh and negate")
-    return MapFile(free, header.resolution, header.origin, [f"map {path}: {text}" for text in warnings])
+    header = header.model_copy(update={"image": str(image.resolve())})
+    return MapFile(free, header.resolution, header.origin, [f"map {path}: {text}" for text in warnings], header)
 
 
-def _read_image(path: Path, name: str, warnings: list[str]) -> Array:
-    """[row, column, grey and alpha]."""
+def _find_image(path: Path, name: str, warnings: list[str]) -> Path:
     image_path, beside = path.parent / name, path.parent / PureWindowsPath(name).name
     if not image_path.exists() and beside.exists():
         warnings.append(f"{name} does not exist, so the image beside the YAML is used")
-        image_path = beside
+        return beside
+    return image_path
+
+
+def _read_image(image_path: Path, path: Path) -> Array:
+    """[row, column, grey and alpha]. `path` is the YAML that names it."""
     try:
         with Image.open(image_path) as image:
             if image.width * image.height > MAX_PIXELS:
@@ -127,4 +134,9 @@ def save_map(scene: Scene, path: Path) -> None:
         occupied_thresh=0.65,
         free_thresh=0.196,
     )
-    path.write_text(yaml.safe_dump(header.model_dump(mode="json") | {"negate": 0}, sort_keys=False))
+    save_header(header, path)
+
+
+def save_header(header: MapHeader, path: Path) -> None:
+    values = header.model_dump(mode="json") | {"negate": int(header.negate)}
+    path.write_text(yaml.safe_dump(values, sort_keys=False, allow_unicode=True), encoding="utf-8")

@@ -13,13 +13,13 @@ from sweeper_rl.control.gate import OPEN
 from sweeper_rl.control.lookahead import Guide
 from sweeper_rl.control.pilot import Pilot
 from sweeper_rl.errors import UserError
+from sweeper_rl.estimate.tracker import LOST_AFTER
 from sweeper_rl.ros import messages
 from sweeper_rl.ros.live_job import LOST, LiveJob, job_options
 from sweeper_rl.ros.messages import COMMAND, LATCHED
 from sweeper_rl.ros.node import SweeperNode
 
 STALE_SCAN = 0.5  # s
-LOST_AFTER = 10  # steps in a row whose scan belies the pose
 
 
 class Cleaner:
@@ -92,16 +92,17 @@ class Cleaner:
                 self._pause(LOST)
 
     def _on_step(self) -> None:
-        task, senses = self._job.task, self._job.senses
-        if not (self.cleaning and task and self.driver):
+        coverage, senses = self._job.coverage, self._job.senses
+        if not (self.cleaning and coverage and self.driver):
             return
+        task = coverage.task
         if reason := self._flat_battery():
             return self._pause(reason)
         if self._gate not in OPEN or senses.scan_age > STALE_SCAN:
             return self._let_go()
         if self._pilot is None:
             task.jobs["max_steps"], task.jobs["timed_out"] = task.jobs["steps"] + task.sites[0].max_steps, False
-            self._pilot, self._held = Pilot(task, self.driver), 0
+            self._pilot, self._held = Pilot(task, self.driver, walls=coverage.walls), 0
         if ending := self._pilot.ending():
             swept = task.jobs["swept"][0] / task.jobs["floor"][0]
             self.stop(f"{ending}: {swept:.1%} swept by the robot's own grid, {self._pilot.area_left:.1f} m^2 left")

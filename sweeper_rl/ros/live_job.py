@@ -12,22 +12,24 @@ from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Empty
 
 from sweeper_rl.config.schema import Config
-from sweeper_rl.core.frames import STEP, UNKNOWN
+from sweeper_rl.control.coverage import Coverage
+from sweeper_rl.core.frames import UNKNOWN
 from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.sectors import fill_sectors
 from sweeper_rl.core.stamped import seconds
 from sweeper_rl.core.world import Site
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.errors import UserError
+from sweeper_rl.estimate.tracker import PoseTracker
 from sweeper_rl.estimate.walls import Walls
 from sweeper_rl.ros import messages
+from sweeper_rl.ros.coverage_link import CELLS_TOPIC, CoverageReceiver, Swept
 from sweeper_rl.ros.locator import follow_map
 from sweeper_rl.ros.messages import LATCHED
 from sweeper_rl.ros.node import SweeperNode
 from sweeper_rl.ros.senses import Senses
 from sweeper_rl.task.task import Task
 
-ONE = np.ones(1, bool)
 LOST = "the robot is lost, as its scan does not fit the map; give its pose again on initialpose"
 
 
@@ -43,53 +45,63 @@ class LiveJob:
         self, node: Node, config: Config, on_start: Callable[[], None], on_step: Callable[[], None],
         on_doubt: Callable[[], None] = lambda: None, map_file: str = "", check_pose: bool = False,
     ) -> None:  # fmt: skip
-        """With `check_pose`, a step whose scan belies the pose is not judged, and calls `on_doubt` instead."""
+        """With `check_pose`, a step whose scan contradicts the pose is not judged, and calls `on_doubt` instead."""
         self.config, self._on_start, self._on_step, self._on_doubt = config, on_start, on_step, on_doubt
         self.doubts, self._check_pose = 0, check_pose  # such steps in a row
-        self._walls: Walls | None = None
-        self.task: Task | None = None
+        self.coverage: Coverage | None = None
+        self._receiver: CoverageReceiver | None = None
+        self._taken: Swept | None = None
         self.began, self.waiting_for = Time(), "a map and a pose"
         self.episode: dict[str, float] = {}  # what a simulator tells; empty on a real robot
         self.grid: OccupancyGrid | None = None  # the monitor's, for a job that follows it
         self._scene: Scene | None = None
         self._site: Site | None = None
         self._mapped_at = self._judged_at = -math.inf
-        self._followed: Time | None = None
+        self._followed: float | None = None  # when the monitor began the job that this one follows
         self._node = node
         node.create_subscription(Float64MultiArray, "episode", self._on_episode, LATCHED)
+        self._tracker = PoseTracker()
         follow_map(node, map_file, self._on_map)
-        self.senses = Senses(node, config, self._on_frame)
+        self.senses = Senses(node, config, self._tracker, self._on_frame)
         self._localizer = node.create_client(Empty, "request_nomotion_update")
         node.create_timer(1.0, self._ask_for_pose, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
+    @property
+    def task(self) -> Task | None:
+        return self.coverage.task if self.coverage else None
+
     def _ask_for_pose(self) -> None:
         """A parked robot gets no new pose, and a latched one is no use without the odometry of its moment."""
-        if (self.task is None or self.doubts) and self._localizer.service_is_ready():
+        if (self.task is None or self.doubts or not self._tracker.correction) and self._localizer.service_is_ready():
             self._localizer.call_async(Empty.Request())
 
     def follow_monitor(self) -> None:
-        """The monitor owns the coverage. This job paints ahead of it, and takes its word wherever it knows more."""
+        """The monitor owns the coverage. This job takes its word, and paints only the steps since."""
+        self._receiver = CoverageReceiver(self._node)
         self._node.create_subscription(OccupancyGrid, "coverage_grid", self._on_grid, LATCHED)
 
     def restart(self, config: Config | None = None) -> None:
         """Drop the job. The next frame starts one on unswept floor."""
-        self.task, self.config, self._followed = None, config or self.config, None
+        self.coverage, self._followed, self._taken = None, None, None
+        self.config = config or self.config
 
     def rehearse(self) -> Task:
         """Run every kernel once on a made-up room, so that none is compiled inside a callback."""
         site = home_site(self.config, Scene.from_grid(np.ones((20, 20), bool), 0.05, (-0.5, -0.5)))
-        task, frames = Task(self.config, [site], 1), self.senses.frames.copy()
+        frames = self.senses.frames.copy()
         fill_sectors(frames[0, 0], np.ones((1, 2)), self.config.robot.radius)
-        task.reset(0, 0, frames[0, 0])
-        task.update(frames, ONE)
-        task.adopt(0, site.floor.cells)
-        return task
+        coverage = Coverage(self.config, site, frames[0, 0])
+        coverage.update(frames, None)
+        coverage.restore(coverage.untouched)
+        coverage.task.adopt(0, site.floor.cells)
+        return coverage.task
 
     def _on_episode(self, message: Float64MultiArray) -> None:
         before, self.episode = self.episode, messages.read_named_numbers(message)
         self.senses.synchronised = True
         if before.get("began") != self.episode["began"]:
             self._site = None
+            self._tracker.forget_match()  # the robot has been put somewhere else
             self.restart()
 
     def _on_map(self, scene: Scene, stamp: float) -> None:
@@ -102,52 +114,64 @@ class LiveJob:
             return
         if self.task and not self.episode:
             self._node.get_logger().warning("the map has changed, so coverage starts again")
-        self._scene, self._site, self._walls = scene, None, Walls(scene) if self._check_pose else None
+        self._scene, self._site = scene, None
+        self._tracker.use_map(Walls(scene))
         self.restart()
 
     def _on_grid(self, message: OccupancyGrid) -> None:
         self.grid = message
-        if self.task and self._followed not in (None, message.info.map_load_time):  # the monitor was reset
-            self.restart()
-        self._adopt()
 
     def _adopt(self) -> None:
-        if self.task and self.grid and seconds(self.grid.header.stamp) >= self.episode.get("began", -math.inf):
-            if (left := messages.read_coverage(self.grid, self.task.sites[0].floor)) is not None:
-                self._followed = self.grid.info.map_load_time
-                self.task.adopt(0, left)
+        """A monitor that gives only `coverage_grid` is followed tile by tile, wherever it has swept more."""
+        if not (self.coverage and self._receiver):
+            return
+        floor, swept, grid = self._receiver.floor, self._receiver.swept, self.grid
+        if floor and swept:
+            if swept is not self._taken and self._receiver.is_of(self.coverage.floor):
+                if self._is_our_job(swept.job, swept.until):
+                    self._taken = swept
+                    self.coverage.follow(floor, swept.untouched, swept.until)
+        elif grid and not self._node.count_publishers(self._node.resolve_topic_name(CELLS_TOPIC)):
+            left, task = messages.read_coverage(grid, self.coverage.floor), self.coverage.task
+            if left is not None and self._is_our_job(seconds(grid.info.map_load_time), seconds(grid.header.stamp)):
+                task.adopt(0, left)
+
+    def _is_our_job(self, job: float, stamp: float) -> bool:
+        """If the monitor has been reset, this job starts again too."""
+        if stamp < self.episode.get("began", -math.inf):
+            return False
+        if self._followed not in (None, job):
+            self.restart()
+            return False
+        self._followed = job
+        return True
 
     @property
     def following(self) -> bool:
         return self._followed is not None
 
     def _on_frame(self) -> None:
+        self._adopt()
         frame = self.senses.frames[0, 0]
         fresh, self._judged_at = frame["t"] != self._judged_at, float(frame["t"])
-        if not self._belied():
+        if not (self._check_pose and self._tracker.is_contradicted(self.config.safety.lost_share)):
             self.doubts = 0
-        elif not self.doubts or self.senses.scan_age >= -STEP:  # odometry that trails the scan is one doubt in all
+        elif fresh or not self.doubts:
             self.doubts += 1
         if self.doubts:
             self.waiting_for = f"a better pose: {LOST}"
             self._on_doubt()
-        elif self.task is None:
+        elif self.coverage is None:
             self._start()
         elif fresh:
-            self.task.update(self.senses.frames, ONE)
+            scan = self._tracker.take_matched_scan()
+            self.coverage.update(self.senses.frames, scan if self._check_pose else None)
             self._on_step()
-
-    def _belied(self) -> bool:
-        """A localiser's own covariance does not show that it is lost."""
-        scan = self.senses.locator.scan
-        if not (self._walls and scan and (pose := self.senses.locator.pose_at(scan.t))):
-            return False
-        return self._walls.belie(pose, scan.points, self.config.safety.lost_share)
 
     def _start(self) -> None:
         frame, began = self.senses.frames[0, 0], self.episode.get("began", -math.inf)
         # A map or a pose from before the episode is of another room.
-        if self._scene is None or min(self._mapped_at, self.senses.locator.tracker.corrected_at, frame["t"]) < began:
+        if self._scene is None or min(self._mapped_at, self._tracker.corrected_at, frame["t"]) < began:
             return
         pieces = int(self.episode.get("litter_left", UNKNOWN))
         try:
@@ -157,7 +181,6 @@ class LiveJob:
             self._node.get_logger().warning(str(error), throttle_duration_sec=10)
             return
         frame["litter_total"], frame["removed"] = pieces if self.config.robot.pickup_sensor else UNKNOWN, 0
-        self.task, self.began = Task(self.config, [self._site], 1), self.senses.stamp
-        self.task.reset(0, 0, frame)
+        self.coverage, self.began = Coverage(self.config, self._site, frame), self.senses.stamp
         self._adopt()
         self._on_start()

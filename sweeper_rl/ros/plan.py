@@ -6,8 +6,9 @@ import sys
 import time
 import zlib
 from collections.abc import Mapping
+from enum import Enum
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sweeper_rl.config.load import keys, load_config, preset_for
 from sweeper_rl.config.schema import Config
@@ -17,12 +18,23 @@ from sweeper_rl.learn.run_folder import RunFolder, fresh_run_path
 from sweeper_rl.ros.arguments import Arguments, read_namespace, read_start, typed
 from sweeper_rl.ros.programs import OTHERS, command_line, installed
 from sweeper_rl.ros.stacks import STACKS
+from sweeper_rl.ros.tf_layout import check_choice, find_layout
 from sweeper_rl.task.user_terms import Terms
+
+if TYPE_CHECKING:
+    from sweeper_rl.core.mapfile import MapFile
 
 Plan = dict[str, list[str]]  # command lines by process name
 Nodes = dict[str, dict[str, Any]]  # parameters by process name
 MAX_SPEED = 20
 SAVE_SECONDS = 10.0
+LONGEST_TIMEOUT = 10.0  # s, of the gate
+
+
+class Localizer(Enum):
+    AMCL = "amcl"
+    BUILTIN = "builtin"
+    EXTERNAL = "external"
 
 
 def plan(stack: str, given: Mapping[str, str]) -> Plan:
@@ -38,7 +50,20 @@ def plan(stack: str, given: Mapping[str, str]) -> Plan:
             raise UserError("rviz:=true needs the package rviz2; source a ROS 2 that has it, or leave it out")
         nodes["rviz2"] = {"use_sim_time": "pybullet_bridge" in nodes}
     namespace = read_namespace(arguments.get("namespace", ""))
-    return {name: command_line(name, values, namespace) for name, values in nodes.items()}
+    tf_is_namespaced = _tell_tf_layout(nodes, arguments, namespace)
+    return {name: command_line(name, values, namespace, tf_is_namespaced) for name, values in nodes.items()}
+
+
+def _tell_tf_layout(nodes: Nodes, arguments: Arguments, namespace: str) -> bool:
+    """Give Nav2's AMCL its frames. Returns whether it and RViz should look for TF in the namespace."""
+    choice = check_choice(arguments.get("tf", "auto"))
+    if not nodes.keys() & {"amcl", "rviz2"}:
+        return False
+    base = load_config(nodes["policy"]["config"], nodes["policy"]["robot"]).base
+    layout = find_layout(choice, base, namespace)
+    if "amcl" in nodes:
+        nodes["amcl"] |= {"odom_frame_id": layout.odom, "base_frame_id": layout.base, "scan_topic": base.scan_topic}
+    return layout.namespaced
 
 
 def _simulation(arguments: Arguments, files: dict[str, str]) -> Nodes:
@@ -48,12 +73,21 @@ def _simulation(arguments: Arguments, files: dict[str, str]) -> Nodes:
     if typed(arguments, "gui", bool) and sys.platform == "linux" and not os.environ.get("DISPLAY"):
         raise UserError("gui:=true needs a display, and DISPLAY is not set; leave it out")
     config = _checked_config(arguments | files)
+    # The simulated base has a plain bumper, whatever its profile's maker uses.
+    sensing = files | ({} if config.base.hazards == "plain" else {"base.hazards": "plain"})
+    localisers: dict[Localizer, Nodes] = {
+        Localizer.AMCL: _managed({"amcl": {"use_sim_time": True}}),
+        Localizer.BUILTIN: {"localizer": dict(files)},
+        Localizer.EXTERNAL: {},
+    }
+    # Above speed 1 the simulator waits for the nodes, and the wall clock says nothing of what the robot has missed.
+    timeout = LONGEST_TIMEOUT if speed > 1 else min(config.safety.timeout / speed, LONGEST_TIMEOUT)
     return {
         "pybullet_bridge": files | {"gui": typed(arguments, "gui", bool), "speed": speed},
-        **(_nav2(arguments, config, {"amcl": {"use_sim_time": True}}) or {"localizer": dict(files)}),
-        "reward_monitor": dict(files),
-        "safety_gate": files | {"armed": True, "timeout": min(config.safety.timeout / min(speed, 1), 10.0)},
-        "policy": dict(files),
+        **localisers[_localizer(arguments, localisers[Localizer.AMCL])],
+        "reward_monitor": dict(sensing),
+        "safety_gate": sensing | {"armed": True, "timeout": timeout},
+        "policy": dict(sensing),
     }
 
 
@@ -81,6 +115,7 @@ def _train(arguments: Arguments) -> Nodes:
     for name, sections in (("reward_monitor", ("reward.",)), ("policy", ("train.", "stopping."))):
         nodes[name] |= {key: value for key, value in changed.items() if key.startswith(sections)}
         nodes[name]["check_pose"] = False  # a new policy rams walls until it is lost, and training must go on
+    nodes["policy"].pop("base.hazards", None)  # a run records the user's own settings
     autostart = "training" * typed(arguments, "autostart", bool)
     nodes["policy"] |= {"train.out": str(folder.path), "train.resume": resume, "autostart": autostart}
     nodes["pybullet_bridge"] |= {"map": train.map, "seed": train.seed, "lockstep": train.world == "ros"}
@@ -114,22 +149,47 @@ def _deploy(arguments: Arguments) -> Nodes:
     found.warn()
     floor = survey(found.scene(), config.robot, start[:2] if start else None)
     shared = _files(arguments) | {"map": path, "use_sim_time": False}
-    pose = dict(zip(("initial_pose.x", "initial_pose.y", "initial_pose.yaw"), start or (), strict=False))
-    amcl = {"use_sim_time": False, "set_initial_pose": bool(start)} | pose
-    nav2 = _nav2(arguments, config, {"map_server": {"yaml_filename": path}, "amcl": amcl})
-    if nav2 and (yaw := found.origin[2]):
-        raise UserError(
-            f"map {path} has the origin yaw {yaw:g}, which Nav2's AMCL ignores; set it to 0, or use localizer:=builtin"
-        )
+    monitor = shared | {"save_every": SAVE_SECONDS}
+    localiser = _managed({"map_server": {}, "amcl": {"use_sim_time": False, "set_initial_pose": False}})
+    match _localizer(arguments, localiser):
+        case Localizer.AMCL:
+            localiser["map_server"]["yaml_filename"] = str(_map_for_nav2(path, found))
+            monitor["start"] = arguments["start"]
+        case Localizer.BUILTIN:
+            localiser = {"localizer": shared | {"start": arguments["start"]}}
+        case Localizer.EXTERNAL:
+            localiser = {}
+            monitor["start"] = arguments["start"]
     job = zlib.crc32(floor.bits.tobytes() + repr((floor.origin, arguments["namespace"])).encode())
     saved = Path(arguments["coverage"] or ros_home() / "sweeper_rl" / f"{Path(path).stem}-{job:08x}.safetensors")
     resume = typed(arguments, "resume", bool) and saved.expanduser().exists()
     return {
-        **(nav2 or {"localizer": shared | {"start": arguments["start"]}}),
-        "reward_monitor": shared | {"coverage_file": str(saved), "resume": resume, "save_every": SAVE_SECONDS},
-        "safety_gate": shared | {"check_clocks": True},
+        **localiser,
+        "reward_monitor": monitor | {"coverage_file": str(saved), "resume": resume},
+        "safety_gate": shared | _real_gate(arguments),
         "policy": shared | _cleaning(arguments),
     }
+
+
+def _real_gate(arguments: Arguments) -> dict[str, Any]:
+    if not arguments["waive"]:
+        return {"check_clocks": True}
+    waived = load_config(arguments["config"], arguments["robot"], {"safety.waived": arguments["waive"]}).safety.waived
+    return {"check_clocks": True, "safety.waived": ",".join(waived)}
+
+
+def _map_for_nav2(path: str, found: "MapFile") -> Path:
+    """The YAML written out plainly. Nav2's map server forgives nothing that we do, such as an image that has moved."""
+    from sweeper_rl.core.mapfile import save_header
+
+    if yaw := found.origin[2]:
+        raise UserError(
+            f"map {path} has the origin yaw {yaw:g}, which Nav2's AMCL ignores; set it to 0, or use localizer:=builtin"
+        )
+    plain = ros_home() / "sweeper_rl" / f"map-{zlib.crc32(os.fsencode(path)):08x}.yaml"
+    plain.parent.mkdir(parents=True, exist_ok=True)
+    save_header(found.header, plain)
+    return plain
 
 
 def _calibrate(arguments: Arguments) -> Nodes:
@@ -140,7 +200,7 @@ def _calibrate(arguments: Arguments) -> Nodes:
     if out.exists():
         raise UserError(f"{out} exists already; choose another `out`")
     files = _files(arguments)
-    return {"safety_gate": files | {"check_clocks": True}, "calibrator": files | {"out": str(out), "clear": clear}}
+    return {"safety_gate": files | _real_gate(arguments), "calibrator": files | {"out": str(out), "clear": clear}}
 
 
 def _check_map(path: str, config: Config) -> None:
@@ -151,13 +211,19 @@ def _check_map(path: str, config: Config) -> None:
         survey(load_map(path), config.robot)
 
 
-def _nav2(arguments: Arguments, config: Config, nodes: Nodes) -> Nodes:
-    """These nodes of Nav2 and the manager that activates them, or nothing if our localiser is to run."""
-    if (choice := arguments["localizer"].lower()) not in ("auto", "amcl", "builtin"):
-        raise UserError(f"localizer should be auto, amcl or builtin, but is {choice!r}; correct it")
-    nodes["amcl"] |= {"base_frame_id": config.base.frame, "scan_topic": config.base.scan_topic}
-    nodes["lifecycle_manager"] = {"autostart": True, "node_names": list(nodes), "bond_timeout": 0.0}
-    missing = [OTHERS[name][0] for name in nodes if not installed(name)]
-    if choice == "amcl" and missing:
+def _managed(nodes: Nodes) -> Nodes:
+    """These nodes of Nav2, and the manager that activates them."""
+    return nodes | {"lifecycle_manager": {"autostart": True, "node_names": list(nodes), "bond_timeout": 0.0}}
+
+
+def _localizer(arguments: Arguments, nav2: Nodes) -> Localizer:
+    missing = [OTHERS[name][0] for name in nav2 if not installed(name)]
+    if (word := arguments["localizer"].lower()) == "auto":
+        return Localizer.BUILTIN if missing else Localizer.AMCL
+    try:
+        choice = Localizer(word)
+    except ValueError:
+        raise UserError(f"localizer should be auto, amcl, builtin or external, but is {word!r}; correct it") from None
+    if choice is Localizer.AMCL and missing:
         raise UserError(f"localizer:=amcl needs {' and '.join(missing)}; install Nav2, or leave it out")
-    return {} if choice == "builtin" or missing else nodes
+    return choice

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from sweeper_rl.files import share
-from sweeper_rl.ros.stacks import tf_remaps
 
 OTHERS = {  # processes that are not ours: package and program
     "amcl": ("nav2_amcl", "amcl"),
@@ -17,8 +16,10 @@ OTHERS = {  # processes that are not ours: package and program
 }
 
 
-def command_line(name: str, parameters: dict[str, Any], namespace: str) -> list[str]:
-    remaps = ["-r", f"__ns:={namespace}", *tf_remaps(namespace)] if namespace else []
+def command_line(name: str, parameters: dict[str, Any], namespace: str, tf_is_namespaced: bool) -> list[str]:
+    remaps = ["-r", f"__ns:={namespace}"] if namespace else []
+    if tf_is_namespaced and name in OTHERS:  # our own nodes listen in both places
+        remaps += ["-r", "/tf:=tf", "-r", "/tf_static:=tf_static"]
     return [*_program(name), *remaps, *_flags(parameters)]
 
 

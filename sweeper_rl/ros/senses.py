@@ -6,9 +6,10 @@ from functools import partial
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import PointStamped, PoseArray, PoseWithCovarianceStamped
+from geometry_msgs.msg import PointStamped, PoseArray
 from rclpy.node import Node
 from sensor_msgs.msg import BatteryState, Imu
+from std_msgs.msg import Header
 
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.frames import FRAME, MAX_LITTER, STEP
@@ -16,10 +17,11 @@ from sweeper_rl.core.geometry import between, compose, moved
 from sweeper_rl.core.sectors import fill_sectors
 from sweeper_rl.core.stamped import seconds
 from sweeper_rl.core.types import Pose
+from sweeper_rl.estimate.tracker import PoseTracker
 from sweeper_rl.ros import messages
 from sweeper_rl.ros.hazards import watch_hazards
 from sweeper_rl.ros.locator import Locator, Motion
-from sweeper_rl.ros.messages import LATCHED, NEWEST, SENSOR
+from sweeper_rl.ros.messages import NEWEST, SENSOR
 
 JITTER = 0.02  # s by which a step may come early
 LONGEST_STEP = 1.0  # s; across a longer gap in odometry, nobody knows what was swept
@@ -29,7 +31,7 @@ Sighting = tuple[float, float, float]  # stamp, and x and y in the base frame of
 class Senses:
     """Calls `on_frame` for every 0.1 s of odometry, whatever its rate, once there is a pose. It never reads truth."""
 
-    def __init__(self, node: Node, config: Config, on_frame: Callable[[], None]) -> None:
+    def __init__(self, node: Node, config: Config, tracker: PoseTracker, on_frame: Callable[[], None]) -> None:
         self.frames = np.zeros((1, 1), FRAME)
         self.frames["ranges"], self.frames["battery"] = np.inf, 1.0
         self.stamp = Time()
@@ -38,17 +40,17 @@ class Senses:
         self._due: Motion | None = None
         self._last = Motion(Time(), -math.inf, (0.0, 0.0, 0.0), 0.0, 0.0)
         self._stepped_to = -math.inf  # stays on a grid of steps, so that they count time truly
-        self._gyro = -math.inf, 0.0
+        self._imu: Imu | None = None
         self._bumped = False
         self._litter: dict[str, list[Sighting]] = {"seen": [], "engaged": [], "removed": []}
-        node.create_subscription(PoseWithCovarianceStamped, "amcl_pose", lambda x: self.locator.take_pose(x), LATCHED)
+        self._name, self._steps_done = node.get_name(), node.create_publisher(Header, "step_done", 10)
         watch_hazards(node, config.base, ["bumper"], self._on_bumper)
         for event, topic in (("engaged", "litter/engaged"), ("removed", config.base.pickup_topic)):
             node.create_subscription(PointStamped, topic, partial(self._on_event, event), SENSOR)
         node.create_subscription(PoseArray, "litter/detections", self._on_detections, NEWEST)
         node.create_subscription(Imu, config.base.imu_topic, self._on_imu, NEWEST)
         node.create_subscription(BatteryState, config.base.battery_topic, self._on_battery, NEWEST)
-        self.locator: Locator = Locator(node, config, self._on_motion, lambda _: self._step_if_complete())
+        self.locator = Locator(node, config, self._on_motion, lambda _: self._step_if_complete(), tracker)
 
     @property
     def scan_age(self) -> float:
@@ -69,7 +71,14 @@ class Senses:
 
     def _on_imu(self, message: Imu) -> None:
         if math.isfinite(message.angular_velocity.z) and message.angular_velocity_covariance[0] >= 0:
-            self._gyro = seconds(message.header.stamp), message.angular_velocity.z
+            self._imu = message
+
+    def _gyro(self, motion: Motion) -> float:
+        """The turn rate about the base's own upright axis, however the IMU is mounted; odometry's if there is none."""
+        if not self._imu or abs(motion.t - seconds(self._imu.header.stamp)) >= LONGEST_STEP:
+            return motion.turn
+        mount, rates = self.locator.mounts.pose_on_base(self._imu.header.frame_id), self._imu.angular_velocity
+        return float(rates.z if mount is None else mount[2, :3] @ np.nan_to_num((rates.x, rates.y, rates.z)))
 
     def _on_battery(self, message: BatteryState) -> None:
         if (share := messages.read_charge(message, self._base.battery_full)) is not None:
@@ -83,12 +92,19 @@ class Senses:
             self._step_if_complete()
         elif motion.t == self._last.t and self.synchronised:  # a paused simulation repeats itself; the pose may be new
             self._fill_pose(motion.t, motion.pose, motion.pose)
+            self._say_done()
 
     def _step_if_complete(self) -> None:
         if self._due:
             scanned = self.locator.scan.t if self.locator.scan else -math.inf
             if not self.synchronised or self._robot.lidar_rate * STEP < 1 or scanned >= self._due.t:
                 self._step_to(self._due)
+                self._say_done()
+
+    def _say_done(self) -> None:
+        """A simulator that runs faster than the clock waits for this."""
+        if self.synchronised:
+            self._steps_done.publish(messages.header(self.stamp, self._name))
 
     def _step_to(self, motion: Motion) -> None:
         last, self._last, self._due, self.stamp = self._last, motion, None, motion.stamp
@@ -103,14 +119,14 @@ class Senses:
         self._stepped_to += steps * STEP
         for left in reversed(range(steps)):
             t = motion.t - gap * left / steps
-            pose = self.locator.tracker.odometry_at(t) or motion.pose
+            pose = self.locator.tracker.odometry.at(t) or motion.pose
             self._step(motion._replace(t=t, pose=pose), before)
             before = pose
 
     def _step(self, motion: Motion, before: Pose) -> None:
         frame, scan = self._frame, self.locator.scan
         frame["speed"], frame["turn"] = motion.speed, motion.turn
-        frame["gyro"] = self._gyro[1] if abs(motion.t - self._gyro[0]) < LONGEST_STEP else motion.turn
+        frame["gyro"] = self._gyro(motion)
         frame["bumper"], self._bumped = self._bumped, False
         if scan:
             fill_sectors(frame, moved(self._seen_from(scan.t, motion.pose), scan.points), self._robot.radius)
@@ -124,7 +140,7 @@ class Senses:
 
     def _seen_from(self, stamp: float, now: Pose) -> Pose:
         """Where the base was at a stamp, in its present frame."""
-        return between(now, self.locator.tracker.odometry_at(stamp) or now)
+        return between(now, self.locator.tracker.odometry.at(stamp) or now)
 
     def _fill_pose(self, now: float, before: Pose, after: Pose) -> None:
         """Both ends of the step take the latest correction, so a jump in it paints nothing."""

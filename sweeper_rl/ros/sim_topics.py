@@ -28,7 +28,7 @@ EMPTY_VOLTS, FULL_VOLTS = 13.0, 16.8
 class SimTopics:
     def __init__(self, node: Node, world: BulletWorld) -> None:
         self._world, self._tf, self._random = world, Broadcaster(node), np.random.default_rng(0)
-        self._odometry: Pose = (0.0, 0.0, 0.0)  # it never jumps, not even at a reset
+        self.odometry: Pose = (0.0, 0.0, 0.0)  # it never jumps, not even at a reset
         self._speed = self._acceleration = 0.0
         robot, base = world.config.robot, world.config.base
         self._base, self._twist, self._reading = (
@@ -60,7 +60,7 @@ class SimTopics:
         """What happened in the step that just ended, and then the state."""
         frame = self._world.frames[0, -1]
         self._twist = (self._reading @ (frame["speed"], frame["turn"])).tolist()
-        self._odometry = advance(self._odometry, self._twist[0] * STEP, self._twist[1] * STEP)
+        self.odometry = advance(self.odometry, self._twist[0] * STEP, self._twist[1] * STEP)
         speed = between(_pose(frame, "from_"), _pose(frame))[0] / STEP
         self._speed, self._acceleration = speed, (speed - self._speed) / STEP
         self._send["bumper"](Bool(data=bool(frame["bumper"])))
@@ -84,10 +84,10 @@ class SimTopics:
             transform(stamp, "base_link", name, self._origins[name], quaternion(pitch=angle))
             for name, angle in zip(WHEELS, angles, strict=True)
         ]
-        self._tf.send([planar(stamp, ODOM, self._base, self._odometry), *wheels])
+        self._tf.send([planar(stamp, ODOM, self._base, self.odometry), *wheels])
         if not self._world.scan_age[0]:
             send["scan"](self._scan(stamp))
-        send["odom"](self._moving(stamp, ODOM, self._odometry, *self._twist))
+        send["odom"](self._moving(stamp, ODOM, self.odometry, *self._twist))
 
     def _scan(self, stamp: Time) -> LaserScan:
         bearings, scan = self._world.bearings, LaserScan(header=header(stamp, "laser"), scan_time=STEP)

@@ -13,12 +13,13 @@ _FILES = {"config": Argument("", "a preset or a config file"), "robot": Argument
 _REAL = _FILES | {
     "robot": _FILES["robot"]._replace(needed=True),
     "namespace": Argument("", "of the robot's topics and TF"),
+    "waive": Argument("", "hazard topics of the profile to drive without, separated by commas"),
 }
 _POLICY = {"policy": Argument("pretrained", "a policy file, pretrained, guided, planner or random")}
 _RUNNING = {
     "rviz": Argument("false", "start RViz"),
     "autostart": Argument("true", "start at once, instead of waiting for the policy node's services"),
-    "localizer": Argument("auto", "amcl (Nav2's), builtin, or auto for Nav2's where installed"),
+    "localizer": Argument("auto", "amcl (Nav2's), builtin, external (your own), or auto for Nav2's where installed"),
 }
 _SIMULATION = (
     _FILES
@@ -47,6 +48,7 @@ STACKS = {
     | {
         "map": Argument("", "the ROS map's YAML", needed=True),
         "start": Argument("", "X,Y,YAW on the map; otherwise give the pose in RViz"),
+        "tf": Argument("auto", "for AMCL and RViz in a namespace: namespaced, global, or auto to ask the drivers"),
         "coverage": Argument("", "the file to save coverage in; by default one for each map, under ROS_HOME"),
         "resume": Argument("true", "carry on from the saved coverage, unless that job was finished"),
     },
@@ -64,8 +66,3 @@ def environment(stack: str) -> dict[str, str]:
     """A simulator's cmd_vel would drive any real robot on the same domain."""
     local = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"} if stack.endswith("_sim") else {}
     return local | {"OPENBLAS_NUM_THREADS": "1"}
-
-
-def tf_remaps(namespace: str) -> list[str]:
-    """A robot in a namespace keeps its TF there too."""
-    return ["-r", "/tf:=tf", "-r", "/tf_static:=tf_static"] if namespace else []

@@ -36,21 +36,38 @@ def tf_message() -> Any:
     return TFMessage
 
 
+def tf_topics(node: Node, name: str) -> list[str]:
+    """`tf` or `tf_static` in the node's namespace, and then the global one if that is another. Drivers use either."""
+    return list(dict.fromkeys(node.resolve_topic_name(topic) for topic in (name, f"/{name}")))
+
+
 def watch_mounts(node: Node, base_frame: str) -> Mounts:
     mounts = Mounts(base_frame)
     if tf_message():
-        node.create_subscription(tf_message(), "/tf_static", mounts.add, STATIC)
+        own, *shared = tf_topics(node, "tf_static")
+        node.create_subscription(tf_message(), own, lambda message: mounts.add(message), STATIC)
+        for topic in shared:
+            node.create_subscription(tf_message(), topic, lambda message: mounts.add(message, shared=True), STATIC)
     return mounts
 
 
 class Broadcaster:
     def __init__(self, node: Node) -> None:
+        self._node = node
         if not tf_message():
             node.get_logger().warning("TF is off because tf2_msgs is missing; `make setup` builds it")
             return
-        self._moving = node.create_publisher(tf_message(), "/tf", 100)
+        self._moving = [node.create_publisher(tf_message(), topic, 100) for topic in tf_topics(node, "tf")]
         self._static = node.create_publisher(tf_message(), "/tf_static", LATCHED)
 
     def send(self, transforms: list[TransformStamped], static: bool = False) -> None:
+        """On the global topic."""
         if tf_message():
-            (self._static if static else self._moving).publish(tf_message()(transforms=transforms))
+            (self._static if static else self._moving[-1]).publish(tf_message()(transforms=transforms))
+
+    def send_beside_drivers(self, link: TransformStamped) -> None:
+        """In the namespace if some driver's TF is there. Otherwise on the global topic."""
+        if tf_message():
+            own, shared = self._moving[0], self._moving[-1]
+            publisher = own if self._node.count_publishers(own.topic_name) > 1 else shared
+            publisher.publish(tf_message()(transforms=[link]))

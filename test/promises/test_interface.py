@@ -20,6 +20,7 @@ from sweeper_rl.task.user_terms import Terms
 
 NODES = "pybullet_bridge", "localizer", "reward_monitor", "policy", "safety_gate", "calibrator"
 OF_ANY_NODE = "parameter", "rosout", "type_description", "use_sim_time"
+BRIDGES_STATIC_TF = "pybullet_bridge", "subscriber", "/tf_static"  # like /tf, heard only until amcl_pose speaks
 
 
 def arguments(title, function):
@@ -66,7 +67,8 @@ def graph(ros):
         yield from (f"node {name} parameter {x}" for x in names if not any(word in x for word in OF_ANY_NODE))
         for role in ("publisher", "subscriber", "service"):
             for topic, (kind,) in getattr(ros.node, f"get_{role}_names_and_types_by_node")(name, "/"):
-                if not any(word in topic for word in OF_ANY_NODE):
+                comes_and_goes = (role, topic) == ("subscriber", "/tf") or (name, role, topic) == BRIDGES_STATIC_TF
+                if not (comes_and_goes or any(word in topic for word in OF_ANY_NODE)):
                     yield f"node {name} {role} {topic} {kind}"
 
 

@@ -169,7 +169,7 @@ def test_sparse_poses_on_a_curve_paint_what_dense_ones_would_and_parking_is_no_a
     assert live.task.jobs["swept"][0] == pytest.approx(direct.jobs["swept"][0], rel=0.02) and not doubts
 
 
-def test_odometry_that_trails_the_scans_is_one_doubt_but_a_wrong_pose_is_many(ros):
+def test_odometry_that_trails_the_scans_is_no_doubt_but_a_wrong_pose_is(ros):
     live = LiveJob(ros.node, config_with(), lambda: None, lambda: None, check_pose=True)
     odometry, scans = ros.node.create_publisher(Odometry, "odom", 1), ros.node.create_publisher(LaserScan, "scan", 1)
     ros.node.create_publisher(OccupancyGrid, "map", LATCHED).publish(messages.map_message(box_scene(), Time(sec=1)))
@@ -188,8 +188,8 @@ def test_odometry_that_trails_the_scans_is_one_doubt_but_a_wrong_pose_is_many(ro
             ros.until(lambda stamp=moved: live.senses.stamp == stamp)
         return live.doubts
 
-    assert doubts_after(range(11, 31), lead=30) == 1  # as while a node works off its queue after a stall
-    assert doubts_after(range(31, 41), lead=0) == 11
+    assert doubts_after(range(11, 31), lead=30) == 0  # as while a node works off its queue after a stall
+    assert doubts_after(range(31, 41), lead=0) == 10
 
 
 def drain(ros):

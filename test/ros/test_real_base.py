@@ -1,4 +1,4 @@
-"""Check, calibrate and deploy, as a user runs them, on stand-in bases."""
+"""Calibrate and deploy, as a user runs them, on stand-in bases."""
 
 import json
 import math
@@ -6,50 +6,33 @@ import os
 import signal
 from pathlib import Path
 
+import numpy as np
 import pytest
+from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from helpers import SWEEPER, box_scene, sweeper
+from nav_msgs.msg import OccupancyGrid
 from ros_harness import nodes_of
+from scipy import ndimage
 from sensor_msgs.msg import BatteryState
 from stand_in import StandIn
 from std_srvs.srv import SetBool
+from tf2_msgs.msg import TFMessage
 
 from sweeper_rl.config.load import load_config
+from sweeper_rl.core.geometry import compose
 from sweeper_rl.core.mapfile import save_map
-from sweeper_rl.errors import UserError
+from sweeper_rl.core.stamped import read_pose
 from sweeper_rl.ros import messages
-from sweeper_rl.ros.plan import plan
+from sweeper_rl.ros.transforms import planar
 
 HOME = box_scene(4, 3, [(2, 0, 2.1, 1.8), (0, 2.4, 0.8, 3)])
 
 
-def check(ros, *words):
-    (ros.folder / "log").write_text("")
-    status = ros.exit_status(ros.start(*SWEEPER, "check", "--json", "--seconds", 3, *words))
-    findings = json.loads(ros.log)["findings"]
-    return status, {
-        level: " | ".join(x["text"] for x in findings if x["level"] == level) for level in ("fault", "warning")
-    }
-
-
-def test_check_passes_a_sound_robot_gives_remedies_and_never_moves_it(ros):
-    base = StandIn(ros, load_config(robot="turtlebot3_burger", changes={"robot.lidar_rate": 10}), namespace="/tb")
-    base.percentage = 80
-    status, found = check(ros, "--robot", "turtlebot3_burger", "--namespace", "tb")
-    assert status == 0 and "TF" not in found["warning"], found
-    status, found = check(ros, "--robot", "turtlebot3_burger")
-    assert status == 1 and "--namespace, if it is one of /tb/scan" in found["fault"]
-    base.clock_offset, base.view = 3, 240 / 360
-    status, found = check(ros, "--robot", "reference", "--namespace", "tb")
-    for remedy in ("set base.stamped to true", "s ahead of this machine's clock", "set base.battery_full to 100"):
-        assert remedy in found["fault"]
-    assert "full-circle lidar" in found["warning"] and "another mount" in found["warning"]
-    assert not base.commands
-
-
 def test_deploy_cleans_pauses_and_resumes_after_a_restart(ros):
     save_map(HOME, ros.folder / "m.yaml")
-    base = StandIn(ros, load_config(robot="turtlebot3_burger"), HOME, (1.0, 1.0, 1.0), "/tb")
+    base = StandIn(ros, load_config(robot="turtlebot3_burger"), HOME, (1.0, 1.0, 1.0), "/tb", prefixed=True)
+    transforms = ros.listen("/tf", TFMessage)
     command = *SWEEPER, "up", "deploy", "robot:=turtlebot3_burger", "map:=m.yaml", "namespace:=tb"
     stack, poses = (
         ros.start(*command, "start:=1.05,0.95,1"),
@@ -69,6 +52,8 @@ def test_deploy_cleans_pauses_and_resumes_after_a_restart(ros):
     assert not base.commands
     ros.until(lambda: ros.call("/tb/safety_gate/arm", SetBool, data=True).success)
     ros.until(lambda: swept() > 0.02)
+    links = {(link.header.frame_id, link.child_frame_id) for message in transforms for link in message.transforms}
+    assert ("map", "tb/odom") in links
     for pid in nodes_of(stack).values():
         libraries = Path(f"/proc/{pid}/maps").read_text()
         assert "rclpy" in libraries and "torch" not in libraries and "pybullet" not in libraries
@@ -115,19 +100,32 @@ def test_the_calibration_drive_records_a_log_that_identifies_the_base(ros):
     assert load_config(robot=ros.folder / "robot.yaml").robot.left_scale == pytest.approx(0.92, abs=0.03)
 
 
-def test_deploy_uses_nav2_where_installed_and_then_refuses_a_turned_map(tmp_path, monkeypatch):
-    save_map(HOME, tmp_path / "m.yaml")
-    arguments, ours = {"robot": "create3", "map": str(tmp_path / "m.yaml")}, {"reward_monitor", "safety_gate", "policy"}
-    monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path))
-    assert plan("deploy", arguments).keys() == ours | {"localizer"}
-    for name in ("amcl", "map_server", "lifecycle_manager"):
-        (tmp_path / "lib" / f"nav2_{name}").mkdir(parents=True)
-        (tmp_path / "lib" / f"nav2_{name}" / name).touch()
-    assert plan("deploy", arguments).keys() == ours | {"amcl", "map_server", "lifecycle_manager"}
-    (tmp_path / "m.yaml").write_text((tmp_path / "m.yaml").read_text().replace("- 0.0\n", "- 1.56\n"))
-    with pytest.raises(UserError, match="Nav2's AMCL ignores"):
-        plan("deploy", arguments)
-    assert "localizer" in plan("deploy", arguments | {"localizer": "builtin"})
+def test_a_localiser_that_gives_only_tf_is_told_the_start_and_then_refined(ros):
+    save_map(HOME, ros.folder / "m.yaml")
+    start, base = (1.0, 1.0, 1.0), StandIn(ros, load_config(), HOME, (1.0, 1.0, 1.0))
+    told, grids = ros.listen("initialpose", PoseWithCovarianceStamped), ros.listen("coverage_grid", OccupancyGrid)
+    stack = ros.start(
+        *SWEEPER, "up", "deploy", "robot:=reference", "map:=m.yaml", "localizer:=external", "start:=1,1,1"
+    )
+    ros.until(lambda: told)
+    assert read_pose(told[0].pose.pose) == pytest.approx(start) and told[0].pose.covariance[0] > 0.01
+    assert nodes_of(stack).keys() == {"reward_monitor", "safety_gate", "policy"}
+
+    tf = ros.node.create_publisher(TFMessage, "/tf", 10)
+    rough = TFMessage(transforms=[planar(Time(), "map", "odom", (1.13, 0.88, 1.1))])
+    ros.node.create_timer(0.1, lambda: tf.publish(rough))
+    ros.until(lambda: grids and max(grids[-1].data) > 0)
+    cells, corner = np.reshape(grids[-1].data, (grids[-1].info.height, -1)), read_pose(grids[-1].info.origin)
+    row, column = ndimage.center_of_mass(cells.clip(0))
+    roller = corner[0] + 0.1 * (column + 0.5), corner[1] + 0.1 * (row + 0.5)
+    assert math.dist(roller, compose(start, (0.05, 0, 0))[:2]) < 0.03
+
+    ros.until(lambda: ros.call("/safety_gate/arm", SetBool, data=True).success)
+    ros.until(lambda: math.dist(base.pose[:2], start[:2]) > 0.3)
+    base.clock_offset = -0.3  # as when a time server corrects the base's clock
+    swept = float(ros.status("reward_monitor")["coverage"])
+    ros.until(lambda: float(ros.status("reward_monitor").get("coverage", 0)) > swept + 0.05)
+    assert "lost" not in ros.log
 
 
 @pytest.mark.parametrize(

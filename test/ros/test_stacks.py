@@ -78,11 +78,17 @@ def test_run_sim_cleans_a_map_and_stops_when_a_node_dies(ros):
     truth, poses = ros.listen("ground_truth", Odometry), ros.listen("amcl_pose", PoseWithCovarianceStamped)
     transforms = ros.listen("/tf", TFMessage)
     assert ros.set("policy", "policy.path", "m.yaml").successful
-    assert "damaged" in ros.call("/policy/start_cleaning").message
+    assert "not a sweeper_rl policy" in ros.call("/policy/start_cleaning").message
     assert ros.set("policy", "policy.path", "pretrained").successful
     assert ros.call("/policy/load").success and ros.call("/policy/start_cleaning").success
     ros.until(lambda: "lost" in ros.log or float(ros.status("reward_monitor").get("coverage", 0)) > 0.5)
     assert "lost" not in ros.log
+    policy = nodes_of(stack)["policy"]
+    os.kill(policy, signal.SIGSTOP)  # as a busy machine would hold it up
+    ros.until(lambda: len({seconds(message.header.stamp) for message in truth[-4:]}) == 1)
+    os.kill(policy, signal.SIGCONT)
+    waited_at = seconds(truth[-1].header.stamp)
+    ros.until(lambda: seconds(truth[-1].header.stamp) > waited_at + 1)
     true = {seconds(message.header.stamp): read_pose(message.pose.pose) for message in truth}
     pairs = [(true.get(seconds(message.header.stamp)), read_pose(message.pose.pose)) for message in poses]
     errors = [math.dist(real[:2], believed[:2]) for real, believed in pairs if real]

@@ -2,28 +2,35 @@
 
 import math
 import time
+from dataclasses import replace
 
 import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseWithCovarianceStamped, Twist, TwistStamped
 from nav_msgs.msg import OccupancyGrid
 from rclpy.time import Time as Moment
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Float64MultiArray, Header
 
 from sweeper_rl.core.frames import STEP
+from sweeper_rl.core.geometry import compose
 from sweeper_rl.core.mapfile import load_map
-from sweeper_rl.core.stamped import read_pose, read_twist, seconds
+from sweeper_rl.core.stamped import read_twist, seconds
+from sweeper_rl.core.types import Pose
 from sweeper_rl.env.episodes import Stream, draw_episode, generator, home_site, room_site
 from sweeper_rl.errors import UserError
 from sweeper_rl.ros import messages
-from sweeper_rl.ros.messages import COMMAND, LATCHED
+from sweeper_rl.ros.messages import COMMAND, LATCHED, ODOM
 from sweeper_rl.ros.node import SweeperNode
+from sweeper_rl.ros.pacer import Pacer
+from sweeper_rl.ros.rough_poses import RoughPoses
 from sweeper_rl.ros.sim_topics import SimTopics
 from sweeper_rl.worlds.bullet import BulletWorld
+from sweeper_rl.worlds.inexact import built_around
 
 COMMAND_LASTS = 0.5  # s, as on most bases
 LATE = 0.3  # s behind the wall clock, at which stamps skip ahead, so that the bridge can stand in for a base
-START_DEVIATION = 0.01  # m and rad, of the initial pose
+REPEAT = 0.3  # s of waiting for the nodes, after which the last step is sent again
+START_DEVIATION = 0.03  # m and rad, of the initial pose
 LOCALISED = 0.3  # m
 ONE = np.ones(1, bool)
 
@@ -45,6 +52,8 @@ class PybulletBridge(SweeperNode):
         self._nanoseconds, self._real_time = 0, speed == 1 and not self._lockstep
         self._episodes, self._began, self._localised = 0, Time(), False
         self._command, self._commanded_at, self._stepped_at = (0.0, 0.0), -math.inf, 0.0
+        self._pacer = Pacer() if speed > 1 and not self._lockstep else None
+        self._step_due, self._repeated_at = False, 0.0
 
         self._map = self.create_publisher(OccupancyGrid, "map", LATCHED)
         self._episode = self.create_publisher(Float64MultiArray, "episode", LATCHED)
@@ -52,7 +61,8 @@ class PybulletBridge(SweeperNode):
         self.create_subscription(
             TwistStamped if stamped else Twist, self._config.base.cmd_topic, self._on_command, COMMAND
         )
-        self.create_subscription(PoseWithCovarianceStamped, "amcl_pose", self._on_pose, LATCHED)
+        self.create_subscription(Header, "step_done", self._on_step_done, 10)
+        self._localiser = RoughPoses(self, self._on_pose)
         self.offer("reset", self._reset)
         self.every(STEP / speed, self._tick)
         self.every(0.5, self._tell_localizer)
@@ -67,6 +77,8 @@ class PybulletBridge(SweeperNode):
         if self._real_time and time.time_ns() - self._nanoseconds > LATE * 1e9:
             self._nanoseconds = time.time_ns()
         self._stepped_at = time.monotonic()
+        if self._pacer:
+            self._pacer.stepped(seconds(self._stamp()), self._stepped_at)
         return self._stamp()
 
     def _stamp(self) -> Time:
@@ -76,8 +88,9 @@ class PybulletBridge(SweeperNode):
         # Lockstep is training, which must never see the evaluation's rooms.
         rng = generator(Stream.TRAINING_SCENES if self._lockstep else Stream.EVALUATION, self._seed, self._episodes)
         site = self._site or room_site(self._config, rng)
-        self._world.sites = [site]
-        self._world.reset(0, draw_episode(self._config, [site], rng))
+        episode = draw_episode(self._config, [site], rng)
+        self._world.sites = [replace(site, scene=built_around(episode, site.scene, self._config))]
+        self._world.reset(0, episode)
         self._episodes, self._began, self._localised = self._episodes + 1, self._advance(), False
         self._command = 0.0, 0.0
         self._announce()
@@ -92,28 +105,49 @@ class PybulletBridge(SweeperNode):
 
     def _tell_localizer(self) -> None:
         """As a user would in RViz, until the localiser answers: it may not have been listening yet."""
+        if correction := self._localiser.correction(ODOM):
+            self._on_pose(seconds(self._stamp()), compose(correction, self._topics.odometry))
         if not self._localised:
             pose = self._world.truth[0, -1, :3].tolist()
             self._initial_pose.publish(messages.initial_pose(pose, START_DEVIATION, self._stamp()))
 
-    def _on_pose(self, message: PoseWithCovarianceStamped) -> None:
+    def _on_pose(self, stamp: float, pose: Pose) -> None:
         """After a restart of the bridge, the localiser's first poses may still be of the last room."""
-        near = math.dist(read_pose(message.pose.pose)[:2], self._world.truth[0, -1, :2]) < LOCALISED
-        self._localised |= near and seconds(message.header.stamp) >= seconds(self._began)
+        near = math.dist(pose[:2], self._world.truth[0, -1, :2]) < LOCALISED
+        self._localised |= near and stamp >= seconds(self._began)
+
+    def _base_time(self) -> float:
+        """By which a command ages. Waiting for the nodes takes the simulated base no time."""
+        return seconds(self._stamp()) if self._pacer else time.monotonic()
 
     def _on_command(self, message: Twist | TwistStamped) -> None:
-        self._command, self._commanded_at = read_twist(message), time.monotonic()
+        self._command, self._commanded_at = read_twist(message), self._base_time()
         if self._lockstep:
             self._step()
+        elif self._pacer:
+            self._pacer.commanded(any(self._command))
+            self._step_if_ready()
+
+    def _on_step_done(self, message: Header) -> None:
+        if self._pacer:
+            self._pacer.node_is_done(message.frame_id, seconds(message.stamp), time.monotonic())
+            self._step_if_ready()
 
     def _tick(self) -> None:
-        if not self._lockstep:
+        self._step_due = not self._lockstep
+        self._step_if_ready()
+        waited = time.monotonic() - max(self._stepped_at, self._repeated_at)
+        if waited > (STEP if self._lockstep else REPEAT) and (self._lockstep or self._step_due):
+            self._repeated_at = time.monotonic()
+            self._topics.publish_state(self._stamp())  # for late listeners, and in case a sample was lost
+
+    def _step_if_ready(self) -> None:
+        if self._step_due and (not self._pacer or self._pacer.may_step(time.monotonic())):
+            self._step_due = False
             self._step()
-        elif time.monotonic() - self._stepped_at > STEP:  # for late listeners, and in case a sample was lost
-            self._topics.publish_state(self._stamp())
 
     def _step(self) -> None:
-        fresh = time.monotonic() - self._commanded_at < COMMAND_LASTS
+        fresh = self._base_time() - self._commanded_at < COMMAND_LASTS
         self._world.step(np.array([self._command if fresh else (0.0, 0.0)]), ONE)
         self._topics.publish_step(self._advance())
         if self._world.frames["removed"][0, -1]:

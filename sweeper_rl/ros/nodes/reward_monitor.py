@@ -1,5 +1,6 @@
 """The one owner of the live coverage grid and of the reward weights."""
 
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
@@ -7,21 +8,23 @@ from builtin_interfaces.msg import Time
 from nav_msgs.msg import OccupancyGrid
 from std_msgs.msg import Float32, Float64MultiArray
 
+from sweeper_rl.control.coverage import Coverage
 from sweeper_rl.core.floor import cell_mask
 from sweeper_rl.core.kernel import use_threads
 from sweeper_rl.core.stamped import seconds
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import ros_home
 from sweeper_rl.ros import messages
+from sweeper_rl.ros.arguments import read_start
+from sweeper_rl.ros.coverage_link import CoverageSender
 from sweeper_rl.ros.live_job import LiveJob, job_options
 from sweeper_rl.ros.messages import LATCHED
 from sweeper_rl.ros.node import SweeperNode
 from sweeper_rl.ros.parameters import ConfigParameters
 from sweeper_rl.ros.pose_keeper import PoseKeeper
 from sweeper_rl.task.rewards import term_names, weights
-from sweeper_rl.task.saved import load_coverage, save_coverage
+from sweeper_rl.task.saved import SavedCoverage, load_coverage, save_coverage
 from sweeper_rl.task.score import measures
-from sweeper_rl.task.task import Task
 from sweeper_rl.task.user_terms import Terms
 
 GRID_EVERY = 5  # steps
@@ -40,8 +43,9 @@ class RewardMonitor(SweeperNode):
             self, self._settings.config, self._on_start, self._on_step, lambda: None, *job_options(self)
         )
         self._began = Time()
-        PoseKeeper(self, self._job)
+        PoseKeeper(self, self._job, read_start(self.option("start", "", "`X Y YAW` to give on `initialpose`")))
         self._grid = self.create_publisher(OccupancyGrid, "coverage_grid", LATCHED)
+        self._sender = CoverageSender(self)
         self._weights = self.create_publisher(Float64MultiArray, "reward_weights", LATCHED)
         self._terms = self.create_publisher(Float64MultiArray, "reward_terms", 50)
         self._reward, self._score = (self.create_publisher(Float32, name, 50) for name in ("reward", "score"))
@@ -74,31 +78,34 @@ class RewardMonitor(SweeperNode):
         for name, value in changes.items():
             self.get_logger().info(f"{name} is now {value:g}")
 
-    def _task(self) -> Task:
-        if self._job.task is None:
+    def _coverage(self) -> Coverage:
+        if self._job.coverage is None:
             raise UserError(f"there is no coverage yet; the monitor is waiting for {self._job.waiting_for}")
-        return self._job.task
+        return self._job.coverage
 
     def _on_start(self) -> None:
-        task, self._began = self._task(), self.get_clock().now().to_msg()  # a paused simulation repeats its stamp
+        self._began = self.get_clock().now().to_msg()  # a paused simulation repeats its stamp
         if self._resume:
             self._resume = False
-            floor = task.sites[0].floor
-            unswept = load_coverage(self._file, floor)
-            swept = 1 - cell_mask(unswept).sum() / floor.cells.sum()
-            if swept < task.config.task.coverage_goal:
-                task.restore(0, unswept)
-                self.get_logger().info(f"carrying on from {swept:.1%} swept")
-            else:
-                self.get_logger().info("the saved job was finished, so a new one begins")
-        self._publish_grid(task)
+            self._carry_on(self._coverage())
+        self._publish_grid()
+
+    def _carry_on(self, coverage: Coverage) -> None:
+        floor = coverage.mapped.floor
+        saved = load_coverage(self._file, floor)
+        swept = 1 - cell_mask(saved.untouched & floor.bits).sum() / floor.cells.sum()
+        if saved.finished or (saved.finished is None and swept >= coverage.task.config.task.coverage_goal):
+            self.get_logger().info("the saved job was finished, so a new one begins")
+        else:
+            coverage.restore(saved.untouched, saved.offsets)
+            self.get_logger().info(f"carrying on from {swept:.1%} swept")
 
     def _on_step(self) -> None:
-        task = self._task()
+        task = self._coverage().task
         amounts = self._measure(task.jobs, task.events, self._job.senses.frames)[0]
         paid = amounts * weights(self._settings.config.reward)
         if task.jobs["steps"][0] % GRID_EVERY == 0:
-            self._publish_grid(task)
+            self._publish_grid()
         self._reward.publish(Float32(data=float(paid.sum())))
         for publisher, value in zip(self._parts, paid.tolist(), strict=True):
             if publisher.get_subscription_count():
@@ -108,17 +115,22 @@ class RewardMonitor(SweeperNode):
         stamp = {"stamp": seconds(self._job.senses.stamp)}
         self._terms.publish(messages.named_numbers(stamp | dict(zip(self._names, amounts, strict=True))))
 
-    def _publish_grid(self, task: Task) -> None:
-        left = task.tiles(task.grids.left, 0)
-        self._grid.publish(messages.coverage_message(task.sites[0].floor, left, self._job.senses.stamp, self._began))
+    def _publish_grid(self) -> None:
+        coverage, stamp = self._coverage(), self._job.senses.stamp
+        self._sender.send(coverage, float(self._job.senses.frames["t"][0, 0]), seconds(self._began))
+        left = coverage.task.tiles(coverage.task.grids.left, 0)
+        self._grid.publish(messages.coverage_message(coverage.floor, left, stamp, self._began))
 
     def _reset(self) -> str:
         self._job.restart()
         return "coverage starts again"
 
     def _save(self) -> str:
-        task = self._task()
-        save_coverage(self._file, task.sites[0].floor, task.tiles(task.grids.bits, 0))
+        coverage = self._coverage()
+        job = coverage.task.jobs[0]
+        finished = job["swept"] >= coverage.task.config.task.coverage_goal * job["floor"]
+        saved = SavedCoverage(coverage.untouched, coverage.walls.offsets, finished, datetime.now(timezone.utc))
+        save_coverage(self._file, coverage.mapped.floor, saved)
         return f"saved to {self._file}"
 
     def _status(self) -> tuple[str, dict[str, float]]:

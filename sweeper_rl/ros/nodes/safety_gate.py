@@ -3,7 +3,7 @@
 import time
 from functools import partial
 
-from geometry_msgs.msg import PoseWithCovarianceStamped, Twist, TwistStamped
+from geometry_msgs.msg import Twist, TwistStamped
 from std_msgs.msg import String
 from std_srvs.srv import SetBool
 
@@ -14,6 +14,7 @@ from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.stamped import read_twist
 from sweeper_rl.core.types import Pose
 from sweeper_rl.errors import UserError
+from sweeper_rl.estimate.tracker import PoseTracker
 from sweeper_rl.estimate.walls import Walls
 from sweeper_rl.ros import messages
 from sweeper_rl.ros.graph import clock_fault, command_fault
@@ -55,9 +56,8 @@ class SafetyGate(SweeperNode):
         self._stops = StopTopics(self, config, self._on_hazards)
         self._teleop = Teleop(self, partial(self._ask, "teleop"))
         self.create_subscription(Twist, "cmd_vel_policy", lambda x: self._ask("policy", read_twist(x)), COMMAND)
+        self._locator = Locator(self, config, self._on_motion, self._on_scan, PoseTracker())
         follow_map(self, self.option("map", "", "a ROS map's YAML, in place of the topic"), self._on_map)
-        self._locator = Locator(self, config, self._on_motion, self._on_scan)
-        self.create_subscription(PoseWithCovarianceStamped, "amcl_pose", self._locator.take_pose, LATCHED)
         self.create_service(SetBool, "~/arm", self._arm)
         self.offer("emergency_stop", self._stop)
         self.offer("release", self._release)
@@ -128,6 +128,7 @@ class SafetyGate(SweeperNode):
 
     def _on_map(self, scene: Scene, _stamp: float) -> None:
         self._walls = Walls(scene)
+        self._locator.tracker.use_map(self._walls)
 
     def _on_scan(self, scan: Scan) -> None:
         if scan.t == self._scanned_at and self._real:  # a hung driver may repeat its last scan

@@ -29,7 +29,7 @@ setup: .venv/ready
 	touch .venv/COLCON_IGNORE
 	$(BIN)/pip install --quiet $(TOOLS)
 	$(call install,--constraint constraints.txt --editable ".[$(EXTRAS)]")
-	$(BIN)/python -c "import sweeper_rl.study.train, sweeper_rl.cli.identify, sweeper_rl.ros.nodes.policy" & \
+	$(BIN)/python -c "import sweeper_rl.report.conclusion, sweeper_rl.cli.identify, sweeper_rl.ros.nodes.policy" & \
 	  $(BIN)/python scripts/build_tf2_msgs.py || echo "The nodes will run without TF."; wait
 	touch $@
 
@@ -38,9 +38,9 @@ train: setup
 	$(BIN)/sweeper up train_sim $(ARGS)
 
 # These tests compile most kernels. Run beside the linters, they spare every later process from compiling its own.
-FIRST := test/task test/worlds test/control
+FIRST := test/task test/worlds test/mission test/drivers test/safety
 # These need few kernels, so they use the core that the linters leave free.
-LIGHT := test/config test/core test/identify test/estimate
+LIGHT := test/config test/core test/maps test/identify test/estimate
 
 # ROS 2 Jazzy's numpy, for the test of a robot's install.
 .venv/numpy1: | setup

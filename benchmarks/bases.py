@@ -8,8 +8,8 @@ from identification import hidden_base
 
 from sweeper_rl.config.load import changed
 from sweeper_rl.config.schema import Config
+from sweeper_rl.evaluate.calibration import rehearse
 from sweeper_rl.identify.robot_file import identify
-from sweeper_rl.study.rehearsal import rehearse
 
 OFF_NOMINAL = {"left_scale": 0.85, "right_scale": 0.9, "track_scale": 1.15, "friction": 0.2, "delay": 0.2}
 PROFILES = "turtlebot3_burger", "turtlebot4", "neato"

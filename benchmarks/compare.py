@@ -12,12 +12,12 @@ import yaml
 from PIL import Image, ImageDraw, ImageOps
 
 from sweeper_rl.config.schema import Config
-from sweeper_rl.control.drivers import load_driver
-from sweeper_rl.core.mapfile import load_map
+from sweeper_rl.drivers.catalogue import load_driver
 from sweeper_rl.env.episodes import home_site
-from sweeper_rl.learn.run_folder import RunFolder
-from sweeper_rl.study.evaluate import Evaluation, evaluate
-from sweeper_rl.study.suites import suite_config
+from sweeper_rl.evaluate.evaluation import Evaluation, evaluate
+from sweeper_rl.evaluate.suites import suite_config
+from sweeper_rl.maps.mapfile import load_map
+from sweeper_rl.runs.folder import RunFolder
 
 Summary = dict[str, Any]
 PANEL = 360  # pixels

@@ -5,12 +5,12 @@ import time
 import numpy as np
 from compare import print_table
 
-from sweeper_rl.control.drivers import defaults_for, load_driver
-from sweeper_rl.control.pilot import Pilot
 from sweeper_rl.core.kernel import use_threads
-from sweeper_rl.core.scene import Scene
+from sweeper_rl.drivers.catalogue import defaults_for, load_driver
 from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.env.episodes import home_site
+from sweeper_rl.maps.scene import Scene
+from sweeper_rl.mission.pilot import Pilot
 
 
 def home(rows: int, columns: int) -> Scene:

@@ -15,8 +15,8 @@ from geometry_msgs.msg import Twist
 from std_srvs.srv import SetBool
 
 from sweeper_rl.core.stamped import read_twist
-from sweeper_rl.ros.plan import plan
-from sweeper_rl.ros.stacks import environment
+from sweeper_rl.ros.launch.plan import plan
+from sweeper_rl.ros.launch.stacks import environment
 
 SECONDS = 60.0
 TRIALS = 10

@@ -6,9 +6,9 @@ from typing import Any
 
 from compare import print_table, sweep, sweep_configs
 
-from sweeper_rl.learn.run_folder import RunFolder
-from sweeper_rl.study.doctor import examine
-from sweeper_rl.study.history import History
+from sweeper_rl.report.doctor import examine
+from sweeper_rl.runs.folder import RunFolder
+from sweeper_rl.runs.history import History
 
 # The usual batch from fewer robots, so that more jobs end.
 SHORT = {"train.steps": 1_500_000, "train.robots": 128, "train.rollout": 64, "train.scenes": 32}

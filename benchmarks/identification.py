@@ -8,8 +8,8 @@ from compare import print_table
 from sweeper_rl.config.load import changed
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.drive import rescaled
+from sweeper_rl.evaluate.calibration import rehearse
 from sweeper_rl.identify.fit import SCALES, fit_base
-from sweeper_rl.study.rehearsal import rehearse
 
 RANGES = dict.fromkeys(SCALES, (0.9, 1.1)) | {"delay": (0.0, 0.25), "lag": (0.01, 0.06), "friction": (0.1, 0.6)}
 STRONG = {"motor_torque": 1.0, "max_accel": 20.0, "max_turn_accel": 150.0}  # motors that can spin the wheels

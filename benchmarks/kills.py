@@ -8,8 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from sweeper_rl.control.policy_file import POLICY
-from sweeper_rl.learn.run_folder import RunFolder
+from sweeper_rl.drivers.policy_file import POLICY
+from sweeper_rl.runs.folder import RunFolder
 
 # A checkpoint after every iteration, so that many kills land inside a write.
 SETTINGS = "--steps 3000000 --train.scenes 8 --train.checkpoint_seconds 0 --train.eval_episodes 0".split()

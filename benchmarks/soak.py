@@ -12,8 +12,8 @@ from deployed import megabytes
 from std_msgs.msg import Float32
 from std_srvs.srv import Trigger
 
-from sweeper_rl.ros.plan import plan
-from sweeper_rl.ros.stacks import environment
+from sweeper_rl.ros.launch.plan import plan
+from sweeper_rl.ros.launch.stacks import environment
 
 EPISODE = 20.0  # s
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from compare import print_table, sweep_configs
 
-from sweeper_rl.learn.run_folder import RunFolder
-from sweeper_rl.study.doctor import examine
-from sweeper_rl.study.evaluate import read_summary
-from sweeper_rl.study.history import History, late
+from sweeper_rl.evaluate.evaluation import read_summary
+from sweeper_rl.report.doctor import examine
+from sweeper_rl.runs.folder import RunFolder
+from sweeper_rl.runs.history import History, late
 
 Configs = dict[str, dict[str, Any]]
 STEPS = {"sparse": 40_000, "dense": 120_000, "classic": 450_000}

@@ -16,12 +16,12 @@ from compare import print_table
 from sweeper_rl.config.learning import RULE_NAMES
 from sweeper_rl.config.load import load_config
 from sweeper_rl.config.schema import Config
-from sweeper_rl.control.actions import MENU
-from sweeper_rl.control.policy_file import Network, load_policy
+from sweeper_rl.drivers.actions import MENU
+from sweeper_rl.drivers.policy_file import Network, load_policy
 from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.env.episodes import evaluation_rooms
-from sweeper_rl.learn.run_folder import RunFolder
 from sweeper_rl.learn.training import Training
+from sweeper_rl.runs.folder import RunFolder
 from sweeper_rl.task.score import measures
 
 ROOMS, SNAPSHOTS, GOALS = 48, 8, (700, 760)

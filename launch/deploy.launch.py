@@ -2,7 +2,7 @@
 
 from launch import LaunchDescription
 
-from sweeper_rl.ros.launching import launch_description
+from sweeper_rl.ros.launch.description import launch_description
 
 
 def generate_launch_description() -> LaunchDescription:

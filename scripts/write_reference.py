@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sweeper_rl.config.load import keys, load_config
 from sweeper_rl.config.schema import Config, Reward, is_live
-from sweeper_rl.ros.stacks import STACKS, Argument
+from sweeper_rl.ros.launch.stacks import STACKS, Argument
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 

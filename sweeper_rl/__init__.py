@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from sweeper_rl.control.policy_file import Network
+    from sweeper_rl.drivers.policy_file import Network
 
 __version__ = "1.0.0"
 
@@ -22,6 +22,6 @@ if find_spec("gymnasium"):  # neither a robot nor the Python that runs `ros2 lau
 
 def load_policy(path: str | Path) -> "Network":
     """Read a policy file. Its `act(observations)` gives actions, with numpy alone."""
-    from sweeper_rl.control import policy_file
+    from sweeper_rl.drivers import policy_file
 
     return policy_file.load_policy(path)

@@ -7,10 +7,10 @@ import numpy as np
 
 from sweeper_rl.config.load import load_config
 from sweeper_rl.core.scan import scan_points
-from sweeper_rl.core.scene import Scene
-from sweeper_rl.core.world import Episode
 from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.env.episodes import home_site
+from sweeper_rl.maps.scene import Scene
+from sweeper_rl.worlds.protocol import Episode
 
 SWEEPER = [sys.executable, "-m", "sweeper_rl"]
 QUIET = {f"noise.{name}": 0 for name, _ in load_config().noise}

@@ -5,7 +5,7 @@ import math
 from helpers import config_with
 
 from sweeper_rl.config.load import save_config
-from sweeper_rl.learn.run_folder import RunFolder
+from sweeper_rl.runs.folder import RunFolder
 
 HEALTHY = {
     "score": 850, "litter": 0.99, "coverage": 0.95, "episode_steps": 1700, "contacts_per_1000": 5, "finished": 0.9,

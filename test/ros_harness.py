@@ -18,7 +18,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
-from sweeper_rl.ros.messages import SENSOR
+from sweeper_rl.ros.io.messages import SENSOR
 
 NODE = [sys.executable, "-m", "sweeper_rl.ros"]
 PATIENCE = int(os.environ.get("SWEEPER_TEST_PATIENCE", 240))  # s; a first start compiles kernels

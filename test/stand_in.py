@@ -13,11 +13,11 @@ from tf2_msgs.msg import TFMessage
 
 from sweeper_rl.core.geometry import advance
 from sweeper_rl.core.stamped import read_twist, seconds
-from sweeper_rl.core.world import Episode
 from sweeper_rl.env.episodes import home_site
-from sweeper_rl.ros import messages
-from sweeper_rl.ros.transforms import planar, transform
+from sweeper_rl.ros.io import messages
+from sweeper_rl.ros.io.transforms import planar, transform
 from sweeper_rl.worlds.bullet import BulletWorld
+from sweeper_rl.worlds.protocol import Episode
 
 
 class StandIn:

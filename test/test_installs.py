@@ -39,8 +39,8 @@ def test_a_robot_cleans_on_numpy_1_without_torch_or_pybullet():
     code = """
 import sys; sys.modules.update(torch=None, pybullet=None, gymnasium=None)
 import numpy, helpers, sweeper_rl.ros.nodes.policy, sweeper_rl.ros.nodes.localizer
-from sweeper_rl.control.drivers import load_driver
-from sweeper_rl.control.pilot import Pilot
+from sweeper_rl.drivers.catalogue import load_driver
+from sweeper_rl.mission.pilot import Pilot
 env = helpers.started(scene=helpers.box_scene(2, 2), start=(1, 1, 0))
 pilot = Pilot(env.task, load_driver("pretrained"))
 while not pilot.ending():

@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 
 from sweeper_rl.errors import UserError
-from sweeper_rl.study.speed import measure, race
+from sweeper_rl.evaluate.speed import measure, race
 
 
 def run(arguments: Namespace) -> int:

@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from sweeper_rl.config.load import load_config
 from sweeper_rl.errors import UserError
-from sweeper_rl.ros.arguments import read_namespace
+from sweeper_rl.ros.launch.arguments import read_namespace
 
 
 def run(arguments: Namespace) -> int:
@@ -14,8 +14,8 @@ def run(arguments: Namespace) -> int:
     if not 1 <= arguments.seconds <= 60:
         raise UserError(f"--seconds should be 1 to 60, but is {arguments.seconds}; correct it")
     namespace = read_namespace(arguments.namespace)
-    from sweeper_rl.ros.checks.findings import Level
-    from sweeper_rl.ros.preflight import preflight
+    from sweeper_rl.ros.preflight.findings import Level
+    from sweeper_rl.ros.preflight.listen import preflight
 
     findings = preflight(config, namespace, arguments.seconds)
     faults = sum(finding.level is Level.FAULT for finding in findings)

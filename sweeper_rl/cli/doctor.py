@@ -5,10 +5,10 @@ from argparse import Namespace
 
 from sweeper_rl.config.load import load_config
 from sweeper_rl.errors import UserError
-from sweeper_rl.learn.run_folder import RunFolder
-from sweeper_rl.study import cheats
-from sweeper_rl.study.doctor import TOO_EARLY, examine
-from sweeper_rl.study.history import History, latest_config
+from sweeper_rl.report import cheats
+from sweeper_rl.report.doctor import TOO_EARLY, examine
+from sweeper_rl.runs.folder import RunFolder
+from sweeper_rl.runs.history import History, latest_config
 from sweeper_rl.terminal import waiting
 
 

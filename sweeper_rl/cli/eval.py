@@ -6,16 +6,16 @@ from argparse import Namespace
 
 from sweeper_rl.config.load import load_config
 from sweeper_rl.config.schema import Config
-from sweeper_rl.control.drivers import load_driver
-from sweeper_rl.core.mapfile import load_map
 from sweeper_rl.core.types import Pose
-from sweeper_rl.core.world import Site
+from sweeper_rl.drivers.catalogue import load_driver
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.errors import UserError
+from sweeper_rl.evaluate.evaluation import Evaluation, describe, evaluate
+from sweeper_rl.evaluate.suites import suite_config
 from sweeper_rl.files import claimed_empty, require_empty
+from sweeper_rl.maps.mapfile import load_map
+from sweeper_rl.maps.site import Site
 from sweeper_rl.signals import StopRequest
-from sweeper_rl.study.evaluate import Evaluation, describe, evaluate
-from sweeper_rl.study.suites import suite_config
 
 MAX_EPISODES = 100_000
 

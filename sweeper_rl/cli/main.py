@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from sweeper_rl import __version__
 from sweeper_rl.errors import UserError, explained
-from sweeper_rl.ros.stacks import STACKS
+from sweeper_rl.ros.launch.stacks import STACKS
 
 INTERRUPTED = 130
 

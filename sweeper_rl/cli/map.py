@@ -7,13 +7,13 @@ from argparse import Namespace
 import numpy as np
 
 from sweeper_rl.config.load import load_config
-from sweeper_rl.core.floor import find_reach, is_too_large, require_small_enough
 from sweeper_rl.core.geometry import between
-from sweeper_rl.core.mapfile import read_map_file
-from sweeper_rl.core.scene import Scene
 from sweeper_rl.errors import UserError
+from sweeper_rl.evaluate.picture import draw_reach
 from sweeper_rl.files import replacing
-from sweeper_rl.study.picture import draw_reach
+from sweeper_rl.maps.floor import find_reach, is_too_large, require_small_enough
+from sweeper_rl.maps.mapfile import read_map_file
+from sweeper_rl.maps.scene import Scene
 
 
 def run(arguments: Namespace) -> int:

@@ -3,8 +3,8 @@
 from argparse import Namespace
 from pathlib import Path
 
-from sweeper_rl.learn.run_folder import RunFolder
-from sweeper_rl.study.report import write_report
+from sweeper_rl.report.page import write_report
+from sweeper_rl.runs.folder import RunFolder
 
 
 def run(arguments: Namespace) -> int:

@@ -13,10 +13,10 @@ from sweeper_rl.config.load import load_config
 from sweeper_rl.config.schema import Config
 from sweeper_rl.errors import UserError
 from sweeper_rl.signals import StopRequest
-from sweeper_rl.study.sweep.local import Local, Place
-from sweeper_rl.study.sweep.results import result, write_results
-from sweeper_rl.study.sweep.runner import RULES, claimed, enter, run_trials
-from sweeper_rl.study.sweep.search import Ranges, read_ranges, search
+from sweeper_rl.sweep.local import Local, Place
+from sweeper_rl.sweep.results import result, write_results
+from sweeper_rl.sweep.runner import RULES, claimed, enter, run_trials
+from sweeper_rl.sweep.search import Ranges, read_ranges, search
 from sweeper_rl.task.user_terms import Terms
 
 LIMIT = 1000  # of seeds, candidates and jobs
@@ -68,7 +68,7 @@ def _configs(arguments: Namespace) -> dict[str, Config]:
 def _place(address: str | None) -> Place:
     if not address:
         return Local()
-    from sweeper_rl.study.sweep.cluster import Cluster
+    from sweeper_rl.sweep.cluster import Cluster
 
     return Cluster(address)
 

@@ -7,7 +7,7 @@ from argparse import Namespace
 from sweeper_rl.cli.main import INTERRUPTED
 from sweeper_rl.config.load import load_config, preset_for
 from sweeper_rl.errors import UserError
-from sweeper_rl.learn.run_folder import RunFolder
+from sweeper_rl.runs.folder import RunFolder
 from sweeper_rl.signals import StopRequest, orphaned
 from sweeper_rl.task.user_terms import Terms
 
@@ -30,7 +30,7 @@ def run(arguments: Namespace) -> int:
 
     # torch takes seconds to import, so mistakes are caught first.
     from sweeper_rl.learn.training import Training
-    from sweeper_rl.study.train import conclude, train
+    from sweeper_rl.report.conclusion import conclude, train
 
     stop = StopRequest(interrupts=True)
     training, stop.interrupts = Training(config, folder, arguments.resume), False

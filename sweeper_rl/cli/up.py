@@ -5,9 +5,9 @@ from argparse import Namespace
 from importlib.util import find_spec
 
 from sweeper_rl.errors import UserError
-from sweeper_rl.ros.plan import plan
-from sweeper_rl.ros.stacks import environment
-from sweeper_rl.ros.supervisor import supervise
+from sweeper_rl.ros.launch.plan import plan
+from sweeper_rl.ros.launch.stacks import environment
+from sweeper_rl.ros.launch.supervisor import supervise
 
 
 def run(arguments: Namespace) -> int:

@@ -4,15 +4,15 @@ from argparse import Namespace
 
 from sweeper_rl.cli.eval import given_start, read_site
 from sweeper_rl.config.load import load_config
-from sweeper_rl.control.drivers import fitted, load_driver
 from sweeper_rl.core.kernel import use_threads
+from sweeper_rl.drivers.catalogue import fitted, load_driver
 from sweeper_rl.errors import UserError
-from sweeper_rl.learn.run_folder import RunFolder
+from sweeper_rl.evaluate.evaluation import Evaluation
+from sweeper_rl.evaluate.suites import suite_config
+from sweeper_rl.report.video import write_video
+from sweeper_rl.runs.folder import RunFolder
+from sweeper_rl.runs.history import latest_config
 from sweeper_rl.signals import StopRequest
-from sweeper_rl.study.evaluate import Evaluation
-from sweeper_rl.study.history import latest_config
-from sweeper_rl.study.suites import suite_config
-from sweeper_rl.study.video import write_video
 
 
 def run(arguments: Namespace) -> int:

@@ -27,7 +27,7 @@ _FAST_MATH = {"contract", "arcp", "nsz", "afn"}  # not `ninf` or `nnan`: scans h
 def _fingerprint(module: str) -> str:
     """Numba checks only a kernel's own file, and would serve stale code after a helper elsewhere changed."""
     source = (_ROOT / f"{module.replace('.', '/')}.py").read_text(encoding="utf-8")
-    imported = re.findall(r"^from (sweeper_rl\.(?!config)\w+\.\w+) import", source, re.MULTILINE)
+    imported = re.findall(r"^from (sweeper_rl\.(?!config\b)[\w.]+) import", source, re.MULTILINE)
     parts = [source, str(numba.config.BOUNDSCHECK), *map(_fingerprint, imported)]
     return hashlib.sha256("".join(parts).encode()).hexdigest()[:16]
 

@@ -7,14 +7,15 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from sweeper_rl.config.schema import Config
-from sweeper_rl.control.actions import Commander
 from sweeper_rl.core.drive import is_calibrated, to_base, to_true
 from sweeper_rl.core.types import Array, Bools, Floats, Ints, Records
-from sweeper_rl.core.world import Episode, Site, World
 from sweeper_rl.env.episodes import Stream, draw_episode, generator, training_sites
+from sweeper_rl.maps.site import Site
+from sweeper_rl.safety.brake import Commander
 from sweeper_rl.task.task import Task
 from sweeper_rl.task.user_terms import Terms
 from sweeper_rl.worlds.inexact import as_built
+from sweeper_rl.worlds.protocol import Episode, World
 from sweeper_rl.worlds.twin import TwinWorld
 
 

@@ -9,14 +9,15 @@ from multiprocessing.pool import ThreadPool
 import numpy as np
 
 from sweeper_rl.config.schema import Config
-from sweeper_rl.core.floor import CELL, SIDE, TILE_CELLS, Floor, survey
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.kernel import core_count
-from sweeper_rl.core.mapfile import load_map
-from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.types import Floats, Pose
-from sweeper_rl.core.world import Episode, Site
+from sweeper_rl.maps.floor import CELL, SIDE, TILE_CELLS, Floor, survey
+from sweeper_rl.maps.mapfile import load_map
+from sweeper_rl.maps.scene import Scene
+from sweeper_rl.maps.site import Site
 from sweeper_rl.worlds.homes import random_home
+from sweeper_rl.worlds.protocol import Episode
 from sweeper_rl.worlds.rooms import random_room
 
 

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from PIL import Image, ImageDraw
 
-from sweeper_rl.core.floor import CELL, cell_mask, fine_grid
 from sweeper_rl.core.types import Array
 from sweeper_rl.env.batch import SimEnv
+from sweeper_rl.maps.floor import CELL, cell_mask, fine_grid
 
 SIDE = 480  # pixels, whatever the scene's size, as a video needs
 WALL, OUT_OF_REACH, SWEPT, UNSWEPT = (62, 66, 76), (226, 226, 226), (205, 232, 244), (246, 176, 84)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sweeper_rl.core.geometry import between, wrap
-from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.types import Floats, Pose
 from sweeper_rl.estimate.walls import Walls
+from sweeper_rl.maps.scene import Scene
 
 UPDATE_MIN_D = 0.25  # m, along either odometry axis alone, as AMCL has it
 UPDATE_MIN_A = 0.2  # rad

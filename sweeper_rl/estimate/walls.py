@@ -4,8 +4,8 @@ import numpy as np
 from scipy import ndimage
 
 from sweeper_rl.core.geometry import moved
-from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.types import Floats, Pose
+from sweeper_rl.maps.scene import Scene
 
 EXPLAINED = 0.12  # m from a mapped wall, which is more than a localiser's error
 BEAMS = 60

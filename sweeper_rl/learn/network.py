@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from sweeper_rl.config.schema import Config
-from sweeper_rl.control.actions import MENU
-from sweeper_rl.control.policy_file import Network
 from sweeper_rl.core.types import Floats
+from sweeper_rl.drivers.actions import MENU
+from sweeper_rl.drivers.policy_file import Network
 from sweeper_rl.task.observation import observation_size
 
 

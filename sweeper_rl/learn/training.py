@@ -12,9 +12,9 @@ import torch
 
 from sweeper_rl.config.load import START_NAMES, changed, keys, save_config
 from sweeper_rl.config.schema import Config, is_live
-from sweeper_rl.control.drivers import starting_network
-from sweeper_rl.control.policy_file import save_policy
 from sweeper_rl.core.kernel import use_threads
+from sweeper_rl.drivers.catalogue import starting_network
+from sweeper_rl.drivers.policy_file import save_policy
 from sweeper_rl.env.batch import Env, training_env
 from sweeper_rl.errors import UserError
 from sweeper_rl.learn.board import Board
@@ -23,7 +23,7 @@ from sweeper_rl.learn.cut_log import CutLog, latest
 from sweeper_rl.learn.grpo import Grpo
 from sweeper_rl.learn.learner import Iteration, Learner
 from sweeper_rl.learn.ppo import Ppo
-from sweeper_rl.learn.run_folder import RunFolder
+from sweeper_rl.runs.folder import RunFolder
 from sweeper_rl.task.rewards import term_names, weights
 from sweeper_rl.task.score import measures
 

@@ -6,10 +6,10 @@ Each stretch of wall has an offset: the mean distance of the lidar's returns fro
 import numpy as np
 from scipy import ndimage
 
-from sweeper_rl.core.floor import CELL, fine_grid
 from sweeper_rl.core.geometry import moved
-from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.types import Floats, Ints, Pose
+from sweeper_rl.maps.floor import CELL, fine_grid
+from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.window import Window
 
 PATCH_CELLS = 4  # along a patch, which holds one offset

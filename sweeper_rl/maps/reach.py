@@ -7,8 +7,8 @@ import numpy as np
 from scipy import ndimage
 
 from sweeper_rl.config.schema import Robot
-from sweeper_rl.core.floor import BORDER, CELL, PASSABLE_GAP, SIDE, Floor, Reach, brushed, tile_floor
 from sweeper_rl.core.types import Bools
+from sweeper_rl.maps.floor import BORDER, CELL, PASSABLE_GAP, SIDE, Floor, Reach, brushed, tile_floor
 from sweeper_rl.maps.measured_walls import MeasuredWalls
 from sweeper_rl.maps.window import Window
 

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from sweeper_rl.core.floor import TILE_CELLS
 from sweeper_rl.core.frames import MAX_LITTER, UNKNOWN
 from sweeper_rl.core.kernel import kernel
 from sweeper_rl.core.types import Floats, Record
+from sweeper_rl.maps.floor import TILE_CELLS
 from sweeper_rl.task.grid import Grid, paint
 
 SAME_PIECE = 0.08  # m; reports carry no identity, so this near counts as the same piece

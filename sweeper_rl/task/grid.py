@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sweeper_rl.core.floor import BORDER, CELL, SIDE, TILE, TILE_CELLS, Floor
 from sweeper_rl.core.kernel import count_bits, kernel
 from sweeper_rl.core.types import Array, Floats, Ints, Record, Records
+from sweeper_rl.maps.floor import BORDER, CELL, SIDE, TILE, TILE_CELLS, Floor
 
 HEADER = np.dtype([("x", "f8"), ("y", "f8"), ("columns", "i8"), ("rows", "i8"), ("first", "i8")])
 

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from sweeper_rl.config.schema import Policy
-from sweeper_rl.core.floor import CELL, TILE, TILE_CELLS
 from sweeper_rl.core.frames import SECTORS
 from sweeper_rl.core.kernel import kernel
 from sweeper_rl.core.types import Floats, Record
+from sweeper_rl.maps.floor import CELL, TILE, TILE_CELLS
 from sweeper_rl.task.events import X, Y
 from sweeper_rl.task.grid import Grid
 

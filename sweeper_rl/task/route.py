@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from sweeper_rl.core.floor import NEIGHBOURS, TILE, TILE_CELLS
 from sweeper_rl.core.kernel import kernel
 from sweeper_rl.core.types import Ints, Record
+from sweeper_rl.maps.floor import NEIGHBOURS, TILE, TILE_CELLS
 from sweeper_rl.task.events import X, Y, covered
 from sweeper_rl.task.grid import Grid, tile_at
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sweeper_rl.core.floor import Floor
 from sweeper_rl.core.tensor_file import TensorFormat
 from sweeper_rl.core.types import Array, Floats
 from sweeper_rl.errors import UserError
+from sweeper_rl.maps.floor import Floor
 
 COVERAGE = TensorFormat("coverage", 2, "check the path, or start without `resume`")
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from sweeper_rl.config.schema import Robot
-from sweeper_rl.core.floor import CELL
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.types import Floats, Records
+from sweeper_rl.maps.floor import CELL
 
 
 def measures(jobs: Records, robot: Robot) -> dict[str, Floats]:

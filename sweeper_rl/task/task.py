@@ -7,11 +7,11 @@ import numpy as np
 
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.drive import as_driven, lead
-from sweeper_rl.core.floor import NEIGHBOURS, Floor
 from sweeper_rl.core.frames import FRAME
 from sweeper_rl.core.kernel import as_record, core_count, kernel, parallel_kernel, prange
 from sweeper_rl.core.types import Array, Bools, Floats, Ints, Record, Records
-from sweeper_rl.core.world import Site
+from sweeper_rl.maps.floor import NEIGHBOURS, Floor
+from sweeper_rl.maps.site import Site
 from sweeper_rl.task.events import EVENTS, JOB, judge_step, track_litter
 from sweeper_rl.task.foresight import foresee
 from sweeper_rl.task.grid import Grid, Grids, adopt, build_grids, grid_of, recount_all, soil

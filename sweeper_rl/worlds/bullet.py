@@ -13,10 +13,11 @@ from sweeper_rl.core.kernel import as_record
 from sweeper_rl.core.scan import lidar_mount, scan_points
 from sweeper_rl.core.sectors import fill_sectors
 from sweeper_rl.core.types import Bools, Floats, Pose, Record
-from sweeper_rl.core.world import Episode, Site
+from sweeper_rl.maps.site import Site
 from sweeper_rl.worlds.body import BODY, accept, draws, place, report_motion, run_motors
 from sweeper_rl.worlds.litter import pick_up, report_piece
 from sweeper_rl.worlds.physics import Physics
+from sweeper_rl.worlds.protocol import Episode
 
 RANGE_MIN = 0.02  # m
 

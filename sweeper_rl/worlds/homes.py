@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.types import Bools, Floats
+from sweeper_rl.maps.scene import Scene
 from sweeper_rl.worlds.rooms import box_corners
 
 PIXEL = 0.05  # m

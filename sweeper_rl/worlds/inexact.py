@@ -7,10 +7,11 @@ import numpy as np
 from scipy import ndimage, special
 
 from sweeper_rl.config.schema import Config
-from sweeper_rl.core.floor import CELL, fine_grid
-from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.types import Floats
-from sweeper_rl.core.world import Episode, Site
+from sweeper_rl.maps.floor import CELL, fine_grid
+from sweeper_rl.maps.scene import Scene
+from sweeper_rl.maps.site import Site
+from sweeper_rl.worlds.protocol import Episode
 
 KNOTS = 1.0  # m between places whose offsets have nothing to do with each other
 STANDING_GAP = 0.005  # m around a robot that is already there

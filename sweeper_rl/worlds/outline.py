@@ -12,8 +12,8 @@ from scipy import ndimage
 
 from sweeper_rl.core.frames import SECTORS
 from sweeper_rl.core.kernel import kernel
-from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.types import Floats, Ints, Record, Records
+from sweeper_rl.maps.scene import Scene
 from sweeper_rl.worlds.body import normal
 
 SPACING = 0.02  # m between wall points, at most

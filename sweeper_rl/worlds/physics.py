@@ -15,8 +15,8 @@ import pybullet
 
 from sweeper_rl.config.schema import Robot
 from sweeper_rl.core.drive import TICK
-from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.types import Array, Bools, Floats, Pose
+from sweeper_rl.maps.scene import Scene
 from sweeper_rl.worlds.body import TOUCH
 from sweeper_rl.worlds.urdf import describe, joint_origins
 

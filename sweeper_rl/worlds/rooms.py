@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from sweeper_rl.core.floor import CELL
-from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.types import Floats
+from sweeper_rl.maps.floor import CELL
+from sweeper_rl.maps.scene import Scene
 
 
 def box_corners(x: float, y: float, length: float, depth: float, yaw: float) -> Floats:

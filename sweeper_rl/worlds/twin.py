@@ -9,12 +9,13 @@ from sweeper_rl.config.schema import Config
 from sweeper_rl.core.drive import GRIP, TICK, TICKS
 from sweeper_rl.core.frames import FRAME, STEP
 from sweeper_rl.core.kernel import as_record, clamp, kernel, parallel_kernel, prange
-from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.types import Array, Bools, Floats, Record, Records
-from sweeper_rl.core.world import Episode, Site
+from sweeper_rl.maps.scene import Scene
+from sweeper_rl.maps.site import Site
 from sweeper_rl.worlds.body import BODY, TOUCH, accept, draws, normal, place, report_motion, run_motors, uniform
 from sweeper_rl.worlds.litter import pick_up, report_piece
 from sweeper_rl.worlds.outline import Outlines, build_outlines, in_sight, nearest_wall, scan
+from sweeper_rl.worlds.protocol import Episode
 
 ERROR_SECONDS = 8.0  # for which a pose error persists
 SKIN = 0.001  # m by which PyBullet's collision margin fattens the body

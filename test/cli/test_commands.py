@@ -11,11 +11,11 @@ from helpers import SWEEPER, TINY, box_scene, config_with, flags, sweeper
 from PIL import Image
 
 from sweeper_rl.cli.main import main
-from sweeper_rl.core.mapfile import load_map, save_map
+from sweeper_rl.evaluate import speed
 from sweeper_rl.files import claimed_empty
-from sweeper_rl.learn.run_folder import RunFolder
-from sweeper_rl.ros.plan import plan
-from sweeper_rl.study import speed
+from sweeper_rl.maps.mapfile import load_map, save_map
+from sweeper_rl.ros.launch.plan import plan
+from sweeper_rl.runs.folder import RunFolder
 
 
 def test_help_imports_nothing_heavy():

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from sweeper_rl.config.load import changed, load_config, save_config
 from sweeper_rl.config.schema import Config
-from sweeper_rl.control.drivers import BUILT_IN
+from sweeper_rl.drivers.catalogue import BUILT_IN
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import replacing
 

@@ -5,11 +5,11 @@ import pytest
 from helpers import box_scene
 
 from sweeper_rl.config.load import load_config
-from sweeper_rl.core.world import Episode
 from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import share
+from sweeper_rl.worlds.protocol import Episode
 
 WHEEL = """
   <link name="{name}"><collision><geometry><cylinder radius="0.04" length="0.02"/></geometry></collision></link>

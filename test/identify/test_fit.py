@@ -10,10 +10,10 @@ from PIL import Image
 from sweeper_rl.cli.main import main
 from sweeper_rl.config.load import load_config
 from sweeper_rl.config.schema import Config
+from sweeper_rl.evaluate.calibration import rehearse
 from sweeper_rl.identify.fit import fit_base
 from sweeper_rl.identify.pickup import fit_pickup
 from sweeper_rl.identify.robot_file import read_log
-from sweeper_rl.study.rehearsal import rehearse
 
 
 @pytest.fixture

@@ -9,13 +9,13 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from sweeper_rl.cli.main import INTERRUPTED, main
 from sweeper_rl.config.learning import RULE_NAMES
 from sweeper_rl.config.load import changed, load_config, save_config
-from sweeper_rl.control.drivers import PRETRAINED
-from sweeper_rl.core.mapfile import save_map
+from sweeper_rl.drivers.catalogue import PRETRAINED
 from sweeper_rl.errors import UserError
-from sweeper_rl.learn.run_folder import RunFolder
 from sweeper_rl.learn.training import Training
-from sweeper_rl.study.report import write_report
-from sweeper_rl.study.train import train
+from sweeper_rl.maps.mapfile import save_map
+from sweeper_rl.report.conclusion import train
+from sweeper_rl.report.page import write_report
+from sweeper_rl.runs.folder import RunFolder
 
 CONFIG = config_with(TINY, {"train.steps": 6000})
 CUTTING = {f"stopping.{name}": True for name in RULE_NAMES} | {"stopping.against": "last_batch", "stopping.warmup": 1}

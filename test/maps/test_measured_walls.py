@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sweeper_rl.config.schema import Robot
-from sweeper_rl.core.floor import CELL, fine_grid, measure_clearance, survey
-from sweeper_rl.core.scene import Scene
+from sweeper_rl.maps.floor import CELL, fine_grid, measure_clearance, survey
 from sweeper_rl.maps.measured_walls import MeasuredWalls
 from sweeper_rl.maps.reach import FloorSurveyor
+from sweeper_rl.maps.scene import Scene
 from sweeper_rl.worlds.inexact import shift_walls
 
 ROOM = box_scene(3, 2.5, [(1.3, 1, 1.6, 1.3)])

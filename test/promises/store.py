@@ -14,11 +14,11 @@ from helpers import TINY, box_scene, config_with, drive, started, sweeper
 
 import sweeper_rl
 from sweeper_rl.config.load import save_config
-from sweeper_rl.core.mapfile import save_map
-from sweeper_rl.learn.run_folder import RunFolder
+from sweeper_rl.evaluate.evaluation import Evaluation, evaluate
 from sweeper_rl.learn.training import Training
-from sweeper_rl.study.evaluate import Evaluation, evaluate
-from sweeper_rl.study.sweep.runner import claimed
+from sweeper_rl.maps.mapfile import save_map
+from sweeper_rl.runs.folder import RunFolder
+from sweeper_rl.sweep.runner import claimed
 from sweeper_rl.task.saved import SavedCoverage, save_coverage
 
 out = Path(__file__).parent / "stored" / sweeper_rl.__version__

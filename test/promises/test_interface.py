@@ -13,9 +13,9 @@ import sweeper_rl
 from sweeper_rl.cli.main import _parser
 from sweeper_rl.config.load import keys
 from sweeper_rl.config.schema import Config, is_live
-from sweeper_rl.control.drivers import BUILT_IN, PRETRAINED
+from sweeper_rl.drivers.catalogue import BUILT_IN, PRETRAINED
 from sweeper_rl.files import share
-from sweeper_rl.ros.stacks import STACKS
+from sweeper_rl.ros.launch.stacks import STACKS
 from sweeper_rl.task.user_terms import Terms
 
 NODES = "pybullet_bridge", "localizer", "reward_monitor", "policy", "safety_gate", "calibrator"

@@ -14,14 +14,14 @@ import sweeper_rl
 from sweeper_rl.cli.main import main
 from sweeper_rl.config.load import flatten, keys, load_config
 from sweeper_rl.config.schema import Robot
-from sweeper_rl.core.floor import cell_mask, survey
-from sweeper_rl.core.mapfile import load_map
 from sweeper_rl.errors import UserError
-from sweeper_rl.learn.run_folder import RunFolder
+from sweeper_rl.evaluate.evaluation import read_summary
 from sweeper_rl.learn.training import Training
-from sweeper_rl.study.evaluate import read_summary
-from sweeper_rl.study.history import latest_config
-from sweeper_rl.study.sweep.runner import claimed
+from sweeper_rl.maps.floor import cell_mask, survey
+from sweeper_rl.maps.mapfile import load_map
+from sweeper_rl.runs.folder import RunFolder
+from sweeper_rl.runs.history import latest_config
+from sweeper_rl.sweep.runner import claimed
 from sweeper_rl.task.saved import load_coverage
 
 

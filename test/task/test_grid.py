@@ -4,8 +4,8 @@ from helpers import box_scene, drive, started
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sweeper_rl.core.floor import CELL, cell_mask
 from sweeper_rl.errors import UserError
+from sweeper_rl.maps.floor import CELL, cell_mask
 from sweeper_rl.task.saved import load_coverage, save_coverage
 
 

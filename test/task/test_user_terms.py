@@ -5,9 +5,9 @@ from helpers import QUIET, TINY, config_with, drive, started
 from sweeper_rl.cli.main import main
 from sweeper_rl.config.load import changed, load_config
 from sweeper_rl.errors import UserError
-from sweeper_rl.learn.run_folder import RunFolder
 from sweeper_rl.learn.training import Training
-from sweeper_rl.study.report import write_report
+from sweeper_rl.report.page import write_report
+from sweeper_rl.runs.folder import RunFolder
 
 METRES = "def metres(step):\n    return 0.1 * step.speed * step.time\n"
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from helpers import QUIET, box_scene, drive, started
 
-from sweeper_rl.core.world import Episode
+from sweeper_rl.worlds.protocol import Episode
 
 pytestmark = pytest.mark.parametrize("world", ["twin", "bullet"])
 

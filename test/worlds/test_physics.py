@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 
 from sweeper_rl.config.schema import Robot
-from sweeper_rl.core.scene import Scene
+from sweeper_rl.maps.scene import Scene
 from sweeper_rl.worlds.physics import Physics
 
 

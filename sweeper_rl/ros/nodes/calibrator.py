@@ -9,16 +9,16 @@ import numpy as np
 from geometry_msgs.msg import Twist
 from std_msgs.msg import String
 
-from sweeper_rl.control.calibration import CLEAR, calibration_drive
-from sweeper_rl.control.gate import OPEN, STOP, Command
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.types import Pose
 from sweeper_rl.errors import UserError
-from sweeper_rl.ros import messages
-from sweeper_rl.ros.locator import Locator, Motion
-from sweeper_rl.ros.messages import COMMAND, LATCHED
-from sweeper_rl.ros.node import SweeperNode
-from sweeper_rl.ros.recorder import Recorder
+from sweeper_rl.identify.calibration_drive import CLEAR, calibration_drive
+from sweeper_rl.ros.io import messages
+from sweeper_rl.ros.io.locator import Locator, Motion
+from sweeper_rl.ros.io.messages import COMMAND, LATCHED
+from sweeper_rl.ros.io.recorder import Recorder
+from sweeper_rl.ros.nodes.base import SweeperNode
+from sweeper_rl.safety.gate import OPEN, STOP, Command
 
 
 class Calibrator(SweeperNode):

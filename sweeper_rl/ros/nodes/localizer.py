@@ -12,16 +12,16 @@ from rclpy.time import Time
 from std_srvs.srv import Empty
 
 from sweeper_rl.core.geometry import compose, invert
-from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.stamped import read_pose, seconds
 from sweeper_rl.estimate.particles import PUT_DOWN_BY_HAND, ParticleFilter
 from sweeper_rl.estimate.tracker import WAITING_SCANS, Returns
-from sweeper_rl.ros import messages
-from sweeper_rl.ros.arguments import read_start
-from sweeper_rl.ros.locator import Locator, Scan, follow_map
-from sweeper_rl.ros.messages import LATCHED, MAP
-from sweeper_rl.ros.node import SweeperNode
-from sweeper_rl.ros.transforms import Broadcaster, planar
+from sweeper_rl.maps.scene import Scene
+from sweeper_rl.ros.io import messages
+from sweeper_rl.ros.io.locator import Locator, Scan, follow_map
+from sweeper_rl.ros.io.messages import LATCHED, MAP
+from sweeper_rl.ros.io.transforms import Broadcaster, planar
+from sweeper_rl.ros.launch.arguments import read_start
+from sweeper_rl.ros.nodes.base import SweeperNode
 
 TRANSFORM_TOLERANCE = Duration(seconds=1)  # AMCL dates its correction this far ahead
 PLANAR = [0, 1, 5]  # x, y and yaw among a covariance's six axes

@@ -11,18 +11,18 @@ from std_srvs.srv import Trigger
 from sweeper_rl.config.load import changed
 from sweeper_rl.config.parameters import POLICY_NODE
 from sweeper_rl.config.schema import is_live
-from sweeper_rl.control.drivers import BUILT_IN, load_driver
-from sweeper_rl.control.policy_file import Network, load_policy, save_policy
 from sweeper_rl.core.kernel import use_threads
+from sweeper_rl.drivers.catalogue import BUILT_IN, load_driver
+from sweeper_rl.drivers.policy_file import Network, load_policy, save_policy
 from sweeper_rl.errors import UserError
-from sweeper_rl.learn.run_folder import RunFolder, fresh_run_path
-from sweeper_rl.ros import messages
-from sweeper_rl.ros.cleaner import Cleaner
-from sweeper_rl.ros.messages import LATCHED
-from sweeper_rl.ros.node import SweeperNode
-from sweeper_rl.ros.parameters import ConfigParameters
-from sweeper_rl.ros.worker import Worker
-from sweeper_rl.study.doctor import Finding
+from sweeper_rl.report.doctor import Finding
+from sweeper_rl.ros.io import messages
+from sweeper_rl.ros.io.messages import LATCHED
+from sweeper_rl.ros.io.parameters import ConfigParameters
+from sweeper_rl.ros.job.cleaner import Cleaner
+from sweeper_rl.ros.nodes.base import SweeperNode
+from sweeper_rl.ros.training.worker import Worker
+from sweeper_rl.runs.folder import RunFolder, fresh_run_path
 
 SECTIONS = "train", "grpo", "stopping", "policy"
 

@@ -13,17 +13,17 @@ from std_msgs.msg import Float64MultiArray, Header
 
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.geometry import compose
-from sweeper_rl.core.mapfile import load_map
 from sweeper_rl.core.stamped import read_twist, seconds
 from sweeper_rl.core.types import Pose
 from sweeper_rl.env.episodes import Stream, draw_episode, generator, home_site, room_site
 from sweeper_rl.errors import UserError
-from sweeper_rl.ros import messages
-from sweeper_rl.ros.messages import COMMAND, LATCHED, ODOM
-from sweeper_rl.ros.node import SweeperNode
-from sweeper_rl.ros.pacer import Pacer
-from sweeper_rl.ros.rough_poses import RoughPoses
-from sweeper_rl.ros.sim_topics import SimTopics
+from sweeper_rl.maps.mapfile import load_map
+from sweeper_rl.ros.io import messages
+from sweeper_rl.ros.io.messages import COMMAND, LATCHED, ODOM
+from sweeper_rl.ros.io.pacer import Pacer
+from sweeper_rl.ros.io.rough_poses import RoughPoses
+from sweeper_rl.ros.io.sim_topics import SimTopics
+from sweeper_rl.ros.nodes.base import SweeperNode
 from sweeper_rl.worlds.bullet import BulletWorld
 from sweeper_rl.worlds.inexact import built_around
 

@@ -8,20 +8,20 @@ from builtin_interfaces.msg import Time
 from nav_msgs.msg import OccupancyGrid
 from std_msgs.msg import Float32, Float64MultiArray
 
-from sweeper_rl.control.coverage import Coverage
-from sweeper_rl.core.floor import cell_mask
 from sweeper_rl.core.kernel import use_threads
 from sweeper_rl.core.stamped import seconds
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import ros_home
-from sweeper_rl.ros import messages
-from sweeper_rl.ros.arguments import read_start
-from sweeper_rl.ros.coverage_link import CoverageSender
-from sweeper_rl.ros.live_job import LiveJob, job_options
-from sweeper_rl.ros.messages import LATCHED
-from sweeper_rl.ros.node import SweeperNode
-from sweeper_rl.ros.parameters import ConfigParameters
-from sweeper_rl.ros.pose_keeper import PoseKeeper
+from sweeper_rl.maps.floor import cell_mask
+from sweeper_rl.mission.coverage import Coverage
+from sweeper_rl.ros.io import messages
+from sweeper_rl.ros.io.coverage_link import CoverageSender
+from sweeper_rl.ros.io.messages import LATCHED
+from sweeper_rl.ros.io.parameters import ConfigParameters
+from sweeper_rl.ros.job.live_job import LiveJob, job_options
+from sweeper_rl.ros.job.pose_keeper import PoseKeeper
+from sweeper_rl.ros.launch.arguments import read_start
+from sweeper_rl.ros.nodes.base import SweeperNode
 from sweeper_rl.task.rewards import term_names, weights
 from sweeper_rl.task.saved import SavedCoverage, load_coverage, save_coverage
 from sweeper_rl.task.score import measures

@@ -7,22 +7,22 @@ from geometry_msgs.msg import Twist, TwistStamped
 from std_msgs.msg import String
 from std_srvs.srv import SetBool
 
-from sweeper_rl.control.blind_sectors import Lookout, View
-from sweeper_rl.control.gate import STOP, TURNING_ONLY, Command, Gate
-from sweeper_rl.control.hazard_readings import Hazard, Hazards
-from sweeper_rl.core.scene import Scene
 from sweeper_rl.core.stamped import read_twist
 from sweeper_rl.core.types import Pose
 from sweeper_rl.errors import UserError
 from sweeper_rl.estimate.tracker import PoseTracker
 from sweeper_rl.estimate.walls import Walls
-from sweeper_rl.ros import messages
-from sweeper_rl.ros.graph import clock_fault, command_fault
-from sweeper_rl.ros.locator import Locator, Motion, Scan, follow_map
-from sweeper_rl.ros.messages import COMMAND, LATCHED
-from sweeper_rl.ros.node import SweeperNode
-from sweeper_rl.ros.stops import DISCOVERY, StopTopics
-from sweeper_rl.ros.teleop import Teleop
+from sweeper_rl.maps.scene import Scene
+from sweeper_rl.ros.io import messages
+from sweeper_rl.ros.io.graph import clock_fault, command_fault
+from sweeper_rl.ros.io.locator import Locator, Motion, Scan, follow_map
+from sweeper_rl.ros.io.messages import COMMAND, LATCHED
+from sweeper_rl.ros.io.stops import DISCOVERY, StopTopics
+from sweeper_rl.ros.io.teleop import Teleop
+from sweeper_rl.ros.nodes.base import SweeperNode
+from sweeper_rl.safety.blind_sectors import Lookout, View
+from sweeper_rl.safety.gate import STOP, TURNING_ONLY, Command, Gate
+from sweeper_rl.safety.hazard_readings import Hazard, Hazards
 
 TICK = 0.05  # s
 FOLLOW_EVERY = 0.1  # s between looks at who publishes

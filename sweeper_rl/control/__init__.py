@@ -1,1 +1,0 @@
-"""What chooses commands on the robot. Imports neither torch nor pybullet."""

@@ -1,0 +1,1 @@
+"""Suites, whole jobs in simulation, and the speed benchmark."""

@@ -1,0 +1,1 @@
+"""One cleaning job, from start to end, with no ROS in it."""

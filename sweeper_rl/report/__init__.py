@@ -1,0 +1,1 @@
+"""Charts, the report, the doctor and videos."""

@@ -1,0 +1,104 @@
+"""report.html: one page that opens offline."""
+
+import base64
+import multiprocessing
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+from PIL import Image, ImageOps
+
+from sweeper_rl.config.learning import RULE_NAMES
+from sweeper_rl.config.schema import Reward
+from sweeper_rl.core.kernel import core_count
+from sweeper_rl.errors import UserError
+from sweeper_rl.evaluate import picture
+from sweeper_rl.evaluate.evaluation import read_summary
+from sweeper_rl.files import replacing
+from sweeper_rl.report import charts
+from sweeper_rl.report.doctor import TOO_EARLY, examine
+from sweeper_rl.runs.folder import RunFolder
+from sweeper_rl.runs.history import History, late
+
+MAX_RUNS = 200
+SHARED_FROM = 3  # runs, at which every core draws
+THUMBNAIL = 480, 480  # pixels
+RESULTS = "score", "coverage", "litter", "episode_steps", "contacts_per_1000", "reward"
+
+
+def write_report(folders: Sequence[RunFolder], out: Path) -> None:
+    if len(folders) > MAX_RUNS:
+        raise UserError(f"a report takes up to {MAX_RUNS} runs, not {len(folders)}; split them")
+    histories, paths = [History(folder) for folder in folders], [folder.path.resolve() for folder in folders]
+    root = os.path.commonpath([path.parent for path in paths])  # a sweep's runs differ only in their parents' names
+    if len(folders) < SHARED_FROM:
+        sections = list(map(_section, folders, histories))
+    else:  # forked, since loading the libraries again would take as long as the drawing
+        with ProcessPoolExecutor(core_count(len(folders)), multiprocessing.get_context("fork")) as pool:
+            sections = list(pool.map(_section, folders, histories))
+    runs = [{"name": str(path.relative_to(root))} | section for path, section in zip(paths, sections, strict=True)]
+    pages = jinja2.Environment(loader=jinja2.PackageLoader("sweeper_rl.report", "."), autoescape=True)
+    pages.filters["embedded"] = lambda png: "data:image/png;base64," + base64.b64encode(png).decode()
+    page = pages.get_template("report.html").render(
+        runs=runs, comparison=charts.comparison(histories) if len(runs) > 1 else None,
+        colours=picture, colour=charts.colour, rules=RULE_NAMES, too_early=TOO_EARLY,
+    )  # fmt: skip
+    with replacing(out) as scratch:
+        scratch.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _section(folder: RunFolder, history: History) -> dict[str, Any]:
+    return {"config": history.config} | _learning(history) | _evaluation(folder)
+
+
+def _learning(history: History) -> dict[str, Any]:
+    section: dict[str, Any] = {"changes": history.changes, "findings": examine(history), "versions": []}
+    if not history.rows:
+        return section
+    *_, (rows, weights) = history.versions()
+    paid = history.by_term("reward", late(rows))
+    total, cutting = sum(map(abs, paid.values())) or 1.0, history.config.stopping.rules
+    return section | {
+        "last": {name: history[name][-1] for name in ("steps", "decisions", "seconds", "score")},
+        "terms": [(name, weights[name], amount, abs(amount) / total) for name, amount in paid.items()],
+        "versions": list(_versions(history)),
+        "curves": charts.curves(history),
+        "shares": charts.shares(history),
+        "cuts": charts.cuts(history) if cutting or np.nansum(history["cut_share"]) else None,
+    }
+
+
+def _versions(history: History) -> Iterator[dict[str, Any]]:
+    """Each set of weights, as it differs from the one before, and how the run stood at its end."""
+    before = dict(Reward())
+    for rows, weights in history.versions():
+        different = {name: weight for name, weight in weights.items() if weight != before.get(name)}
+        results = {name: history.mean(name, late(rows)) for name in RESULTS}
+        yield {"until": history["steps"][rows][-1], "weights": different} | results
+        before = weights
+
+
+def _evaluation(folder: RunFolder) -> dict[str, Any]:
+    if (summary := read_summary(folder.evaluation)) is None:
+        return {}
+    ranked = sorted(enumerate(summary["episodes"]), key=lambda pair: -pair[1]["score"])
+    shown = {"Best": ranked[0], "Median": ranked[len(ranked) // 2], "Worst": ranked[-1]}
+    rooms = [
+        episode
+        | {"rank": rank, "number": number}
+        | {
+            name: _thumbnail(folder.evaluation / f"episode_{number:03d}" / f"{name}.png")
+            for name in ("picture", "overlap")
+        }
+        for rank, (number, episode) in shown.items()
+    ]
+    return {"summary": summary, "rooms": rooms}
+
+
+def _thumbnail(path: Path) -> bytes:
+    with Image.open(path) as image:
+        return charts.small_png(ImageOps.contain(image, THUMBNAIL, Image.Resampling.BOX))

@@ -1,0 +1,1 @@
+"""Messages, TF, QoS and vendors' types, to and from plain values."""

@@ -1,0 +1,103 @@
+"""Between standard messages and plain values, and the QoS of each kind of topic."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import Point, PoseWithCovarianceStamped, Quaternion, Twist, Vector3
+from geometry_msgs.msg import Pose as PoseMessage
+from nav_msgs.msg import OccupancyGrid
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import BatteryState
+from std_msgs.msg import Float64MultiArray, Header, MultiArrayDimension
+from transforms3d.euler import euler2quat
+
+from sweeper_rl.core.stamped import read_pose
+from sweeper_rl.core.types import Array, Pose
+from sweeper_rl.maps.floor import TILE, Floor
+from sweeper_rl.maps.mapfile import upright_scene
+from sweeper_rl.maps.scene import Scene
+
+SENSOR = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)  # as a subscriber, it matches any driver
+NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+COMMAND = QoSProfile(depth=1)
+MAP, ODOM = "map", "odom"
+
+
+def header(stamp: Time, frame: str) -> Header:
+    return Header(stamp=stamp, frame_id=frame)
+
+
+def quaternion(yaw: float = 0.0, pitch: float = 0.0, roll: float = 0.0) -> Quaternion:
+    w, x, y, z = map(float, euler2quat(roll, pitch, yaw))  # transforms3d puts w first
+    return Quaternion(x=x, y=y, z=z, w=w)
+
+
+def pose_message(pose: Pose) -> PoseMessage:
+    return PoseMessage(position=Point(x=float(pose[0]), y=float(pose[1])), orientation=quaternion(pose[2]))
+
+
+def initial_pose(pose: Pose, deviation: float, stamp: Time) -> PoseWithCovarianceStamped:
+    message = PoseWithCovarianceStamped(header=header(stamp, MAP))
+    message.pose.pose, message.pose.covariance[[0, 7, 35]] = pose_message(pose), deviation**2
+    return message
+
+
+def twist(speed: float, turn: float) -> Twist:
+    return Twist(linear=Vector3(x=float(speed)), angular=Vector3(z=float(turn)))
+
+
+def read_charge(message: BatteryState, full: float) -> float | None:
+    """From 0 to 1, or None if unmeasured. Some firmware sends all zeros at first."""
+    if not math.isfinite(message.percentage) or message.percentage == message.voltage == 0:
+        return None
+    return float(min(max(message.percentage / full, 0.0), 1.0))
+
+
+def _grid(values: Array, resolution: float, origin: tuple[float, float], stamp: Time, since: Time) -> OccupancyGrid:
+    grid = OccupancyGrid(header=header(stamp, MAP))
+    grid.info.map_load_time, grid.info.resolution, grid.info.origin = since, resolution, pose_message((*origin, 0.0))
+    grid.info.height, grid.info.width = values.shape
+    grid.data.frombytes(values.astype(np.int8).tobytes())
+    return grid
+
+
+def _cells(grid: OccupancyGrid) -> Array:
+    return np.frombuffer(grid.data, np.int8).reshape(grid.info.height, grid.info.width)
+
+
+def map_message(scene: Scene, stamp: Time) -> OccupancyGrid:
+    return _grid(np.where(scene.free, 0, 100), scene.resolution, scene.origin, stamp, stamp)
+
+
+def read_map(grid: OccupancyGrid) -> Scene:
+    resolution = float(f"{grid.info.resolution:.6g}")  # it travelled as a float32
+    return upright_scene(_cells(grid) == 0, resolution, read_pose(grid.info.origin))
+
+
+def coverage_message(floor: Floor, left: Array, stamp: Time, job_began: Time) -> OccupancyGrid:
+    """The share of each tile's floor that is swept, from 0 to 100; -1 where it has none."""
+    swept = np.round(100 - 100.0 * left / np.maximum(floor.cells, 1))
+    return _grid(np.where(floor.cells > 0, swept, -1), TILE, floor.origin, stamp, job_began)
+
+
+def read_coverage(grid: OccupancyGrid, floor: Floor) -> Array | None:
+    """Unswept cells per tile, exactly, as a tile has under 100. None if the grid is of another floor."""
+    swept, origin = _cells(grid), read_pose(grid.info.origin)[:2]
+    if not (np.array_equal(swept >= 0, floor.cells > 0) and np.allclose(origin, floor.origin, atol=1e-3)):
+        return None
+    return np.asarray(np.round((1 - swept / 100) * floor.cells))
+
+
+def named_numbers(values: Mapping[str, Any]) -> Float64MultiArray:
+    """The names travel as the array's label, separated by commas."""
+    message = Float64MultiArray(data=[float(value) for value in values.values()])
+    message.layout.dim = [MultiArrayDimension(label=",".join(values), size=len(values), stride=len(values))]
+    return message
+
+
+def read_named_numbers(message: Float64MultiArray) -> dict[str, float]:
+    return dict(zip(message.layout.dim[0].label.split(","), message.data, strict=True))

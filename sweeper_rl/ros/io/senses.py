@@ -1,0 +1,151 @@
+"""From a robot's topics to frames: the third world, beside the twin and PyBullet."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import PointStamped, PoseArray
+from rclpy.node import Node
+from sensor_msgs.msg import BatteryState, Imu
+from std_msgs.msg import Header
+
+from sweeper_rl.config.schema import Config
+from sweeper_rl.core.frames import FRAME, MAX_LITTER, STEP
+from sweeper_rl.core.geometry import between, compose, moved
+from sweeper_rl.core.sectors import fill_sectors
+from sweeper_rl.core.stamped import seconds
+from sweeper_rl.core.types import Pose
+from sweeper_rl.estimate.tracker import PoseTracker
+from sweeper_rl.ros.io import messages
+from sweeper_rl.ros.io.hazards import watch_hazards
+from sweeper_rl.ros.io.locator import Locator, Motion
+from sweeper_rl.ros.io.messages import NEWEST, SENSOR
+
+JITTER = 0.02  # s by which a step may come early
+LONGEST_STEP = 1.0  # s; across a longer gap in odometry, nobody knows what was swept
+Sighting = tuple[float, float, float]  # stamp, and x and y in the base frame of that moment
+
+
+class Senses:
+    """Calls `on_frame` for every 0.1 s of odometry, whatever its rate, once there is a pose. It never reads truth."""
+
+    def __init__(self, node: Node, config: Config, tracker: PoseTracker, on_frame: Callable[[], None]) -> None:
+        self.frames = np.zeros((1, 1), FRAME)
+        self.frames["ranges"], self.frames["battery"] = np.inf, 1.0
+        self.stamp = Time()
+        self.synchronised = False  # whether scans bear the stamps of steps, and so are worth waiting for
+        self._robot, self._base, self._on_frame, self._frame = config.robot, config.base, on_frame, self.frames[0, 0]
+        self._due: Motion | None = None
+        self._last = Motion(Time(), -math.inf, (0.0, 0.0, 0.0), 0.0, 0.0)
+        self._stepped_to = -math.inf  # stays on a grid of steps, so that they count time truly
+        self._imu: Imu | None = None
+        self._bumped = False
+        self._litter: dict[str, list[Sighting]] = {"seen": [], "engaged": [], "removed": []}
+        self._name, self._steps_done = node.get_name(), node.create_publisher(Header, "step_done", 10)
+        watch_hazards(node, config.base, ["bumper"], self._on_bumper)
+        for event, topic in (("engaged", "litter/engaged"), ("removed", config.base.pickup_topic)):
+            node.create_subscription(PointStamped, topic, partial(self._on_event, event), SENSOR)
+        node.create_subscription(PoseArray, "litter/detections", self._on_detections, NEWEST)
+        node.create_subscription(Imu, config.base.imu_topic, self._on_imu, NEWEST)
+        node.create_subscription(BatteryState, config.base.battery_topic, self._on_battery, NEWEST)
+        self.locator = Locator(node, config, self._on_motion, lambda _: self._step_if_complete(), tracker)
+
+    @property
+    def scan_age(self) -> float:
+        """Infinite if there is none, or it is blind."""
+        scan = self.locator.scan
+        return float(self._frame["t"] - scan.t) if scan and not scan.blind else math.inf
+
+    def _on_bumper(self, _name: str, pressed: bool) -> None:
+        self._bumped |= pressed
+
+    def _on_event(self, event: str, message: PointStamped) -> None:
+        sighting = seconds(message.header.stamp), message.point.x, message.point.y
+        self._litter[event] = [*self._litter[event], sighting][-MAX_LITTER:]
+
+    def _on_detections(self, message: PoseArray) -> None:
+        stamp = seconds(message.header.stamp)
+        self._litter["seen"] = [(stamp, pose.position.x, pose.position.y) for pose in message.poses[:MAX_LITTER]]
+
+    def _on_imu(self, message: Imu) -> None:
+        if math.isfinite(message.angular_velocity.z) and message.angular_velocity_covariance[0] >= 0:
+            self._imu = message
+
+    def _gyro(self, motion: Motion) -> float:
+        """The turn rate about the base's own upright axis, however the IMU is mounted; odometry's if there is none."""
+        if not self._imu or abs(motion.t - seconds(self._imu.header.stamp)) >= LONGEST_STEP:
+            return motion.turn
+        mount, rates = self.locator.mounts.pose_on_base(self._imu.header.frame_id), self._imu.angular_velocity
+        return float(rates.z if mount is None else mount[2, :3] @ np.nan_to_num((rates.x, rates.y, rates.z)))
+
+    def _on_battery(self, message: BatteryState) -> None:
+        if (share := messages.read_charge(message, self._base.battery_full)) is not None:
+            self._frame["battery"] = share
+
+    def _on_motion(self, motion: Motion) -> None:
+        if self._due and motion.t != self._due.t:  # its scan never came
+            self._step_to(self._due)
+        if motion.t < self._last.t or motion.t - self._stepped_to >= STEP - JITTER:
+            self._due = motion
+            self._step_if_complete()
+        elif motion.t == self._last.t and self.synchronised:  # a paused simulation repeats itself; the pose may be new
+            self._fill_pose(motion.t, motion.pose, motion.pose)
+            self._say_done()
+
+    def _step_if_complete(self) -> None:
+        if self._due:
+            scanned = self.locator.scan.t if self.locator.scan else -math.inf
+            if not self.synchronised or self._robot.lidar_rate * STEP < 1 or scanned >= self._due.t:
+                self._step_to(self._due)
+                self._say_done()
+
+    def _say_done(self) -> None:
+        """A simulator that runs faster than the clock waits for this."""
+        if self.synchronised:
+            self._steps_done.publish(messages.header(self.stamp, self._name))
+
+    def _step_to(self, motion: Motion) -> None:
+        last, self._last, self._due, self.stamp = self._last, motion, None, motion.stamp
+        gap = motion.t - last.t
+        if not (
+            0 < gap <= LONGEST_STEP and math.dist(motion.pose[:2], last.pose[:2]) <= 2 * self._robot.max_speed * gap
+        ):
+            self._stepped_to = motion.t
+            self._step(motion, motion.pose)
+            return
+        before, steps = last.pose, int((motion.t - self._stepped_to + JITTER) / STEP + 1e-6)
+        self._stepped_to += steps * STEP
+        for left in reversed(range(steps)):
+            t = motion.t - gap * left / steps
+            pose = self.locator.tracker.odometry.at(t) or motion.pose
+            self._step(motion._replace(t=t, pose=pose), before)
+            before = pose
+
+    def _step(self, motion: Motion, before: Pose) -> None:
+        frame, scan = self._frame, self.locator.scan
+        frame["speed"], frame["turn"] = motion.speed, motion.turn
+        frame["gyro"] = self._gyro(motion)
+        frame["bumper"], self._bumped = self._bumped, False
+        if scan:
+            fill_sectors(frame, moved(self._seen_from(scan.t, motion.pose), scan.points), self._robot.radius)
+        for kind, sightings in self._litter.items():
+            fresh = [x for x in sightings if abs(motion.t - x[0]) <= LONGEST_STEP and math.isfinite(x[1] + x[2])]
+            frame[kind] = len(fresh)
+            for row, (stamp, x, y) in enumerate(fresh):
+                frame[f"{kind}_at"][row] = compose(self._seen_from(stamp, motion.pose), (x, y, 0.0))[:2]
+            sightings.clear()
+        self._fill_pose(motion.t, before, motion.pose)
+
+    def _seen_from(self, stamp: float, now: Pose) -> Pose:
+        """Where the base was at a stamp, in its present frame."""
+        return between(now, self.locator.tracker.odometry.at(stamp) or now)
+
+    def _fill_pose(self, now: float, before: Pose, after: Pose) -> None:
+        """Both ends of the step take the latest correction, so a jump in it paints nothing."""
+        if correction := self.locator.tracker.correction:
+            frame = self._frame
+            frame["t"], (frame["x"], frame["y"], frame["yaw"]) = now, compose(correction, after)
+            frame["from_x"], frame["from_y"], frame["from_yaw"] = compose(correction, before)
+            self._on_frame()

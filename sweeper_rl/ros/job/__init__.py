@@ -1,0 +1,1 @@
+"""A cleaning job, fed from topics."""

@@ -1,0 +1,1 @@
+"""The table of stacks, and the two ways to start one."""

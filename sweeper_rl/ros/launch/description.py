@@ -1,0 +1,65 @@
+"""A stack as a launch description. `ros2 launch` may run on a Python that lacks our dependencies."""
+
+import json
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ament_index_python import PackageNotFoundError, get_package_prefix
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, SetEnvironmentVariable, Shutdown
+from launch_ros.actions import Node
+
+from sweeper_rl.ros.launch.stacks import MAY_FINISH, STACKS, environment
+
+SAVE_SECONDS = "20"  # before launch escalates from SIGINT
+
+
+def launch_description(stack: str) -> LaunchDescription:
+    return LaunchDescription(
+        [
+            DeclareLaunchArgument(name, default_value=x.default, description=x.description)
+            for name, x in STACKS[stack].items()
+        ]
+        + [SetEnvironmentVariable(name, value) for name, value in environment(stack).items()]
+        + [OpaqueFunction(function=_nodes, args=[stack])]
+    )
+
+
+def _sweeper() -> list[str]:
+    """The installed command, which runs on the Python that built the package."""
+    try:
+        script = Path(get_package_prefix("sweeper_rl"), "lib", "sweeper_rl", "sweeper")
+    except (PackageNotFoundError, OSError):
+        return [sys.executable, "-m", "sweeper_rl"]
+    return [str(script)] if script.exists() else [sys.executable, "-m", "sweeper_rl"]
+
+
+def _nodes(context: Any, stack: str) -> list[Node]:
+    arguments = [f"{name}:={context.launch_configurations[name]}" for name in STACKS[stack]]
+    planned = subprocess.run([*_sweeper(), "up", stack, *arguments, "--plan"], capture_output=True, text=True)
+    if planned.returncode:
+        raise RuntimeError(planned.stderr.strip())
+    sys.stderr.write(planned.stderr)  # warnings about the map
+    return [
+        Node(
+            executable=program,
+            arguments=rest,
+            exec_name=name,
+            on_exit=partial(_ended, name),
+            output="screen",
+            output_format="{line}",
+            sigterm_timeout=SAVE_SECONDS,
+        )
+        for name, (program, *rest) in json.loads(planned.stdout).items()
+    ]
+
+
+def _ended(name: str, event: Any, context: Any) -> list[Shutdown]:
+    if context.is_shutdown:
+        return []
+    if event.returncode or name not in MAY_FINISH:
+        raise RuntimeError(f"the node {name} ended with status {event.returncode}, so the stack stops")
+    return [Shutdown(reason=f"{name} has finished")]

@@ -1,0 +1,1 @@
+"""What keeps the robot from harm: the brake and the gate."""

@@ -1,1 +1,0 @@
-"""Judging policies and runs: evaluation, the doctor, reports, videos and sweeps."""

@@ -1,0 +1,48 @@
+"""A sweep's results: each config's median over its seeds, with an interval."""
+
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.stats import binom
+
+from sweeper_rl.config.load import keys, load_config
+from sweeper_rl.files import replacing
+from sweeper_rl.sweep.trial import Trial
+
+MEASURES = "score", "coverage", "litter", "pace90", "steps", "contacts_per_1000"
+CONFIDENCE = 0.9
+
+
+def median_interval(values: Sequence[float]) -> tuple[float, float, float]:
+    """The two values that hold the true median, whatever the distribution, and how surely they do.
+
+    That is 90 % or more from five values on. Fewer give their whole range.
+    """
+    ordered, count = sorted(values), len(values)
+    rank = max(int(binom.ppf((1 - CONFIDENCE) / 2, count, 0.5)), 1)
+    return ordered[rank - 1], ordered[-rank], float(1 - 2 * binom.cdf(rank - 1, count, 0.5))
+
+
+def result(trials: list[Trial], shown: Sequence[str] = ()) -> dict[str, Any]:
+    """Of one config, with the values of the keys in `shown`. Its figures are None if every trial failed."""
+    finished, config = [x for trial in trials if (x := trial.summary())], keys(load_config(trials[0].config))
+    row: dict[str, Any] = {"name": trials[0].home.name, "seeds": len(finished), "failed": len(trials) - len(finished)}
+    for name in MEASURES:
+        values = [summary[name] for summary in finished if summary[name] is not None]  # a home has no litter
+        low, high, confidence = median_interval(values) if values else (None, None, None)
+        row.setdefault("confidence", confidence)
+        row |= {name: float(np.median(values)) if values else None, f"{name}_low": low, f"{name}_high": high}
+    return row | {name: config[name] for name in shown} | {"note": config["train.note"]}
+
+
+def write_results(rows: list[dict[str, Any]], path: Path) -> None:
+    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([list(rows[0]), *(map(_as_text, row.values()) for row in rows)])
+
+
+def _as_text(cell: Any) -> Any:
+    """A spreadsheet would run a name or a note that starts like a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell

@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from sweeper_rl.config.load import load_config
 from sweeper_rl.core.scan import scan_points
 from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.env.episodes import home_site
+from sweeper_rl.evaluate.simulated_job import SimulatedJob
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.worlds.protocol import Episode
 
@@ -72,3 +75,18 @@ def scan_of(scene, pose, noise=0.0, seed=0, reach=4.0):
     ranges = np.where((share >= 0) & (share <= 1) & (crossing > 0), crossing, np.inf).min(axis=1)
     ranges += np.random.default_rng(seed).normal(0, noise, len(ranges))
     return scan_points(np.where(ranges < reach, ranges, np.inf), bearings)
+
+
+def run_job(driver, world, changes, scene=None, start=(1.0, 2.0, 0.0), litter=(), true_scene=None, each=None):
+    """To its end. Returns the job and its true path. `each` is called with the job before every decision."""
+    config = config_with(changes)
+    site = home_site(config, scene or box_scene(), start, as_room=True)
+    true_site = replace(site, scene=true_scene) if true_scene else None
+    episode = Episode(0, start, np.array(litter, float).reshape(-1, 2), 0)
+    with closing(SimulatedJob(config, driver, site, episode, world, true_site=true_site)) as run:
+        path = []
+        while not run.ending:
+            if each:
+                each(run)
+            path.append(run.advance())
+    return run, np.concatenate(path)

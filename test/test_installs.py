@@ -40,12 +40,8 @@ def test_a_robot_cleans_on_numpy_1_without_torch_or_pybullet():
 import sys; sys.modules.update(torch=None, pybullet=None, gymnasium=None)
 import numpy, helpers, sweeper_rl.ros.nodes.policy, sweeper_rl.ros.nodes.localizer
 from sweeper_rl.drivers.catalogue import load_driver
-from sweeper_rl.mission.pilot import Pilot
-env = helpers.started(scene=helpers.box_scene(2, 2), start=(1, 1, 0))
-pilot = Pilot(env.task, load_driver("pretrained"))
-while not pilot.ending():
-    env.drive(pilot.command(env.world.frames))
-print(numpy.__version__[:4], pilot.ending())
+run, _ = helpers.run_job(load_driver("pretrained"), "twin", helpers.QUIET, helpers.box_scene(2, 2), (1, 1, 0))
+print(numpy.__version__[:4], run.ending)
 """
     environment = os.environ | {"PYTHONPATH": f"{OLD_NUMPY}:{ROOT / 'test'}:{os.environ.get('PYTHONPATH', '')}"}
     assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True) == "1.26 finished\n"

@@ -24,9 +24,11 @@ def run(arguments: Namespace) -> int:
         raise UserError("--view camera is PyBullet's; leave out --world")
     settings = arguments.config, arguments.robot, arguments.changes
     if arguments.run:
-        trained = latest_config(folder := RunFolder(arguments.run))
+        folder = RunFolder(arguments.run)
+        trained = latest_config(folder)
         driver = load_driver(arguments.policy or str(folder.policy))
-        config, arguments.map = fitted(load_config(*settings, trained), driver), arguments.map or trained.train.map
+        config = fitted(load_config(*settings, trained), driver.network)
+        arguments.map = arguments.map or trained.train.map
     else:
         driver = load_driver(arguments.policy)
         config = suite_config("rooms", driver, *settings)

@@ -198,6 +198,12 @@ class Recovery(Section):
     dawdling: Real = key(0.15, "new floor expected of the network in that time while a whole patch waits, m^2", 0, 10)
 
 
+class Job(Section):
+    """Jobs on a real robot."""
+
+    resume_hours: Real = key(12.0, "saved coverage is carried on for this long; then the floor is dirty again", 0, 1e6)
+
+
 class Config(Section):
     robot: Robot = Robot()
     base: Base = Base()
@@ -209,6 +215,7 @@ class Config(Section):
     policy: Policy = Policy()
     planner: Planner = Planner()
     recovery: Recovery = Recovery()
+    job: Job = Job()
     train: Train = Train()
     grpo: Groups = Groups()
     stopping: Stopping = Stopping()

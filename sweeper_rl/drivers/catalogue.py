@@ -1,16 +1,16 @@
 """What `--policy` can name."""
 
-from typing import Literal
-
 from sweeper_rl.config.load import load_config
 from sweeper_rl.config.schema import Config, limits
-from sweeper_rl.drivers.guided import Guide
+from sweeper_rl.drivers.guided import GuidedDriver
+from sweeper_rl.drivers.planner import PlannerDriver
 from sweeper_rl.drivers.policy_file import Network, load_policy
+from sweeper_rl.drivers.protocol import Driver
+from sweeper_rl.drivers.simple import NetworkDriver, RandomDriver
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import share
 from sweeper_rl.task.observation import layout
 
-Driver = Network | Literal["planner", "random"]
 BUILT_IN = "pretrained", "guided", "planner", "random"
 PRETRAINED = share("config", "pretrained", "policy.safetensors")
 
@@ -18,30 +18,31 @@ PRETRAINED = share("config", "pretrained", "policy.safetensors")
 def load_driver(name: str) -> Driver:
     match name.lower():
         case "planner":
-            return "planner"
+            return PlannerDriver()
         case "random":
-            return "random"
+            return RandomDriver()
         case "pretrained":
-            return load_policy(PRETRAINED)
+            return NetworkDriver(load_policy(PRETRAINED))
         case "guided":
-            return Guide(**vars(load_policy(PRETRAINED)), trained=load_config(str(PRETRAINED.with_name("config.yaml"))))
-    return load_policy(name)
+            return GuidedDriver(load_policy(PRETRAINED), trained=load_config(PRETRAINED.with_name("config.yaml")))
+    return NetworkDriver(load_policy(name))
 
 
-def defaults_for(driver: Driver) -> Config:
+def defaults_for(network: Network | None) -> Config:
     """A network brings the robot that it was trained for, and its way of seeing and acting."""
-    return Config(policy=driver.settings, robot=driver.robot) if isinstance(driver, Network) else Config()
+    return Config(policy=network.settings, robot=network.robot) if network else Config()
 
 
-def fitted(config: Config, driver: Driver) -> Config:
+def fitted(config: Config, network: Network | None) -> Config:
     """The config with the network's own observation, hold and arcs. Only the brake is the user's to change."""
-    if not isinstance(driver, Network):
+    if not network:
         return config
     brake = config.policy.model_dump(include={"brake", "brake_margin", "corner_margin"})
     # On a slow base that can turn fast, a gentle correction would be a swerve.
-    learned = max(driver.robot.max_turn * (config.robot.max_speed / driver.robot.max_speed), limits("max_turn")[0])
-    robot = config.robot.model_copy(update={"max_turn": min(config.robot.max_turn, learned)})
-    return config.model_copy(update={"policy": driver.settings.model_copy(update=brake), "robot": robot})
+    learned_turn = network.robot.max_turn * (config.robot.max_speed / network.robot.max_speed)
+    lowest_allowed, _ = limits("max_turn")
+    robot = config.robot.model_copy(update={"max_turn": min(config.robot.max_turn, max(learned_turn, lowest_allowed))})
+    return config.model_copy(update={"policy": network.settings.model_copy(update=brake), "robot": robot})
 
 
 def starting_network(config: Config) -> Network | None:
@@ -51,8 +52,8 @@ def starting_network(config: Config) -> Network | None:
     name = {"auto": "pretrained" if particular else "nothing"}.get(train.start_from, train.start_from)
     if name == "nothing":
         return None
-    network = load_driver(name)
-    if not isinstance(network, Network):
+    network = load_driver(name).network
+    if not network:
         raise UserError(f"training cannot start from {name}; set train.start_from to a policy file or `pretrained`")
     needed = layout(config.policy), config.policy.actions, train.activation, train.hidden
     hidden = tuple(len(bias) for _, bias in network.layers[:-1])

@@ -1,7 +1,6 @@
 """The network guiding a short search: its likely actions are played out in the twin, and the best start is driven."""
 
 import math
-from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.types import Floats, Ints, Record
 from sweeper_rl.drivers.actions import MENU, refined_veer
 from sweeper_rl.drivers.policy_file import Network
-from sweeper_rl.maps.measured_walls import MeasuredWalls
+from sweeper_rl.drivers.protocol import Situation
 from sweeper_rl.safety.brake import Commander
 from sweeper_rl.task.rewards import terms, weights
 from sweeper_rl.task.task import Task
@@ -22,80 +21,94 @@ TRIALS = 16
 DEPTH = 16  # decisions in a trial, after which the critic values the rest
 VARIED = 2  # decisions drawn at random from a trial's fork on
 TEMPERATURE = 2.5  # of those draws
-REOUTLINE = 0.6  # m of travel after which the measured walls around the robot are drawn again
-OUTLINE_LASTS = 4  # decisions at least, as drawing costs as much as one
 LAST_FORK = 13  # a later change would have no time to show its worth
+NETWORK_ALONE, LAST_PLAN_WHOLE = 0, 1  # the two trials that are never varied
+REDRAW_AFTER = 0.6  # m of travel, after which the walls around the robot are drawn again
+DRAWING_LASTS = 4  # decisions at least, as drawing costs as much as one
 
 
-@dataclass(frozen=True, eq=False)
-class Guide(Network):
-    """A network that drives through a lookahead."""
+class GuidedDriver:
+    wants_recovery = True
 
-    trained: Config = field(default_factory=Config)  # its critic is in units of these rewards and this discount
+    def __init__(self, network: Network, trained: Config) -> None:
+        """The network's critic is in units of the rewards and the discount that it was `trained` with."""
+        self.network = network
+        self._weights = weights(trained.reward)
+        self._discount = trained.train.discount
 
-
-class Lookahead:
-    """For the one robot of a task, on the site of its present job."""
-
-    def __init__(self, task: Task, network: Guide, random: np.random.Generator, walls: MeasuredWalls | None) -> None:
-        self._walls, self._revision, self._outlined_at = walls, 0, (math.inf, math.inf)
-        self._outline_age = 0  # in decisions
-        self._task, self._network, self._random = task, network, random
-        self._weights, self._discount = weights(network.trained.reward), network.trained.train.discount
-        ideal = {f"robot.{name}_scale": 1 for name in ("left", "right", "track")}
-        ideal |= {f"noise.{name}": 0 for name in Noise.model_fields} | {"robot.pickup_probability": 1}
-        robot = as_driven(task.config.robot)
-        config = changed(Config(robot=robot, task=task.config.task, policy=task.config.policy), ideal)
-        self._world = TwinWorld(config, task.sites, TRIALS, config.policy.hold)
-        self._trials, self._commander = Task(config, task.sites, TRIALS), Commander(config, config.policy.corner_margin)
-        shared = {name: getattr(task.grids, name) for name in ("floor_bits", "cells", "links", "anchor", "nodes")}
-        self._trials.grids = self._trials.grids._replace(**shared)  # a shut way stays shut, and new floor counts
-        robot = task.config.robot
-        self._reach = robot.max_speed * DEPTH * config.policy.hold * STEP + config.policy.sight + REOUTLINE
-        self._best: Ints = np.zeros(0, np.int64)
+    def begin(self, situation: Situation) -> None:
+        self._task, self._map, self._random = situation
+        config = _without_noise(self._task.config)
+        self._world = TwinWorld(config, self._task.sites, TRIALS, config.policy.hold)
+        self._trials = Task(config, self._task.sites, TRIALS)
+        self._trials.share_floor(self._task)
+        self._commander = Commander(config, config.policy.corner_margin)
         self._veer = 0.0
 
+        travel = config.robot.max_speed * DEPTH * config.policy.hold * STEP
+        self._reach = travel + config.policy.sight + REDRAW_AFTER
+        self._drawn_revision = 0
+        self._drawn_at = math.inf, math.inf
+        self._drawing_age = 0  # in decisions
+        self.forget_plan()
+
+    def forget_plan(self) -> None:
+        self._plan: Ints = np.zeros(0, np.int64)  # rows of the MENU
+
     def act(self, frame: Record) -> Floats:
-        """An action as the network would give it."""
         world, trials = self._world, self._trials
-        self._branch(frame)
-        active, returns, plans = np.ones(TRIALS, bool), np.zeros(TRIALS), []
+        self._draw_walls(float(frame["x"]), float(frame["y"]))
+        self._copy_the_job(frame)
         forks = (LAST_FORK * self._random.random(TRIALS) ** 2).astype(int)
-        forks[:2] = 0, DEPTH  # the network alone, and the last best plan whole
+        forks[NETWORK_ALONE] = 0
+        forks[LAST_PLAN_WHOLE] = DEPTH
+
+        active = np.ones(TRIALS, bool)
+        returns = np.zeros(TRIALS)
+        plans = np.zeros((DEPTH, TRIALS), np.int64)
         for depth in range(DEPTH):
-            choices = self._choose(self._network.outputs(trials.observations), depth - forks, depth)
-            plans.append(choices)
-            world.step(self._commander(MENU[choices], world.frames), active)
+            plans[depth] = self._choose(self.network.outputs(trials.observations), depth, forks)
+            world.step(self._commander(MENU[plans[depth]], world.frames), active)
             trials.update(world.frames, active)
             returns += self._discount**depth * (terms(trials.events) @ self._weights)
             active &= ~trials.jobs["finished"]
-        returns += self._discount**DEPTH * self._network.values(trials.observations) * active
-        self._best = np.array(plans)[:, returns.argmax()]
-        return np.asarray(MENU[self._best[0]])
+        returns += self._discount**DEPTH * self.network.values(trials.observations) * active
+        self._plan = plans[:, returns.argmax()]
+        return np.asarray(MENU[self._plan[0]])
 
-    def _branch(self, frame: Record) -> None:
-        job, trials = self._task.jobs[0], self._trials
-        for copies, original in zip(trials.arrays().values(), self._task.arrays().values(), strict=True):
-            copies[:] = original
-        self._veer = refined_veer(self._veer, frame)
-        self._catch_up(float(frame["x"]), float(frame["y"]))
-        self._world.assume(int(job["site"]), frame, self._veer, job["pieces"][: job["known"], :2].astype(float))
-
-    def _catch_up(self, x: float, y: float) -> None:
-        """Once measured walls have left the map's, the trials run among those that they could reach."""
-        if not (self._walls and self._walls.revision):
+    def _draw_walls(self, x: float, y: float) -> None:
+        """Once the map has changed, the trials run in a drawing of as much of it as they could reach."""
+        if not self._map.revision:
             return
-        self._outline_age += 1
-        outdated = self._walls.revision != self._revision and self._outline_age >= OUTLINE_LASTS
-        if outdated or math.dist((x, y), self._outlined_at) > REOUTLINE:
-            self._revision, self._outlined_at, self._outline_age = self._walls.revision, (x, y), 0
-            self._world.use_scenes([self._walls.scene_around(x, y, self._reach)])
+        self._drawing_age += 1
+        is_outdated = self._map.revision != self._drawn_revision and self._drawing_age >= DRAWING_LASTS
+        if is_outdated or math.dist((x, y), self._drawn_at) > REDRAW_AFTER:
+            self._world.use_scenes([self._map.scene_around(x, y, self._reach)])
+            self._drawn_revision = self._map.revision
+            self._drawn_at = x, y
+            self._drawing_age = 0
 
-    def _choose(self, logits: Floats, past_fork: Ints, depth: int) -> Ints:
+    def _copy_the_job(self, frame: Record) -> None:
+        for copies, original in zip(self._trials.arrays().values(), self._task.arrays().values(), strict=True):
+            copies[:] = original
+        job = self._task.jobs[0]
+        litter = job["pieces"][: job["known"], :2].astype(float)
+        self._veer = refined_veer(self._veer, frame)
+        self._world.assume(int(job["site"]), frame, self._veer, litter)
+
+    def _choose(self, logits: Floats, depth: int, forks: Ints) -> Ints:
         """A trial follows the last best plan to its fork, varies it there, and goes on as the network likes."""
-        varied = (past_fork >= 0) & (past_fork < VARIED)
-        varied[:2] = False
+        varied = (forks <= depth) & (depth < forks + VARIED)
+        varied[[NETWORK_ALONE, LAST_PLAN_WHOLE]] = False
         logits[varied] += TEMPERATURE * self._random.gumbel(size=logits[varied].shape)
-        if depth + 1 < len(self._best):
-            logits[past_fork < 0, self._best[depth + 1]] = np.inf
+        if depth + 1 < len(self._plan):  # its first action has been driven
+            logits[depth < forks, self._plan[depth + 1]] = np.inf
         return np.asarray(logits.argmax(axis=1))
+
+
+def _without_noise(config: Config) -> Config:
+    """The robot as a driver meets it, with perfect wheels and sensors."""
+    perfect = {f"robot.{name}_scale": 1 for name in ("left", "right", "track")}
+    perfect |= {f"noise.{name}": 0 for name in Noise.model_fields}
+    perfect["robot.pickup_probability"] = 1
+    return changed(Config(robot=as_driven(config.robot), task=config.task, policy=config.policy), perfect)

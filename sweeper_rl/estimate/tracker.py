@@ -43,6 +43,7 @@ class PoseTracker:
         self.correction: Pose | None = None  # the odometry frame, in the map frame
         self.corrected_at = -1.0  # the stamp of the localiser's latest pose
         self.overruled = False  # whether the scan showed that pose to be of another place
+        self.doubts = 0  # steps in a row whose scan contradicts the pose
         self.scan: Returns | None = None  # the latest one that odometry has reached
         self._waiting_pose: Sample | None = None
         self._waiting_scans: deque[Returns] = deque(maxlen=WAITING_SCANS)
@@ -84,6 +85,14 @@ class PoseTracker:
         """The latest scan, if it fits the map well and has not been taken yet."""
         matched, self._well_matched = self._well_matched, None
         return matched
+
+    def check(self, through_share: float, steps: int) -> None:
+        """Count these steps among the `doubts` if the scan contradicts the pose. Otherwise the doubts are over."""
+        self.doubts = max(self.doubts + steps, 1) if self.is_contradicted(through_share) else 0
+
+    @property
+    def is_lost(self) -> bool:
+        return self.doubts >= LOST_AFTER
 
     def is_contradicted(self, through_share: float) -> bool:
         """Whether the latest scan cannot be from this pose. A localiser's own covariance does not show that."""

@@ -1,4 +1,4 @@
-"""The job as the robot believes it to be: a second task, on the map's floor and the robot's own pose."""
+"""The pose of a simulated robot, as the nodes would estimate it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,14 +9,13 @@ from sweeper_rl.config.schema import Config
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.geometry import advance, compose
 from sweeper_rl.core.scan import PlacedScan
-from sweeper_rl.core.types import Pose
+from sweeper_rl.core.types import Pose, Records
 from sweeper_rl.estimate.coarse import CoarseLocaliser
 from sweeper_rl.estimate.particles import ParticleFilter
-from sweeper_rl.estimate.tracker import LOST_AFTER, PoseTracker
+from sweeper_rl.estimate.tracker import PoseTracker
 from sweeper_rl.estimate.walls import Walls
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.site import Site
-from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.worlds.protocol import Episode
 from sweeper_rl.worlds.twin import TwinWorld
 
@@ -47,57 +46,51 @@ def coarse_localiser(scene: Scene, episode: Episode, world: Any) -> Localiser:
 LOCALISERS = {"amcl": particle_filter, "coarse": coarse_localiser}
 
 
-class Belief:
-    """It follows the one robot of a world whose episode has just started. `pose` is `true`, or names a localiser."""
+class SimulatedPose:
+    """Follows the one robot of a world whose episode has just started. `pose` is `true`, or names a localiser."""
 
     def __init__(self, config: Config, site: Site, episode: Episode, world: Any, pose: str) -> None:
-        self.frames = world.frames.copy()
-        self.doubts = 0  # steps in a row whose scan contradicts the pose
-        self.doubted_steps = 0
-        self._world, self._odometry, self._now = world, ORIGIN, 0.0
+        self.frames: Records = world.frames.copy()  # with the pose that the robot believes
+        self.odometry = ORIGIN
+        self.walls = Walls(site.scene)
+        self.tracker = PoseTracker(self.walls)
+        self._world, self._lost_share = world, config.safety.lost_share
         self._locate = None if pose == "true" else LOCALISERS[pose](site.scene, episode, world)
-        self._tracker = PoseTracker(Walls(site.scene) if self._locate else None)
-        self._estimate([ORIGIN] * (self.frames.shape[1] + 1))
-        self.coverage = Coverage(config, site, self.frames[0, -1])
-
-    @property
-    def lost(self) -> bool:
-        return self.doubts >= LOST_AFTER
+        if self._locate:
+            self._estimate(self._locate, [ORIGIN] * (self.frames.shape[1] + 1))
 
     def update(self) -> None:
-        """After each held action. As in the nodes, nothing counts as swept while the pose is in doubt."""
-        self.frames[:], odometry = self._world.frames, [self._odometry]
+        """After each held action."""
+        self.frames[:] = self._world.frames
+        odometry = [self.odometry]
         for frame in self.frames[0]:
             odometry.append(advance(odometry[-1], float(frame["speed"]) * STEP, float(frame["turn"]) * STEP))
-        self._estimate(odometry)
-        if self._tracker.is_contradicted(self.coverage.task.config.safety.lost_share):
-            self.doubts += self.frames.shape[1]
-            self.doubted_steps += self.frames.shape[1]
-        else:
-            self.doubts = 0
-            self.coverage.update(self.frames, self._placed_scan())
-
-    def _placed_scan(self) -> PlacedScan | None:
-        """The twin has no whole scans, only the nearest return in each sector."""
+        self.odometry = odometry[-1]
         if self._locate:
-            return self._tracker.take_matched_scan()
+            self._estimate(self._locate, odometry)
+            self.tracker.check(self._lost_share, steps=self.frames.shape[1])
+
+    def scan(self) -> PlacedScan:
+        """The twin has no whole scans, only the nearest return in each sector."""
         frame = self.frames[0, -1]
         pose = float(frame["x"]), float(frame["y"]), float(frame["yaw"])
         if isinstance(self._world, TwinWorld):
             return PlacedScan(pose, frame["hits"][np.isfinite(frame["ranges"])])
         return PlacedScan(pose, self._world.points[0])
 
-    def _estimate(self, odometry: list[Pose]) -> None:
+    def matched_scan(self) -> PlacedScan | None:
+        """The same, if its pose is good enough to measure the walls from."""
+        return self.tracker.take_matched_scan() if self._locate else self.scan()
+
+    def _estimate(self, locate: Localiser, odometry: list[Pose]) -> None:
         """Overwrite every true pose with odometry under the latest correction."""
-        if not self._locate:
-            return
-        self._odometry = odometry[-1]
-        self._now += self.frames.shape[1] * STEP
-        self._tracker.add_odometry(self._now, self._odometry)
-        if rough := self._locate(self._odometry):
-            self._tracker.add_pose(self._now, rough)
-        self._tracker.add_scan(self._now, self._world.points[0])
-        assert self._tracker.correction, "every localiser speaks at the start"
-        poses = np.array([compose(self._tracker.correction, pose) for pose in odometry])
+        now = float(self.frames["t"][0, -1])
+        self.tracker.add_odometry(now, self.odometry)
+        if rough := locate(self.odometry):
+            self.tracker.add_pose(now, rough)
+        self.tracker.add_scan(now, self._world.points[0])
+        assert self.tracker.correction, "every localiser speaks at the start"
+        poses = np.array([compose(self.tracker.correction, pose) for pose in odometry])
         for axis, name in enumerate(("x", "y", "yaw")):
-            self.frames[f"from_{name}"], self.frames[name] = poses[:-1, axis], poses[1:, axis]
+            self.frames[f"from_{name}"] = poses[:-1, axis]
+            self.frames[name] = poses[1:, axis]

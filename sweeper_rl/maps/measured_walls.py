@@ -21,6 +21,7 @@ ENOUGH = 6.0  # near returns on a patch and its neighbours, before their mean is
 MEMORY = 40.0  # near returns on a patch
 FIRST_MOVE = 0.008  # m by which the mean must leave the mapped face, so that noise moves no wall
 LATER_MOVE = 0.005  # m by which it must leave the offset in use
+FEW_REVISIONS = 10
 EXACT_CELLS = 32  # from a wall, within which clearance stays exact
 NEIGHBOURS = np.array([0.5, 1.0, 0.5])
 AROUND_A_CORNER = np.ones(5)  # the far side of a door jamb is hidden, and most likely as far off as its near side
@@ -35,11 +36,16 @@ class MeasuredWalls:
         to_wall, to_floor = ndimage.distance_transform_edt(self.free), ndimage.distance_transform_edt(~self.free)
         # To the mapped face: negative inside a wall.
         self.mapped_distance = (np.where(self.free, to_wall - 0.5, 0.5 - to_floor) * CELL).astype(np.float32)
-        self.clearance = np.maximum(self.mapped_distance, 0)
+        self.clearance: Floats = np.maximum(self.mapped_distance, 0)
         patches = tuple(cells // PATCH_CELLS for cells in self.free.shape)
         self.offsets = np.zeros(patches, np.float32)
         self.revision = 0  # counts the changes to `free` and `clearance`
         self._weights, self._sums = np.zeros(patches, np.float32), np.zeros(patches, np.float32)
+
+    @property
+    def is_off_the_map(self) -> bool:
+        """More than a stray patch or two, such as a slanted wall's pixels give."""
+        return self.revision > FEW_REVISIONS
 
     def see(self, pose: Pose, points: Floats) -> None:
         """Take a scan's [return, xy] in the base frame, from a pose that was matched to the map."""
@@ -66,12 +72,6 @@ class MeasuredWalls:
         self.offsets[:] = offsets
         if changed:
             self._move_walls(changed)
-
-    def scene_around(self, x: float, y: float, reach: float) -> Scene:
-        row, column = int((y - self.origin[1]) / CELL), int((x - self.origin[0]) / CELL)
-        window = Window(slice(row, row + 1), slice(column, column + 1)).grown(round(reach / CELL), self.free.shape)
-        corner = self.origin[0] + window.columns.start * CELL, self.origin[1] + window.rows.start * CELL
-        return Scene.from_grid(self.free[window], CELL, corner)
 
     def _patches(self, cells: Floats, distances: Floats, slopes: Floats) -> tuple[Ints, Ints]:
         """Row and column of the patch before the nearest face. `cells` and `slopes` are [(row, column), ...]."""

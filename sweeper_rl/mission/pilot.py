@@ -1,151 +1,152 @@
-"""Drives one job to its end: a driver chooses, recovery steps in when it gets nowhere, and the brake has the last word.
-
-Evaluation and the policy node both run this, so what is measured is what runs on the robot.
-"""
+"""Chooses each command of a job. The driver proposes, recovery steps in when it gets nowhere, and the brake checks."""
 
 import math
 
 import numpy as np
 
 from sweeper_rl.core.drive import speed_limit
-from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.types import Floats, Record, Records
-from sweeper_rl.drivers.catalogue import Driver
-from sweeper_rl.drivers.guided import Guide, Lookahead
-from sweeper_rl.drivers.planner import Planner
-from sweeper_rl.drivers.policy_file import Network
-from sweeper_rl.maps.floor import CELL
-from sweeper_rl.maps.measured_walls import MeasuredWalls
-from sweeper_rl.mission.retreat import is_pinched, toward
+from sweeper_rl.drivers.planner import PlannerDriver
+from sweeper_rl.drivers.protocol import Driver, Situation
+from sweeper_rl.mission import findings
+from sweeper_rl.mission.coverage import Coverage
+from sweeper_rl.mission.trail import BackOut, Place, Trail
+from sweeper_rl.mission.watchdog import Progress, Verdict, Watchdog
 from sweeper_rl.safety.brake import Commander
+from sweeper_rl.safety.gate import Command
 from sweeper_rl.task.route import NO_TARGET
-from sweeper_rl.task.task import Task
 
-PROGRESS = 0.002  # m² of new floor that count as getting somewhere
-STANDING = 0.12  # m; a robot that stays this near one spot is wedged or dithering
-SQUEEZE_LASTS = 0.6  # m
 HAND_BACK = 0.04  # m² of new floor after which the network drives again
+BACK_OUT = 0.24  # m, from a pinch
+SQUEEZE_LASTS = 0.6  # m
+ESCAPES = 2  # tried in a row with no new floor
 
 
 class Pilot:
-    """For the one robot of a task. Make a new one for each job."""
+    """Make a new one for each job."""
 
-    def __init__(self, task: Task, driver: Driver, seed: int = 0, walls: MeasuredWalls | None = None) -> None:
-        self._walls = walls
-        self._task, self.driver, self._random = task, driver, np.random.default_rng(seed)
-        self._rules = task.config.recovery
-        # The planner keeps its own gap from the map's walls.
-        self._for_planner = Commander(task.config)
-        self._for_network = Commander(task.config, task.config.policy.corner_margin)
-        self._planner: Planner | None = None
-        self._lookahead: Lookahead | None = None
-        self._half_turn = math.pi / task.config.robot.max_turn
-        self._progress = (0.0, 0.0)
-        self._spots: list[tuple[float, float]] = []  # the last few, STANDING apart
-        self._way_back: list[tuple[float, float]] = []  # those still to pass in a retreat, the next one last
-        self._retreated = False  # since the last progress
-        self._rescued_at: tuple[float, float] | None = None  # the progress when recovery took over
-        self._squeezed_at: tuple[float, float] | None = None  # where the planner was last let nearer to walls
-        self._deadline = self._longest_route = self._standing_until = 0.0
-        self._now = float(task.jobs["steps"][0]) * STEP
+    def __init__(self, coverage: Coverage, driver: Driver, seed: int = 0) -> None:
+        self._coverage, self._task = coverage, coverage.task
+        self._config = coverage.task.config
+        self._situation = Situation(coverage.task, coverage.map, np.random.default_rng(seed))
+        self._planners_brake = Commander(self._config)  # it plans its own gap
+        self._drivers_brake = Commander(self._config, self._config.policy.corner_margin)
+        self._watchdog = Watchdog(coverage.task)
+        self._trail = Trail()
         self.assisted_steps = self.braked_steps = 0
-        self._renew()
 
-    def ending(self) -> str | None:
-        """Why the job is over, or None while it is not."""
-        job = self._task.jobs[0]
-        if job["finished"]:
-            return "finished"
-        if job["timed_out"]:
-            return "out of time"
-        return "nothing reachable left" if self._task.routes["target"][0] == NO_TARGET else None
+        self._planner: PlannerDriver | None = None
+        self._rescued_at: Progress | None = None  # when the planner took over from a network
+        self._backing_out: BackOut | None = None
+        self._has_backed_out = False  # since the last new floor
+        self._escapes = 0  # likewise
+        self._squeezed_at: Place | None = None  # where the planner was let nearer to walls
+        self.use(driver)
+
+    def use(self, driver: Driver) -> None:
+        self._driver = driver
+        driver.begin(self._situation)
+        if isinstance(driver, PlannerDriver):
+            self._planner = driver
+        self._watchdog.renew(self.planner_drives)
+
+    def resume(self) -> None:
+        """After the robot was held. The plan is stale, and standing was not being stuck."""
+        self._driver.forget_plan()
+        if self._planner:
+            self._planner.forget_plan()
+        self._watchdog.renew(self.planner_drives)
 
     @property
-    def area_left(self) -> float:
-        job = self._task.jobs[0]
-        return float(job["floor"] - job["swept"]) * CELL**2
+    def planner_drives(self) -> bool:
+        return self._driver is self._planner or self._rescued_at is not None
 
-    @property
-    def assisted(self) -> bool:
-        return self.driver == "planner" or self._rescued_at is not None
+    def has_work(self) -> bool:
+        """Whether any floor can still be reached, if need be by leaving a place that the robot is trapped in."""
+        if self._task.routes["target"][0] != NO_TARGET or self._backing_out:
+            return True
+        if self._escapes >= ESCAPES or not self._is_watched():
+            return False
+        if way := findings.way_out(self._coverage, self._trail):
+            self._escapes += 1
+            self._rescued_at = self._rescued_at or Progress.of(self._task)
+            self._backing_out = BackOut(way, self._config.robot)
+            self._watchdog.renew(self.planner_drives)
+        return bool(way)
 
-    def command(self, frames: Records) -> Floats:
-        """[1, (m/s, rad/s)] to hold next, given the [1, step] frames that the task has just judged."""
+    def command(self, frames: Records) -> Command:
+        """What to hold next, given the [1, step] frames that the task has just judged."""
+        if frames["bumper"][0, -1]:
+            findings.mark_bump(self._coverage, frames[0, -1])
+        self._trail.extend(Place.of(frames[0, -1]))
         frames = self._task.foreseen(frames)
-        frame, hold, robot = frames[0, -1], self._task.config.policy.hold, self._task.config.robot
-        if self._rules.enabled and self.driver != "random":
-            self._watch(frame)
-        action = self._action(frame)
-        commander = self._for_planner if self.assisted else self._for_network
-        command = self._task.asked[:] = commander(action[None], frames)
-        self.assisted_steps += hold * self.assisted
-        wanted = min((action[0] + 1) / 2 * robot.max_speed, float(speed_limit(robot, command[0, 1])))
-        self.braked_steps += hold * bool(command[0, 0] < 0.99 * wanted)
+        if self._is_watched():
+            self._watch(frames[0, -1])
+        action = self._action(frames[0, -1])
+        brake = self._planners_brake if self.planner_drives else self._drivers_brake
+        self._task.asked[:] = brake(action[None], frames)
+        command = Command(*self._task.asked[0].tolist())
+        self._count(action, command)
         return command
 
-    def _action(self, frame: Record) -> Floats:
-        while self._way_back:
-            if (action := toward(self._way_back[-1], frame, self._task.config.robot)) is not None:
-                return action
-            self._way_back.pop()
-            self._renew()
-        if self.assisted:
-            return self.planner().act(frame)
-        if isinstance(self.driver, Guide):
-            self._lookahead = self._lookahead or Lookahead(self._task, self.driver, self._random, self._walls)
-            return self._lookahead.act(frame)
-        if isinstance(self.driver, Network):
-            return self.driver.act(self._task.observations[0])
-        return self._random.uniform(-1, 1, 2)
+    def _is_watched(self) -> bool:
+        return self._config.recovery.enabled and self._driver.wants_recovery
 
-    def planner(self) -> Planner:
-        """Built when first needed, which takes a moment on a large map."""
+    def _action(self, frame: Record) -> Floats:
+        if self._backing_out:
+            if (action := self._backing_out.act(frame)) is not None:
+                return action
+            self._backing_out = None
+            self._task.reroute(0)
+            self.resume()
+        driver = self._the_planner() if self.planner_drives else self._driver
+        return driver.act(frame)
+
+    def _the_planner(self) -> PlannerDriver:
         if self._planner is None:
-            self._planner = Planner(self._task, self._walls)
+            self._planner = PlannerDriver()
+            self._planner.begin(self._situation)
         return self._planner
 
-    def _renew(self) -> None:
-        self._deadline, self._longest_route = self._now + self._patience(), 0.0
-        self._standing_until = self._now + self._patience()
-
-    def _patience(self) -> float:
-        return self._half_turn * (1 + self.assisted) + self._rules.patience
+    def _count(self, action: Floats, command: Command) -> None:
+        robot, hold = self._config.robot, self._config.policy.hold
+        wanted = min((action[0] + 1) / 2 * robot.max_speed, float(speed_limit(robot, np.array(command.turn))))
+        if self.planner_drives:
+            self.assisted_steps += hold
+        if command.speed < 0.99 * wanted:
+            self.braked_steps += hold
 
     def _watch(self, frame: Record) -> None:
-        x, y = float(frame["x"]), float(frame["y"])
-        job, route = self._task.jobs[0], self._task.routes[0]
-        self._now, done = float(job["steps"]) * STEP, (float(job["swept"]) * CELL**2, float(job["removed"]))
-        if self._rescued_at and (done[0] > self._rescued_at[0] + HAND_BACK or done[1] > self._rescued_at[1]):
-            self._rescued_at, self._way_back = None, []
-        enough = PROGRESS + (0.0 if self.assisted else self._rules.dawdling * float(route["worth"]))
-        if done[0] > self._progress[0] + enough or done[1] > self._progress[1]:
-            self._progress, self._retreated = done, self._retreated and bool(self._way_back)
-            self._renew()
-        if self._squeezed_at and math.dist((x, y), self._squeezed_at) > SQUEEZE_LASTS:
-            self._squeezed_at, self.planner().squeezing = None, False
-        if not self._spots or math.dist((x, y), self._spots[-1]) > STANDING:
-            self._spots, self._standing_until = [*self._spots[-2:], (x, y)], self._now + self._patience()
-        self._longest_route = max(self._longest_route, float(route["length"]))
-        travel = 2 * self._longest_route / self._task.config.robot.max_speed
-        wedged = self._now > self._standing_until
-        if wedged or self._now > self._deadline + travel:
-            explained = self.planner().map_obstacles(frame)
-            retreat = wedged and not self._retreated and is_pinched(frame, self._task.config.robot)
-            self._way_back, self._retreated = self._spots[:-1] * retreat, self._retreated or retreat
-            if not self.assisted:
-                self._rescued_at = done
-            elif not (explained or retreat):
-                if self._walls and self._walls.revision and not self._squeezed_at:
-                    self._squeezed_at, self.planner().squeezing = (x, y), True
-                else:
-                    self._give_up(wedged)
-            self.planner().restart()
-            self._renew()
+        place = Place.of(frame)
+        if self._rescued_at and not self._backing_out and Progress.of(self._task).exceeds(self._rescued_at, HAND_BACK):
+            self._rescued_at = None
+            self._driver.forget_plan()
+        if self._squeezed_at and math.dist(place, self._squeezed_at) > SQUEEZE_LASTS:
+            self._squeezed_at = None
+            self._the_planner().squeezing = False
 
-    def _give_up(self, wedged: bool) -> None:
-        """Even the planner gets nowhere: either the way is shut, or the work at its end cannot be swept."""
-        route = self._task.routes[0]
-        if wedged and route["at"] + 4 < route["count"]:
-            self._task.shut(0, route["tiles"][route["at"] + 2 : route["at"] + 4])
-        elif route["target"] != NO_TARGET:
-            self._task.abandon(0, int(route["target"]))
+        verdict = self._watchdog.check(place, self.planner_drives)
+        if verdict is Verdict.PROGRESSED and not self._backing_out:
+            self._has_backed_out = False
+            self._escapes = 0
+        is_stuck = verdict is Verdict.WEDGED or (verdict is Verdict.FRUITLESS and not self._backing_out)
+        if is_stuck:
+            self._recover(frame, wedged=verdict is Verdict.WEDGED)
+
+    def _recover(self, frame: Record, wedged: bool) -> None:
+        """Try the mildest remedy that has not been tried."""
+        found_obstacles = findings.mark_obstacles(self._coverage, frame)
+        self._backing_out = None
+        if wedged and findings.is_pinched(frame, self._config.robot.radius) and not self._has_backed_out:
+            self._backing_out = BackOut(self._trail.last(BACK_OUT), self._config.robot)
+            self._has_backed_out = True
+
+        if not self.planner_drives:
+            self._rescued_at = Progress.of(self._task)
+        elif not (found_obstacles or self._backing_out):
+            if self._coverage.map.walls.is_off_the_map and not self._squeezed_at:
+                self._squeezed_at = Place.of(frame)
+                self._the_planner().squeezing = True
+            else:
+                findings.give_up(self._coverage, wedged)
+        self.resume()

@@ -3,24 +3,24 @@
 import math
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import chain
 from pathlib import Path
 
 import imageio_ffmpeg
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from sweeper_rl.config.schema import Config
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.types import Floats
-from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.errors import UserError
-from sweeper_rl.evaluate.evaluation import Evaluation, stage
+from sweeper_rl.evaluate.evaluation import Evaluation, stage, start_job
 from sweeper_rl.evaluate.picture import CONTACT, MISSED, PICKED
+from sweeper_rl.evaluate.simulated_job import SimulatedJob
 from sweeper_rl.files import replacing
-from sweeper_rl.mission.pilot import Pilot
 from sweeper_rl.report.views import SIDE, VIEWS
 from sweeper_rl.task.rewards import term_names, weights
 from sweeper_rl.task.score import measures
+from sweeper_rl.task.user_terms import Terms
 from sweeper_rl.terminal import progress
 
 RATE = 20  # frames per second, at most
@@ -70,46 +70,54 @@ def write_video(spec: Evaluation, index: int, out: Path, view: str = "above", sp
     """Film the episode that an evaluation would give this index. Returns its score."""
     if (options := FORMATS.get(out.suffix.lower())) is None:
         raise UserError(f"{out} is neither .mp4 nor .gif; rename it")
-    (site, episode), hold = stage(spec, index), spec.config.policy.hold
+    site, episode = stage(spec, index)
+    decision_seconds = spec.config.policy.hold * STEP
     speed = speed or max(USUAL_SPEED, site.max_steps * STEP / LONGEST_SECONDS)
-    every = math.ceil(round(speed / RATE / (hold * STEP), 6))  # decisions in a frame
-    if options["codec"] == "gif" and site.max_steps / hold / every > GIF_FRAMES:
+    every = math.ceil(round(speed / RATE / decision_seconds, 6))  # decisions in a frame
+    if options["codec"] == "gif" and site.max_steps * STEP / decision_seconds / every > GIF_FRAMES:
         raise UserError(f"this job could take over {GIF_FRAMES:,} frames of a GIF; raise --speed, or write an MP4")
-    with replacing(out) as scratch, closing(SimEnv(spec.config, [site], spec.world, 1)) as env:
+    with replacing(out) as scratch, closing(start_job(spec, site, episode)) as run:
         scratch.touch()  # ffmpeg would report a bad path as a broken pipe
-        env.start(0, episode)
-        rate, frames = (
-            speed / (every * hold * STEP),
-            _frames(env, Pilot(env.task, spec.driver, episode.seed), view, every),
-        )
-        size = SIDE + PANEL, SIDE
-        with closing(
-            imageio_ffmpeg.write_frames(str(scratch.resolve()), size, fps=rate, quality=None, **options)
-        ) as film:
-            for frame in chain([None], frames):
-                film.send(frame)
-        return float(measures(env.jobs, spec.config.robot)["score"][0])
+        rate, size = speed / (every * decision_seconds), (SIDE + PANEL, SIDE)
+        film = imageio_ffmpeg.write_frames(str(scratch.resolve()), size, fps=rate, quality=None, **options)
+        with closing(film):
+            film.send(None)  # starts the encoder
+            for picture in _pictures(run, spec.config, view, every):
+                film.send(picture)
+        return float(measures(run.env.jobs, spec.config.robot)["score"][0])
 
 
-def _frames(env: SimEnv, pilot: Pilot, view: str, every: int) -> Iterator[bytes]:
-    prices, job, frame = weights(env.config.reward), env.jobs[0], Image.new("RGB", (SIDE + PANEL, SIDE))
-    camera, panel, totals = VIEWS[view](env), Panel(term_names(env.config.reward)), np.zeros(len(prices))
+def _pictures(run: SimulatedJob, config: Config, view: str, every: int) -> Iterator[bytes]:
+    """The terms are those of the robot's own coverage, as the reward monitor's are."""
+    camera, panel = VIEWS[view](run.env), Panel(term_names(config.reward))
+    measure_terms, prices = Terms(config), weights(config.reward)
+    true_job, believed = run.env.jobs[0], run.coverage.task
+    totals, picture = np.zeros(len(prices)), Image.new("RGB", (SIDE + PANEL, SIDE))
     with progress("filming") as show:
-        while not pilot.ending():
-            paid, steps, contacts = np.zeros(len(prices)), 0, int(job["contacts"])
+        while not run.ending:
+            paid, steps_before, contacts_before = np.zeros(len(prices)), true_job["steps"], true_job["contacts"]
             for _ in range(every):
-                if not pilot.ending():
-                    outcome = env.drive(pilot.command(env.world.frames))
-                    paid, steps = paid + outcome.terms[0] * prices, steps + outcome.steps
-                    camera.follow(env.world.truth[0, : outcome.steps])
+                if not run.ending:
+                    camera.follow(run.advance())
+                    paid += measure_terms(believed.jobs, believed.events, run.frames)[0] * prices
             totals += paid
-            now = {name: values[0] for name, values in measures(env.jobs, env.config.robot).items()}
-            litter = f", litter {job['removed']} of {job['litter_total']}" * bool(job["litter_total"] > 0)
-            lines = [f"{job['steps'] * STEP:.0f} s, score {now['score']:.0f}", f"swept {now['coverage']:.0%}{litter}"]
-            notes = {"contact": job["contacts"] > contacts, "the planner drives": pilot.assisted}
-            warning = pilot.ending() or ", ".join(note for note, holds in notes.items() if holds)
-            frame.paste(camera.draw())
-            frame.paste(panel.draw(lines, paid / steps, totals, warning), (SIDE, 0))
-            show(1 if pilot.ending() else job["steps"] / job["max_steps"], lines[1])
-            yield frame.tobytes()
-    yield from [frame.tobytes()] * RATE  # time to read the result
+            lines = _headlines(run)
+            warning = run.ending or _warning(run, touched=true_job["contacts"] > contacts_before)
+            picture.paste(camera.draw())
+            picture.paste(panel.draw(lines, paid / (true_job["steps"] - steps_before), totals, warning), (SIDE, 0))
+            show(1 if run.ending else true_job["steps"] / true_job["max_steps"], lines[-1])
+            yield picture.tobytes()
+    yield from [picture.tobytes()] * RATE  # time to read the result
+
+
+def _headlines(run: SimulatedJob) -> list[str]:
+    job, figures = run.env.jobs[0], measures(run.env.jobs, run.env.config.robot)
+    cleaned = f"swept {figures['coverage'][0]:.0%}"
+    if job["litter_total"] > 0:
+        cleaned += f", litter {job['removed']} of {job['litter_total']}"
+    return [f"{job['steps'] * STEP:.0f} s, score {figures['score'][0]:.0f}", cleaned]
+
+
+def _warning(run: SimulatedJob, touched: bool) -> str:
+    notes = {"contact": touched, "the planner drives": run.pilot and run.pilot.planner_drives}
+    return ", ".join(note for note, holds in notes.items() if holds)

@@ -1,6 +1,8 @@
 """The safety gate's rules. Times are from a steady clock, so a frozen simulation cannot hold a command."""
 
 import math
+from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +12,6 @@ from sweeper_rl.core.types import Floats
 from sweeper_rl.errors import UserError
 from sweeper_rl.safety.blind_sectors import BlindSector
 
-Command = tuple[float, float]  # m/s, rad/s
-STOP: Command = (0.0, 0.0)
 ZEROS_FOR = 0.5  # s; then the gate goes quiet, so that something else can drive the base
 TELEOP_HOLDS = 1.0  # s after its last message
 CREEP = 0.05  # m/s while the bumper is pressed
@@ -19,64 +19,135 @@ TURNING_ONLY = "turning only: the lidar is blind ahead, or faces something dark"
 OPEN = "idle", "passing policy", "slowing policy", TURNING_ONLY  # the policy's commands reach the base in these
 
 
+class Command(NamedTuple):
+    speed: float  # m/s
+    turn: float  # rad/s
+
+
+STOP = Command(0.0, 0.0)
+
+
+class Source(Enum):
+    POLICY = "policy"
+    TELEOP = "teleop"
+
+
+class GateState(Enum):
+    """What the gate's words mean for the policy."""
+
+    OPEN = auto()
+    DISARMED = auto()
+    WAITING = auto()  # to hear every stop, or for teleop to end
+    STOPPED = auto()  # while the lidar or the commands are unusable
+    FAULT = auto()
+    ABSENT = auto()
+
+
+class GateStatus(NamedTuple):
+    state: GateState
+    text: str
+
+    @classmethod
+    def of(cls, text: str) -> "GateStatus":
+        """From the words on the topic `gate_state`."""
+        if text in OPEN:
+            return cls(GateState.OPEN, text)
+        by_first_word = {"disarmed": GateState.DISARMED, "stopped": GateState.STOPPED, "fault": GateState.FAULT}
+        return cls(by_first_word.get(text.partition(" ")[0].rstrip(":"), GateState.WAITING), text)
+
+
+NO_GATE = GateStatus(GateState.ABSENT, "no gate is running")
+
+
+class Asked(NamedTuple):
+    source: Source
+    command: Command
+    at: float
+
+
 class Gate:
     """Tell it what happens, and after each event send the base what `output` returns."""
 
     def __init__(self, config: Config, timeout: float, armed: bool) -> None:
-        self._robot, self._safety, self._to_base = config.robot, config.safety, to_base(config.robot)
-        self._timeout, self.armed = timeout or math.inf, armed
+        """A `timeout` of 0 is for a world that stands still between commands."""
+        self._robot, self._safety = config.robot, config.safety
+        self._to_base = to_base(config.robot)
+        self._timeout = timeout or math.inf
+        self.armed = armed
+        self.state = "idle" if armed else "disarmed"
         self.faults: dict[str, str] = {}  # each disarms, and bars arming while it lasts
         self.waiting_for = ""  # it holds the robot still, but does not disarm
         self.bumped = False
         self.blind_sector: BlindSector | None = None  # in the way forward
         self._disarmed_by = ""
-        self._wanted, self._source, self._asked_at, self._new = STOP, "", -math.inf, False
-        self._scanned_at, self._scan_fault = -math.inf, "no scan yet"
-        self._top_speed = {"policy": math.inf, "teleop": math.inf}
+
+        self._asked: Asked | None = None
+        self._is_new = False  # whether that has yet to be answered
+        self._scanned_at = -math.inf
+        self._scan_fault = "no scan yet"
+        self._top_speed = dict.fromkeys(Source, math.inf)
         self._sent: Command | None = None  # what the base is following
         self._teleop_until = self._zeros_until = -math.inf
-        self.state = "idle" if armed else "disarmed"
 
-    def ask(self, source: str, command: Command, now: float) -> None:
-        """From `policy` or `teleop`."""
-        if source == "teleop":
+    def ask(self, source: Source, command: tuple[float, float], now: float) -> None:
+        if source is Source.TELEOP:
             self._teleop_until = now + TELEOP_HOLDS
-        if source == "teleop" or now >= self._teleop_until:
-            self._wanted, self._source, self._asked_at, self._new = command, source, now, True
+        if source is Source.TELEOP or now >= self._teleop_until:
+            self._asked = Asked(source, Command(*command), now)
+            self._is_new = True
 
     def see(self, points: Floats, unmapped: Floats, now: float) -> None:
         """A usable scan. The policy may pass mapped walls closely; a person at the keys is kept off everything."""
-        self._scanned_at, self._scan_fault = now, "the scan is stale"
-        self._top_speed = {"policy": self._approach(unmapped), "teleop": self._approach(points)}
+        self._scanned_at = now
+        self._scan_fault = "the scan is stale"
+        self._top_speed = {Source.POLICY: self._approach(unmapped), Source.TELEOP: self._approach(points)}
 
     def go_blind(self) -> None:
-        self._scanned_at, self._scan_fault = -math.inf, "the scan is blind"
+        self._scanned_at = -math.inf
+        self._scan_fault = "the scan is blind"
 
     def set_fault(self, kind: str, text: str) -> None:
         """An empty text clears it. The gate stays disarmed."""
         self.faults.pop(kind, None)
-        if text:
-            self.faults[kind], self._disarmed_by, self.armed = text, text if self.armed else self._disarmed_by, False
+        if not text:
+            return
+        self.faults[kind] = text
+        if self.armed:
+            self._disarmed_by = text
+        self.armed = False
 
     def arm(self, armed: bool) -> None:
         if armed and self.faults:
             raise UserError(self._fault())
-        self.armed, self._disarmed_by = armed, ""
+        self.armed = armed
+        self._disarmed_by = ""
 
     def output(self, now: float) -> Command | None:
         """In the base's own units. None means send nothing."""
-        new, self._new = self._new, False
-        if not (refusal := self._refusal(now)):
-            command = self._limited()
-            # An obstacle need not wait for the next command, except in lockstep, where each one is a step.
-            if new or (self._sent and command[0] < self._sent[0] and self._timeout < math.inf):
-                self._sent, self._zeros_until = command, -math.inf
-                speed, turn = (self._to_base @ command).tolist()
-                return speed, turn
+        command = self.true_output(now)
+        return None if command is None else Command(*(self._to_base @ command).tolist())
+
+    def true_output(self, now: float) -> Command | None:
+        """The same, as the motion that the base should truly make."""
+        is_new, self._is_new = self._is_new, False
+        if refusal := self._refusal(now):
+            return self._stop(refusal, now)
+        assert self._asked, "with no command there is a refusal"
+        command = self._limited(self._asked)
+        # An obstacle need not wait for the next command, except in lockstep, where each one is a step.
+        must_slow = self._sent is not None and command.speed < self._sent.speed and self._timeout < math.inf
+        if not (is_new or must_slow):
             return None
-        self.state, self._source = refusal, ""  # a command from before a stop never resumes
+        self._sent = command
+        self._zeros_until = -math.inf
+        return command
+
+    def _stop(self, refusal: str, now: float) -> Command | None:
+        self.state = refusal
+        self._asked = None  # a command from before a stop never resumes
         if self._sent is not None:
-            self._sent, self._zeros_until = None, now + ZEROS_FOR
+            self._sent = None
+            self._zeros_until = now + ZEROS_FOR
         return STOP if now < self._zeros_until else None
 
     def _fault(self) -> str:
@@ -88,6 +159,7 @@ class Gate:
         return f"the lidar is blind {self.blind_sector.sector}; {remedy}"
 
     def _refusal(self, now: float) -> str:
+        """The state in which no command passes, or nothing."""
         if self.faults:
             return f"fault: {self._fault()}"
         if not self.armed:
@@ -96,26 +168,31 @@ class Gate:
             return f"waiting: {self.waiting_for}"
         if now - self._scanned_at > self._timeout:
             return f"stopped: {self._scan_fault}"
-        commanded = bool(self._source) and now - self._asked_at <= self._timeout
-        if self.blind_sector and self.blind_sector.certain and not (commanded and self._source == "teleop"):
+        asked = self._asked if self._asked and now - self._asked.at <= self._timeout else None
+        is_teleop = asked is not None and asked.source is Source.TELEOP
+        if self.blind_sector and self.blind_sector.certain and not is_teleop:
             return f"stopped: {self._blindness()}"
-        if not commanded:
+        if asked is None:
             return "idle" if now >= self._teleop_until else "passing teleop"
-        return "" if all(map(math.isfinite, self._wanted)) else f"stopped: a command from {self._source} was not finite"
+        if not all(map(math.isfinite, asked.command)):
+            return f"stopped: a command from {asked.source.value} was not finite"
+        return ""
 
-    def _limited(self) -> Command:
-        turn = min(max(self._wanted[1], -self._robot.max_turn), self._robot.max_turn)
-        speed = min(max(self._wanted[0], 0.0), float(speed_limit(self._robot, np.array(turn))))
+    def _limited(self, asked: Asked) -> Command:
+        turn = min(max(asked.command.turn, -self._robot.max_turn), self._robot.max_turn)
+        speed = min(max(asked.command.speed, 0.0), float(speed_limit(self._robot, np.array(turn))))
         if self.blind_sector:
-            self.state = TURNING_ONLY if self._source == "policy" else f"teleop may only turn: {self._blindness()}"
-            return 0.0, turn
-        safe = min(self._top_speed[self._source], CREEP if self.bumped else math.inf)
-        self.state = f"{'slowing' if safe < speed else 'passing'} {self._source}"
-        return min(speed, safe), turn
+            is_policy = asked.source is Source.POLICY
+            self.state = TURNING_ONLY if is_policy else f"teleop may only turn: {self._blindness()}"
+            return Command(0.0, turn)
+        safe = min(self._top_speed[asked.source], CREEP if self.bumped else math.inf)
+        self.state = f"{'slowing' if safe < speed else 'passing'} {asked.source.value}"
+        return Command(min(speed, safe), turn)
 
     def _approach(self, points: Floats) -> float:
         """The top speed toward what lies in the body's lane. A round body can always turn on the spot."""
         radius, safety = self._robot.radius, self._safety
-        ahead, aside = points[(points[:, 0] > 0) & (np.abs(points[:, 1]) < radius + safety.keep_off / 2)].T
+        in_lane = (points[:, 0] > 0) & (np.abs(points[:, 1]) < radius + safety.keep_off / 2)
+        ahead, aside = points[in_lane].T
         gap = (ahead - np.sqrt(np.maximum(radius**2 - aside**2, 0))).min(initial=math.inf)
         return max(float(gap) - safety.keep_off, 0.0) / (safety.headway + self._robot.delay)

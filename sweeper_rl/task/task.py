@@ -30,8 +30,8 @@ class Task:
         self.asked = np.zeros((robots, 2))  # the latest commands, which a slow base has yet to follow
         self._lead, self._views = lead(config.robot), np.zeros((robots, 1), FRAME)
         self._settings = as_record(as_driven(config.robot)), as_record(config.task), as_record(config.policy)
-        self._shut: list[Ints] = []  # tiles, kept for `refloor`
-        self._abandoned: list[int] = []
+        self.links_revision = 0  # counts the changes to `grids.links`
+        self._abandoned: list[int] = []  # tiles, kept for `recount`
         self._with_map = config.policy.observation == "map"
         self._scratch = np.zeros((min(robots, 4 * core_count()), 3, self.grids.left.shape[1]), np.int32)
 
@@ -72,41 +72,52 @@ class Task:
         rows, columns, first = int(header["rows"]), int(header["columns"]), int(header["first"])
         return self.grids.links[first : first + rows * columns].reshape(rows, columns)
 
-    def shut(self, slot: int, tiles: Ints) -> None:
-        """Route no robot on this site through these tiles again."""
-        links = self.links(slot)
-        self._shut.append(tiles.copy())
-        for link, (dx, dy) in enumerate(NEIGHBOURS):
-            links.ravel()[tiles - dx - dy * links.shape[1]] &= 255 - (1 << link)
+    def reroute(self, slot: int) -> None:
+        """Search for a new route at the next update."""
         self.routes["replan_at"][slot] = 0
 
     def abandon(self, slot: int, tile: int) -> None:
         """Route this robot to the work around a tile no more. That floor still counts as unswept."""
         self._abandoned.append(tile)
         self._drop_work(slot, tile)
-        self.routes["replan_at"][slot] = 0
+        self.reroute(slot)
 
     def _drop_work(self, slot: int, tile: int) -> None:
         work = self.tiles(self.grids.work, slot)
         row, column = divmod(tile, work.shape[1])
         work[row - 1 : row + 2, column - 1 : column + 2] = -1
 
-    def refloor(self, floor: Floor, untouched: Array) -> None:
-        """For a task of one robot: count afresh, on a floor of the same tiles, given the bits that are not swept."""
-        grids = self.grids
-        if floor is not self.sites[0].floor:
-            self.sites = [replace(self.sites[0], floor=floor)]
-            grids.floor_bits[:], grids.cells[:] = floor.bits.ravel(), floor.cells.ravel()
-            grids.links[:], grids.anchor[:] = floor.links.ravel(), floor.anchor.ravel()
-            grids.nodes[:] = floor.nodes.reshape(-1, 2)
-            self.routes["replan_at"] = 0
-            shut, self._shut = self._shut, []
-            for tiles in shut:
-                self.shut(0, tiles)
-        grids.bits[0] = (floor.bits & untouched).ravel()
-        grids.left[0] = grids.around[0] = grids.work[0] = 0
+    def share_floor(self, other: "Task") -> None:
+        """Read the floor and its links from a task on the same sites, and so follow every change to them."""
+        shared = {name: getattr(other.grids, name) for name in ("floor_bits", "cells", "links", "anchor", "nodes")}
+        self.grids = self.grids._replace(**shared)
+
+    # The next three are for a task of one robot on one site.
+
+    def use_floor(self, floor: Floor) -> None:
+        """It must have the same tiles as the old one. Call `close_tiles` and `recount` next."""
+        self.sites = [replace(self.sites[0], floor=floor)]
+        self.grids.floor_bits[:] = floor.bits.ravel()
+        self.grids.cells[:] = floor.cells.ravel()
+        self.grids.anchor[:] = floor.anchor.ravel()
+        self.grids.nodes[:] = floor.nodes.reshape(-1, 2)
+
+    def close_tiles(self, tiles: Ints) -> None:
+        """Route the robot through all of the floor but these. It may still drive out of one."""
+        links, columns = self.grids.links, self.sites[0].floor.bits.shape[1]
+        links[:] = self.sites[0].floor.links.ravel()
+        for link, (dx, dy) in enumerate(NEIGHBOURS):
+            links[tiles - dx - dy * columns] &= 255 - (1 << link)
+        self.links_revision += 1
+        self.reroute(0)
+
+    def recount(self, untouched: Array) -> None:
+        """Count the floor afresh, given the tiles' bits that the roller has not passed."""
+        floor = self.sites[0].floor
+        self.grids.bits[0] = (floor.bits & untouched).ravel()
+        self.grids.left[0] = self.grids.around[0] = self.grids.work[0] = 0
         self.jobs["floor"] = self.jobs["swept"] = floor.cells.sum()
-        _recount(self.jobs[0], grids, 0)
+        _recount(self.jobs[0], self.grids, 0)  # which takes the unswept cells off again
         for tile in self._abandoned:
             self._drop_work(0, tile)
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from sweeper_rl.config.schema import Robot
 from sweeper_rl.maps.floor import CELL, fine_grid, measure_clearance, survey
+from sweeper_rl.maps.layers import LayeredMap
 from sweeper_rl.maps.measured_walls import MeasuredWalls
 from sweeper_rl.maps.reach import FloorSurveyor
 from sweeper_rl.maps.scene import Scene
@@ -25,10 +26,10 @@ def two_rooms(door):
 
 
 def measured(mapped, true, poses):
-    walls = MeasuredWalls(mapped)
+    layers = LayeredMap(mapped)
     for seed, pose in enumerate(poses):
-        walls.see(pose, scan_of(true, pose, noise=0.01, seed=seed))
-    return walls
+        layers.walls.see(pose, scan_of(true, pose, noise=0.01, seed=seed))
+    return layers
 
 
 def clearance_at(clearance, origin, places):
@@ -37,7 +38,7 @@ def clearance_at(clearance, origin, places):
 
 
 def test_a_map_that_is_right_is_left_alone():
-    walls = measured(ROOM, ROOM, TOUR)
+    walls = measured(ROOM, ROOM, TOUR).walls
     assert walls.revision == 0 and np.array_equal(walls.free, fine_grid(ROOM)[0])
 
 
@@ -45,7 +46,7 @@ def test_a_map_that_is_right_is_left_alone():
 @given(st.integers(0, 1000))
 def test_the_gap_to_shifted_walls_is_measured_and_can_be_restored(seed):
     true = shift_walls(ROOM, 0.03, seed)
-    walls, truth = measured(ROOM, true, TOUR), measure_clearance(true)
+    walls, truth = measured(ROOM, true, TOUR).walls, measure_clearance(true)
     places = np.random.default_rng(seed).uniform((0.1, 0.1), (2.9, 2.4), (3000, 2))
     real = clearance_at(*truth, places)
     beside_a_wall = (real > 0.15) & (real < 0.25)
@@ -62,8 +63,8 @@ def test_the_gap_to_shifted_walls_is_measured_and_can_be_restored(seed):
 @pytest.mark.parametrize(("on_map", "really"), [(0.35, 0.4), (0.4, 0.35)], ids=["opens", "closes"])
 def test_a_doorway_a_few_centimetres_off_decides_a_whole_room(on_map, really):
     mapped, true, robot = two_rooms(on_map), two_rooms(really), Robot()
-    walls = measured(mapped, true, [(x, 1.0, 0.0) for x in np.linspace(1.2, 1.85, 30)])
-    surveyor = FloorSurveyor(walls, robot, before := survey(mapped, robot, (1, 1)))
+    layers = measured(mapped, true, [(x, 1.0, 0.0) for x in np.linspace(1.2, 1.85, 30)])
+    surveyor = FloorSurveyor(layers, robot, before := survey(mapped, robot, (1, 1)))
     surveyor.drove((1.2, 1.0), (1.7, 1.0))
     assert surveyor.revise() and not surveyor.revise()
     assert surveyor.floor.area == pytest.approx(survey(true, robot, (1, 1)).area, rel=0.01)
@@ -72,8 +73,8 @@ def test_a_doorway_a_few_centimetres_off_decides_a_whole_room(on_map, really):
 
 def test_the_way_that_the_robot_came_stays_open():
     mapped, robot = two_rooms(0.4), Robot()
-    walls = measured(mapped, two_rooms(0.35), [(x, 1.0, 0.0) for x in np.linspace(1.2, 1.85, 30)])
-    surveyor = FloorSurveyor(walls, robot, before := survey(mapped, robot, (1, 1)))
+    layers = measured(mapped, two_rooms(0.35), [(x, 1.0, 0.0) for x in np.linspace(1.2, 1.85, 30)])
+    surveyor = FloorSurveyor(layers, robot, before := survey(mapped, robot, (1, 1)))
     surveyor.drove((1.2, 1.0), (2.8, 1.0))
     assert surveyor.revise() and surveyor.floor.area == pytest.approx(before.area, rel=0.03)
 

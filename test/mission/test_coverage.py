@@ -27,12 +27,13 @@ def test_a_follower_takes_the_owners_word_and_keeps_only_its_own_later_steps():
         astray = frames.copy()
         astray["y"] += 0.1
         follower.update(astray, None)
-    word, until = owner.untouched.copy(), frames["t"][0, -1]
+    report = owner.report()._replace(untouched=owner.untouched.copy())
     for frames in steps(env, 3):
         owner.update(frames, None)
         follower.update(frames, None)
     assert not np.array_equal(follower.task.grids.bits, owner.task.grids.bits)
-    follower.follow(owner.floor, word, until)
+    follower.follow(report)
+    assert follower.tally == report.tally
     for name in ("bits", "left", "around", "work"):
         assert np.array_equal(getattr(follower.task.grids, name), getattr(env.task.grids, name))
     assert follower.task.jobs["swept"] == owner.task.jobs["swept"] == env.jobs["swept"] > 0
@@ -43,10 +44,10 @@ def test_saved_coverage_comes_back_whole(tmp_path):
     before, after = job(env), job(env)
     for frames in steps(env, 10):
         before.update(frames, None)
-    before.walls.offsets[4:8] = 0.02
-    saved = SavedCoverage(before.untouched, before.walls.offsets, False, datetime(2026, 1, 2, tzinfo=timezone.utc))
+    before.map.walls.offsets[4:8] = 0.02
+    saved = SavedCoverage(before.untouched, before.map.walls.offsets, False, datetime(2026, 1, 2, tzinfo=timezone.utc))
     save_coverage(tmp_path / "c", before.floor, saved)
     loaded = load_coverage(tmp_path / "c", after.floor)
     after.restore(loaded.untouched, loaded.offsets)
     assert after.task.jobs["swept"] == before.task.jobs["swept"] > 0
-    assert after.walls.revision == 1 and loaded[2:] == saved[2:]
+    assert after.map.walls.revision == 1 and loaded[2:] == saved[2:]

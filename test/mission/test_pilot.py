@@ -1,104 +1,113 @@
+"""Whole jobs, with recovery."""
+
 import numpy as np
 import pytest
-from helpers import QUIET, box_scene, config_with, started
+from helpers import QUIET, box_scene, config_with, run_job
 
 from sweeper_rl.config.load import load_config
 from sweeper_rl.drivers.catalogue import fitted, load_driver
 from sweeper_rl.drivers.policy_file import Network
-from sweeper_rl.env.episodes import home_site
-from sweeper_rl.mission.pilot import Pilot
-from sweeper_rl.task.task import Task
+from sweeper_rl.drivers.simple import NetworkDriver
+from sweeper_rl.mission import findings
+from sweeper_rl.mission.trail import Place, Trail
+from sweeper_rl.task.observation import observation_size
 
 WALL = [(2.5, 0, 2.55, 1), (2.5, 1.6, 2.55, 2.5)]
 TWO_ROOMS = box_scene(4, 2.5, WALL)
 
 
-def run(env, driver):
-    pilot = Pilot(env.task, driver)
-    while not pilot.ending():
-        env.drive(pilot.command(env.world.frames))
-    return pilot
-
-
-def always(env, action):
-    layer = np.zeros((2, env.observations.shape[1]), np.float32), np.array(action, np.float32)
-    return Network(env.config.policy, env.config.robot, "relu", [layer], None)
+def always(action):
+    config = config_with()
+    layer = np.zeros((2, observation_size(config.policy)), np.float32), np.array(action, np.float32)
+    return NetworkDriver(Network(config.policy, config.robot, "relu", [layer], None))
 
 
 @pytest.mark.parametrize("name", ["planner", "pretrained", "guided"])
 def test_it_cleans_two_rooms_in_pybullet(name):
-    env = started("bullet", {}, TWO_ROOMS, (1, 1, 0), litter=[(3.9, 0.3), (0.1, 2.3)])
-    pilot, job = run(env, load_driver(name)), env.jobs[0]
-    assert pilot.ending() == "finished" and job["removed"] == 2
+    run, _ = run_job(load_driver(name), "bullet", {}, TWO_ROOMS, (1, 1, 0), litter=[(3.9, 0.3), (0.1, 2.3)])
+    job = run.env.jobs[0]
+    assert run.ending == "finished" and job["removed"] == 2
     assert job["steps"] < 1800 and job["contacts"] < 15
-    assert pilot.assisted_steps / job["steps"] < 0.15 or name == "planner"
+    assert run.pilot.assisted_steps / job["steps"] < 0.15 or name == "planner"
 
 
 def test_the_shipped_network_keeps_its_arcs_on_a_slow_base_that_turns_fast():
-    config, network = load_config(robot="turtlebot4"), load_driver("pretrained")
-    assert fitted(config, "planner") == config and fitted(load_config(), network).robot == network.robot
-    jobs = []
-    for robot in (fitted(config, network).robot, config.robot):
-        env = started("twin", {f"robot.{name}": x for name, x in robot}, box_scene(3, 3), (1, 1, 0))
-        run(env, network)
-        jobs.append(env.jobs[0])
-    assert jobs[0]["finished"] and jobs[0]["steps"] < 0.7 * jobs[1]["steps"]
-
-
-def test_looking_ahead_leaves_the_real_job_as_it_was():
-    env = started(litter=[(2, 2)])
-    before = {name: array.tobytes() for name, array in env.task.arrays().items()}
-    assert Pilot(env.task, load_driver("guided")).command(env.world.frames).any()
-    assert {name: array.tobytes() for name, array in env.task.arrays().items()} == before
+    config, driver = load_config(robot="turtlebot4"), load_driver("pretrained")
+    assert fitted(config, None) == config and fitted(load_config(), driver.network).robot == driver.network.robot
+    gentle, sharp = (
+        run_job(driver, "twin", {f"robot.{name}": x for name, x in robot}, box_scene(3, 3), (1, 1, 0))[0]
+        for robot in (fitted(config, driver.network).robot, config.robot)
+    )
+    assert gentle.ending == "finished" and gentle.job.steps < 0.7 * sharp.job.steps
 
 
 @pytest.mark.parametrize("action", [(-1, 0), (-1, 1), (1, 0), (0.3, 1)], ids=["stands", "spins", "pushes", "circles"])
 def test_recovery_frees_a_useless_network_and_owns_up(action):
-    env = started(changes={"task.coverage_goal": 0.3}, scene=box_scene(2.5, 2.5), start=(1.2, 0.8, 0))
-    pilot = run(env, always(env, action))
-    assert pilot.ending() == "finished" and pilot.assisted_steps > 0
+    run, _ = run_job(always(action), "twin", {"task.coverage_goal": 0.3}, box_scene(2.5, 2.5), (1.2, 0.8, 0))
+    assert run.ending == "finished" and run.pilot.assisted_steps > 0
 
 
-def test_it_retreats_from_a_gap_that_is_too_tight():
+def test_it_backs_out_of_a_gap_that_is_too_tight():
     slot = box_scene(3, 2.5, [(2, 0, 3, 1), (2, 1.35, 3, 2.5)])  # a centimetre wider than the body
     changes = QUIET | {"task.coverage_goal": 0.3, "policy.brake": False}
-    env = started(changes=changes, scene=slot, start=(1.2, 1.175, 0))
-    pilot, xs = Pilot(env.task, always(env, (1, 0))), []
-    while not pilot.ending():
-        env.drive(pilot.command(env.world.frames))
-        xs.append(env.world.truth[0, -1, 0])
-    assert max(xs) > 2.7 and xs[-1] < 2 and pilot.ending() == "finished"
+    run, path = run_job(always((1, 0)), "twin", changes, slot, (1.2, 1.175, 0))
+    assert path[:, 0].max() > 2.7 and path[-1, 0] < 2 and run.ending == "finished"
+
+
+def test_a_robot_that_has_closed_every_exit_leaves_the_way_it_came():
+    def trap_in_the_far_room(run):
+        if run.frames["x"][0, -1] > 3.2 and not trapped:
+            nodes = run.coverage.floor.nodes.reshape(-1, 2)
+            run.coverage.map.close_way(np.flatnonzero(np.abs(nodes[:, 0] - 2.52) < 0.1))
+            run.coverage.task.grids.work[0, nodes[:, 0] > 2.4] = -1
+            trapped.append(run.coverage.tally.share)
+
+    trapped = []
+    run, path = run_job(always((1, 0)), "twin", QUIET, TWO_ROOMS, (1, 1.3, 0), each=trap_in_the_far_room)
+    assert trapped[0] < 0.15 and run.coverage.tally.share > 0.6 and path[-1, 0] < 2.5
+
+
+def test_the_trail_cuts_its_loops_out():
+    trail = Trail()
+    for x, y in [(0, 0), (0.1, 0), (0.2, 0), (0.2, 0.1), (0.11, 0.1), (0.1, 0.01), (0.1, -0.1)]:
+        trail.extend(Place(x, y))
+    assert list(trail.crumbs) == [(0, 0), (0.1, 0), (0.1, -0.1)] and trail.last(0.05) == [(0.1, 0), (0.1, -0.1)]
+
+
+def test_a_bump_puts_a_wall_on_the_bodys_rim():
+    run, _ = run_job(load_driver("random"), "twin", QUIET | {"task.max_steps": 1}, start=(3.815, 2, 0))
+    frame = run.frames[0, -1]
+    assert run.coverage.map.clearance_at(frame["x"], frame["y"]) > 0.175
+    findings.mark_bump(run.coverage, frame)
+    assert run.coverage.map.clearance_at(frame["x"], frame["y"]) == pytest.approx(0.17, abs=0.007)
 
 
 def test_without_recovery_a_run_still_ends():
-    env = started(changes={"recovery.enabled": False, "task.max_steps": 200})
-    pilot = run(env, always(env, (-1, 1)))
-    assert (pilot.ending(), pilot.assisted_steps, env.jobs["steps"][0]) == ("out of time", 0, 200)
+    run, _ = run_job(always((-1, 1)), "twin", {"recovery.enabled": False, "task.max_steps": 200})
+    assert (run.ending, run.pilot.assisted_steps, run.env.jobs["steps"][0]) == ("out of time", 0, 200)
 
 
 @pytest.mark.parametrize("name", ["planner", "pretrained", "guided"])
 def test_a_door_that_is_shut_ends_the_run_with_the_area_left(name):
-    env = started(changes={}, scene=box_scene(4, 2.5, [(2.5, 0, 2.55, 2.5)]), start=(1, 1, 0))
-    config = config_with({"task.max_steps": 6000})
-    env.task = Task(config, [home_site(config, TWO_ROOMS, as_room=True)], 1)  # the map still shows it open
-    env.task.reset(0, 0, env.world.frames[0, -1])
-    pilot = run(env, load_driver(name))
-    assert pilot.ending() == "nothing reachable left"
-    assert 3.3 < pilot.area_left < 4  # the far room has 3.4
+    shut = box_scene(4, 2.5, [(2.5, 0, 2.55, 2.5)])
+    run, _ = run_job(load_driver(name), "twin", {"task.max_steps": 6000}, TWO_ROOMS, (1, 1, 0), true_scene=shut)
+    assert run.ending == "nothing reachable left"
+    assert 3.3 < run.coverage.tally.area_left < 4  # the far room has 3.4
+
+
+@pytest.mark.parametrize("name", ["planner", "guided"])
+def test_a_zone_is_neither_entered_nor_counted(name):
+    def set_zone(run):
+        if not run.coverage.map.zones_revision:
+            run.coverage.map.set_zone("rug", np.array([(2, 0), (3, 0), (3, 2.5), (2, 2.5)]))
+
+    run, path = run_job(load_driver(name), "twin", QUIET, box_scene(3, 2.5), (0.5, 0.5, 1.5), each=set_zone)
+    assert run.ending == "finished" and 1.7 < path[:, 0].max() < 2 - 0.16
+    assert run.coverage.floor.area == pytest.approx(4.6, abs=0.15)
 
 
 @pytest.mark.parametrize("delay", [0.0, 0.3])
 def test_a_short_slow_lidar_and_a_late_base_still_clean_with_care(delay):
     changes = {"robot.lidar_range": 3.5, "robot.lidar_rate": 5, "robot.delay": delay}
-    env = started("bullet", changes, box_scene(3, 2.5, [(1.5, 1, 1.8, 1.4)]), (1, 1, 0))
-    assert run(env, load_driver("pretrained")).ending() == "finished" and env.jobs["contacts"][0] < 30
-
-
-@pytest.mark.parametrize("world", ["twin", "bullet"])
-@pytest.mark.parametrize("brake", [True, False])
-def test_the_brake_stops_short_of_a_wall(world, brake):
-    env = started(world, {"policy.brake": brake}, start=(2.5, 2, 0.3))
-    for _ in range(15):
-        env.step(np.array([[1.0, 0.0]]))
-    assert (env.jobs["contacts"][0] == 0) == brake
-    assert env.world.truth[0, -1, 0] > 4 - 0.17 - 0.03
+    run, _ = run_job(load_driver("pretrained"), "bullet", changes, box_scene(3, 2.5, [(1.5, 1, 1.8, 1.4)]), (1, 1, 0))
+    assert run.ending == "finished" and run.env.jobs["contacts"][0] < 30

@@ -14,6 +14,7 @@ from helpers import TINY, box_scene, config_with, drive, started, sweeper
 
 import sweeper_rl
 from sweeper_rl.config.load import save_config
+from sweeper_rl.drivers.simple import NetworkDriver
 from sweeper_rl.evaluate.evaluation import Evaluation, evaluate
 from sweeper_rl.learn.training import Training
 from sweeper_rl.maps.mapfile import save_map
@@ -32,7 +33,7 @@ training.change({"reward.collision": -0.75})
 training.iterate()
 training.close()
 policy = sweeper_rl.load_policy(folder.policy)
-evaluate(Evaluation(config, policy, folder.evaluation, "twin"), 1)
+evaluate(Evaluation(config, NetworkDriver(policy), folder.evaluation, "twin"), 1)
 next(folder.path.glob("events.*")).unlink()  # TensorBoard's own format
 
 (out / "log.csv").write_text(csv_text())

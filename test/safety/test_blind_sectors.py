@@ -11,7 +11,7 @@ from sweeper_rl.core.geometry import advance
 from sweeper_rl.core.scan import Mount, read_scan
 from sweeper_rl.estimate.walls import Walls
 from sweeper_rl.safety.blind_sectors import Lookout, View
-from sweeper_rl.safety.gate import OPEN, TURNING_ONLY, Gate
+from sweeper_rl.safety.gate import OPEN, TURNING_ONLY, Gate, Source
 
 CONFIG = config_with()
 ROOM, CORRIDOR, HALL = box_scene(4, 4), box_scene(14, 2), box_scene(14, 14)
@@ -59,7 +59,7 @@ class Robot:
             view = View.of(scan, self.mount, points, CONFIG.robot)
             self.gate.blind_sector = self.lookout.look(view, self.pose, self.walls, self.pose)
             self.gate.see(points, points[:0], self.now)
-            self.gate.ask(source, (speed, turn), self.now)
+            self.gate.ask(Source(source), (speed, turn), self.now)
             sent = self.gate.output(self.now) or (0.0, 0.0)
             self.pose = advance(self.pose, sent[0] / 10, sent[1] / 10)
             travelled += sent[0] / 10

@@ -6,7 +6,7 @@ from helpers import config_with
 
 from sweeper_rl.core.drive import to_true
 from sweeper_rl.errors import UserError
-from sweeper_rl.safety.gate import STOP, Gate
+from sweeper_rl.safety.gate import STOP, Gate, Source
 
 CLEAR = np.zeros((0, 2))
 
@@ -18,7 +18,7 @@ def gate_with(armed=True, **robot):
 
 def passed(gate, command, now, source="policy", points=CLEAR, unmapped=CLEAR):
     gate.see(np.array(points, float), np.array(unmapped, float), now)
-    gate.ask(source, command, now)
+    gate.ask(Source(source), command, now)
     return gate.output(now)
 
 
@@ -41,7 +41,7 @@ def test_silence_brings_zeros_within_half_a_second_and_then_quiet(silent):
     gate, sent = gate_with(), []
     passed(gate, (0.2, 0), 0)
     for now in (0.2, 0.45, 0.6, 2):
-        gate.ask("policy", (0.2, 0), now) if silent == "scan" else gate.see(CLEAR, CLEAR, now)
+        gate.ask(Source.POLICY, (0.2, 0), now) if silent == "scan" else gate.see(CLEAR, CLEAR, now)
         sent.append(gate.output(now))
     assert sent[0] != STOP and sent[1:] == [STOP, STOP, None]
 

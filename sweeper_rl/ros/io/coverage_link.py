@@ -5,8 +5,6 @@ Both topics are latched, and hold named arrays as compressed safetensors. The fl
 
 import zlib
 from collections.abc import Mapping
-from dataclasses import asdict
-from typing import NamedTuple
 
 import numpy as np
 import safetensors.numpy
@@ -15,53 +13,54 @@ from std_msgs.msg import UInt8MultiArray
 
 from sweeper_rl.core.types import Array
 from sweeper_rl.maps.floor import Floor
-from sweeper_rl.mission.coverage import Coverage
+from sweeper_rl.mission.coverage import Report, Tally
 from sweeper_rl.ros.io.messages import LATCHED
-
-FLOOR_TOPIC, CELLS_TOPIC = "coverage_floor", "coverage_cells"
-
-
-class Swept(NamedTuple):
-    untouched: Array
-    until: float  # the stamp of the last step that it holds
-    job: float  # when the monitor began it
 
 
 class CoverageSender:
     def __init__(self, node: Node) -> None:
-        self._floors = node.create_publisher(UInt8MultiArray, FLOOR_TOPIC, LATCHED)
-        self._cells = node.create_publisher(UInt8MultiArray, CELLS_TOPIC, LATCHED)
+        self._floors = node.create_publisher(UInt8MultiArray, "coverage_floor", LATCHED)
+        self._cells = node.create_publisher(UInt8MultiArray, "coverage_cells", LATCHED)
         self._sent_floor: Floor | None = None
 
-    def send(self, coverage: Coverage, until: float, job: float) -> None:
-        if coverage.floor is not self._sent_floor:
-            self._sent_floor = coverage.floor
-            self._floors.publish(_packed(asdict(coverage.floor)))
-        self._cells.publish(_packed(Swept(coverage.untouched, until, job)._asdict()))
+    def send(self, report: Report, job: float) -> None:
+        """`job` is when it began."""
+        if report.floor is not self._sent_floor:
+            self._sent_floor = report.floor
+            self._floors.publish(_packed(vars(report.floor)))
+        cells = {"job": job, "until": report.until, "untouched": report.untouched}
+        self._cells.publish(_packed(cells | report.tally._asdict()))
 
 
 class CoverageReceiver:
     def __init__(self, node: Node) -> None:
-        self.floor: Floor | None = None
-        self.swept: Swept | None = None
-        node.create_subscription(UInt8MultiArray, FLOOR_TOPIC, self._on_floor, LATCHED)
-        node.create_subscription(UInt8MultiArray, CELLS_TOPIC, self._on_cells, LATCHED)
+        self.report: Report | None = None
+        self.job = 0.0  # when the report's job began
+        self._node = node
+        self._floor: Floor | None = None
+        self._cells: dict[str, Array] = {}
+        node.create_subscription(UInt8MultiArray, "coverage_floor", self._on_floor, LATCHED)
+        self._topic = node.create_subscription(UInt8MultiArray, "coverage_cells", self._on_cells, LATCHED).topic_name
+
+    @property
+    def has_sender(self) -> bool:
+        return bool(self._node.count_publishers(self._topic))
 
     def _on_floor(self, message: UInt8MultiArray) -> None:
         arrays = _unpacked(message)
         x, y = arrays.pop("origin").tolist()
-        self.floor = Floor((x, y), **arrays)
+        self._floor = Floor((x, y), **arrays)
+        self._join()
 
     def _on_cells(self, message: UInt8MultiArray) -> None:
-        arrays = _unpacked(message)
-        self.swept = Swept(arrays["untouched"], arrays["until"].item(), arrays["job"].item())
+        self._cells = _unpacked(message)
+        self._join()
 
-    def is_of(self, own: Floor) -> bool:
-        """Whether both have come, and have the tiles of this floor's map."""
-        if not (self.floor and self.swept):
-            return False
-        same_shape = own.bits.shape == self.floor.bits.shape == self.swept.untouched.shape
-        return same_shape and bool(np.allclose(own.origin, self.floor.origin, atol=1e-3))
+    def _join(self) -> None:
+        if self._floor and self._cells:
+            tally = Tally(**{name: self._cells[name].item() for name in Tally._fields})
+            self.report = Report(self._cells["until"].item(), self._floor, self._cells["untouched"], tally)
+            self.job = self._cells["job"].item()
 
 
 def _packed(values: Mapping[str, object]) -> UInt8MultiArray:

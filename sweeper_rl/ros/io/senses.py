@@ -56,7 +56,7 @@ class Senses:
     def scan_age(self) -> float:
         """Infinite if there is none, or it is blind."""
         scan = self.locator.scan
-        return float(self._frame["t"] - scan.t) if scan and not scan.blind else math.inf
+        return float(self._last.t - scan.t) if scan and not scan.blind else math.inf
 
     def _on_bumper(self, _name: str, pressed: bool) -> None:
         self._bumped |= pressed

@@ -60,4 +60,4 @@ class Teleop:
 
     def _hear(self, message: Any) -> None:
         self._active_at = time.monotonic()
-        self._on_command(read_twist(message))
+        self._on_command(Command(*read_twist(message)))

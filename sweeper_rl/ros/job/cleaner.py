@@ -1,129 +1,134 @@
-"""The policy node's driving half: a pilot on a live job, and the reasons to stand still."""
+"""The policy node's driving half: it turns topics into a job's readings, and the job's answers into topics."""
 
+import math
+import time
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from geometry_msgs.msg import Twist
 from std_msgs.msg import String
 
 from sweeper_rl.config.schema import Config
-from sweeper_rl.drivers.catalogue import Driver, fitted
-from sweeper_rl.drivers.guided import Guide
-from sweeper_rl.errors import UserError
-from sweeper_rl.estimate.tracker import LOST_AFTER
+from sweeper_rl.drivers.catalogue import fitted
+from sweeper_rl.drivers.planner import PlannerDriver
+from sweeper_rl.drivers.protocol import Driver
+from sweeper_rl.mission.job import Job
 from sweeper_rl.mission.pilot import Pilot
+from sweeper_rl.mission.status import Readings, Request, Status
 from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.io.messages import COMMAND, LATCHED
-from sweeper_rl.ros.job.live_job import LOST, LiveJob, job_options
+from sweeper_rl.ros.job.live_coverage import Event, LiveCoverage, Options
 from sweeper_rl.ros.nodes.base import SweeperNode
-from sweeper_rl.safety.gate import OPEN
+from sweeper_rl.safety.gate import NO_GATE, GateState, GateStatus
 
 STALE_SCAN = 0.5  # s
+STALE_ODOMETRY = 1.0  # s
+LOOK_EVERY = 0.25  # s, for what has fallen silent
+USERS_OWN_GATE = GateStatus(GateState.OPEN, "a program of the user's takes the commands")
 
 
 class Cleaner:
-    def __init__(self, node: SweeperNode, config: Config, on_end: Callable[[str], None]) -> None:
-        self.driver: Driver | None = None
-        self.cleaning = False
-        self.start_each_episode = False
-        self._on_end, self._log = on_end, node.get_logger()
-        self._pilot: Pilot | None = None
-        self._outcome, self._episode, self._gate = "idle", -1.0, OPEN[0]
-        self._command, self._held = messages.twist(0.0, 0.0), 0
-        self._commands = node.create_publisher(Twist, "cmd_vel_policy", COMMAND)
-        node.create_subscription(String, "gate_state", self._on_gate, LATCHED)
-        self._job = LiveJob(node, config, self._on_start, self._on_step, self._on_doubt, *job_options(node))
-        self._job.follow_monitor()
+    def __init__(self, node: SweeperNode, config: Config, on_status: Callable[[Status], None]) -> None:
+        """`on_status` hears each change."""
+        self.job = Job(config.safety, self._clean_again)
+        self.starts_each_episode = False
+        self._node, self._on_status = node, on_status
+        self._told: Status | None = None
+        self._started_episode = math.nan
+        self._heard_gate: GateStatus | None = None
+        self._gate_is_gone = self._is_simulated = self._commands_are_taken = False
+        self._odometry_at = -math.inf
 
-    def rehearse(self, driver: Driver = "planner") -> None:
-        Pilot(self._job.rehearse(), driver).command(self._job.senses.frames)
+        self._commands = node.create_publisher(Twist, "cmd_vel_policy", COMMAND)
+        self._states = node.create_publisher(String, "job_state", LATCHED)
+        self._gate_topic = node.create_subscription(String, "gate_state", self._on_gate, LATCHED).topic_name
+        self._live = LiveCoverage(node, config, self._on_frame, Options.of(node), follows=True)
+        node.every(LOOK_EVERY, self._look_around)
+        self._tell()
+
+    def warm_up(self, driver: Driver | None = None) -> None:
+        """By default the planner, which recovery needs whatever drives."""
+        Pilot(self._live.warm_up(), driver or PlannerDriver()).command(self._live.senses.frames)
 
     def use(self, driver: Driver, config: Config) -> None:
         """Drive with this from the next decision on."""
-        self.driver, config = driver, fitted(config, driver)
-        if (config.policy, config.robot) != (self._job.config.policy, self._job.config.robot):
-            self._job.restart(config)
-        elif self._pilot:
-            self._pilot.driver = driver
-        if isinstance(driver, Guide):
-            self.rehearse(driver)
+        config, before = fitted(config, driver.network), self._live.config
+        if (config.policy, config.robot) != (before.policy, before.robot):
+            self._live.config = config
+            self._live.restart()
+            self._update()
+        if type(driver) is not type(self.job.driver):
+            self.warm_up(driver)
+        self.job.use(driver)
 
-    def start(self) -> None:
-        if self._job.task and self._job.task.jobs["finished"][0]:
-            raise UserError("this job is finished; reset the reward monitor or the simulation to clean again")
-        if reason := self._flat_battery() or LOST * bool(self._job.doubts):
-            raise UserError(reason)
-        if self._gate.startswith("fault"):
-            raise UserError(f"the gate has a {self._gate}")
-        self.cleaning = True
+    def request(self, request: Request) -> str:
+        self._look_around()
+        reply = self.job.request(request)
+        self._update()
+        return reply
 
-    def stop(self, outcome: str = "idle") -> None:
-        self._let_go()
-        self.cleaning, self._outcome = False, outcome
+    def figures(self) -> dict[str, Any]:
+        if not (self.job.pilot and self._live.coverage):
+            return {}
+        tally = self._live.coverage.tally
+        return {
+            "believed_coverage": tally.share,
+            "area_left_m2": tally.area_left,
+            "assisted_share": min(self.job.pilot.assisted_steps / max(self.job.steps, 1), 1.0),
+        }
 
-    def _let_go(self) -> None:
-        """A new pilot starts with new patience, so time spent standing is never taken for being stuck."""
-        if self._pilot:
-            self._commands.publish(messages.twist(0.0, 0.0))
-        self._pilot = None
-
-    def _pause(self, reason: str) -> None:
-        self.stop(f"paused: {reason}")
-        self._log.warning(f"{self._outcome}, then call start_cleaning")
-
-    def _flat_battery(self) -> str:
-        charge = float(self._job.senses.frames["battery"][0, 0])
-        return f"the battery is low, at {charge:.0%}; charge it" if charge < self._job.config.safety.low_battery else ""
+    def _clean_again(self) -> None:
+        assert self._live.follower
+        self._live.follower.ask_for_new_job()
+        self._live.restart()
 
     def _on_gate(self, message: String) -> None:
-        self._gate = message.data
+        self._heard_gate = GateStatus.of(message.data)
+        self._gate_is_gone = False
+        self._update()
 
-    def _on_start(self) -> None:
-        episode = self._job.episode.get("began", 0.0)
-        self.cleaning |= self.start_each_episode and episode != self._episode
-        self._pilot, self._episode = None, episode
+    def _look_around(self) -> None:
+        self._gate_is_gone = not self._node.count_publishers(self._gate_topic)
+        self._commands_are_taken = self._commands.get_subscription_count() > 0
+        self._is_simulated = self._node.count_publishers(self._node.resolve_topic_name("episode")) > 0
+        self._update()
 
-    def _on_doubt(self) -> None:
-        if self._pilot:
-            self._commands.publish(messages.twist(0.0, 0.0))
-            self._held = 0
-            if self._job.doubts >= LOST_AFTER:
-                self._pause(LOST)
+    def _gate(self) -> GateStatus:
+        if not self._gate_is_gone:
+            return self._heard_gate or GateStatus(GateState.WAITING, "nothing yet")
+        return USERS_OWN_GATE if self._commands_are_taken and not self._heard_gate else NO_GATE
 
-    def _on_step(self) -> None:
-        coverage, senses = self._job.coverage, self._job.senses
-        if not (self.cleaning and coverage and self.driver):
-            return
-        task = coverage.task
-        if reason := self._flat_battery():
-            return self._pause(reason)
-        if self._gate not in OPEN or senses.scan_age > STALE_SCAN:
-            return self._let_go()
-        if self._pilot is None:
-            task.jobs["max_steps"], task.jobs["timed_out"] = task.jobs["steps"] + task.sites[0].max_steps, False
-            self._pilot, self._held = Pilot(task, self.driver, walls=coverage.walls), 0
-        if ending := self._pilot.ending():
-            swept = task.jobs["swept"][0] / task.jobs["floor"][0]
-            self.stop(f"{ending}: {swept:.1%} swept by the robot's own grid, {self._pilot.area_left:.1f} m^2 left")
-            return self._on_end(self._outcome)
-        if self._held % task.config.policy.hold == 0:
-            self._command = messages.twist(*np.ravel(self._pilot.command(senses.frames)))
-        self._held += 1
-        self._commands.publish(self._command)
+    def _on_frame(self, event: Event) -> None:
+        self._odometry_at = time.monotonic()
+        self._update(stepped=event is Event.STEPPED)
+        if event is Event.STARTED and self.starts_each_episode and self._started_episode != self._live.episode.began:
+            self._started_episode = self._live.episode.began
+            self.request(Request.START_WHEN_READY)
 
-    def status(self) -> tuple[str, dict[str, Any]]:
-        if not self.cleaning:
-            return self._outcome, {}
-        if not (self._pilot and self._job.task):
-            return f"waiting for {self._waiting_for()}", {}
-        job, pilot = self._job.task.jobs[0], self._pilot
-        figures = {"believed_coverage": float(job["swept"] / job["floor"]), "area_left_m2": pilot.area_left}
-        return "cleaning", figures | {"assisted_share": pilot.assisted_steps / max(int(job["steps"]), 1)}
+    def _update(self, stepped: bool = False) -> None:
+        live, senses = self._live, self._live.senses
+        readings = Readings(
+            coverage=live.coverage,
+            gate=self._gate(),
+            frames=senses.frames if stepped else None,
+            missing=live.missing,
+            doubts=live.tracker.doubts,
+            battery=float(senses.frames["battery"][0, 0]),
+            has_scan=senses.scan_age <= STALE_SCAN,
+            has_odometry=time.monotonic() - self._odometry_at < STALE_ODOMETRY,
+            is_starting=self._is_simulated,
+        )
+        if (command := self.job.update(readings)) is not None:
+            self._commands.publish(messages.twist(*command))
+        if stepped:  # it may have taken long, and the odometry sent meanwhile is still in the queue
+            self._odometry_at = time.monotonic()
+        self._tell()
 
-    def _waiting_for(self) -> str:
-        if not self.driver:
-            return "a policy"
-        if not self._job.task or self._job.doubts:
-            return self._job.waiting_for
-        return f"the gate, which says: {self._gate}" if self._gate not in OPEN else "a usable scan"
+    def _tell(self) -> None:
+        status, before = self.job.status, self._told
+        self._told = status
+        if before is None or status.state is not before.state:
+            self._states.publish(String(data=status.state.value))
+        is_news = before is not None and (status.ending != before.ending or (status != before and not status.ending))
+        if is_news:
+            self._on_status(status)

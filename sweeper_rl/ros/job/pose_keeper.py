@@ -8,7 +8,7 @@ from sweeper_rl.core.geometry import compose, invert
 from sweeper_rl.core.types import Pose
 from sweeper_rl.estimate.particles import PUT_DOWN_BY_HAND
 from sweeper_rl.ros.io import messages
-from sweeper_rl.ros.job.live_job import LiveJob
+from sweeper_rl.ros.job.live_coverage import LiveCoverage
 from sweeper_rl.ros.nodes.base import SweeperNode
 
 EVERY, TRIES = 0.5, 60  # s; Nav2's AMCL listens only once it is activated
@@ -19,8 +19,8 @@ AGREED = 0.5  # m within which the answer must lie
 class PoseKeeper:
     """Nav2's own `set_initial_pose` puts every particle on one point, so the start goes by `initialpose` instead."""
 
-    def __init__(self, node: SweeperNode, job: LiveJob, start: Pose | None = None) -> None:
-        self._node, self._job, self._tracker = node, job, job.senses.locator.tracker
+    def __init__(self, node: SweeperNode, live: LiveCoverage, start: Pose | None = None) -> None:
+        self._node, self._live, self._tracker = node, live, live.tracker
         self._start = start
         self._start_correction: Pose | None = None  # so that the robot may be driven before the localiser listens
         self._start_told_at = math.inf
@@ -54,7 +54,7 @@ class PoseKeeper:
         self._localisers = {bytes(x.endpoint_gid) for x in self._node.get_publishers_info_by_topic(self._topic)}
         if self._localisers - before:
             self._tries, self._new_since = TRIES, self._tracker.odometry.newest
-        if self._tries and self._trusted and self._job.task:
+        if self._tries and self._trusted and self._live.coverage:
             pose = compose(self._trusted, odometry)
             if self._tracker.corrected_at < self._new_since or not self._agrees(pose):
                 self._tries -= 1
@@ -64,11 +64,11 @@ class PoseKeeper:
         if self._tracker.overruled and self._tracker.corrected_at > self._overruled_at and self._tracker.correction:
             self._overruled_at = self._tracker.odometry.newest
             self._tell(compose(self._tracker.correction, odometry), DEVIATION)
-        self._trusted = self._tracker.correction if self._job.task and not self._job.doubts else None
+        self._trusted = self._tracker.correction if self._live.coverage and not self._tracker.doubts else None
 
     def _agrees(self, pose: Pose) -> bool:
         estimate = self._tracker.pose_at(self._tracker.odometry.newest)
         return estimate is not None and math.dist(pose[:2], estimate[:2]) <= AGREED
 
     def _tell(self, pose: Pose, deviation: float) -> None:
-        self._poses.publish(messages.initial_pose(pose, deviation, self._job.senses.stamp))
+        self._poses.publish(messages.initial_pose(pose, deviation, self._live.senses.stamp))

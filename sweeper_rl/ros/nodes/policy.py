@@ -1,6 +1,5 @@
-"""Training and inference, behind parameters and services."""
+"""Training and cleaning, behind parameters and services."""
 
-import shlex
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +12,20 @@ from sweeper_rl.config.parameters import POLICY_NODE
 from sweeper_rl.config.schema import is_live
 from sweeper_rl.core.kernel import use_threads
 from sweeper_rl.drivers.catalogue import BUILT_IN, load_driver
-from sweeper_rl.drivers.policy_file import Network, load_policy, save_policy
+from sweeper_rl.drivers.policy_file import Network, save_policy
+from sweeper_rl.drivers.simple import NetworkDriver
 from sweeper_rl.errors import UserError
-from sweeper_rl.report.doctor import Finding
+from sweeper_rl.mission.status import Request, State, Status
 from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.io.messages import LATCHED
 from sweeper_rl.ros.io.parameters import ConfigParameters
 from sweeper_rl.ros.job.cleaner import Cleaner
+from sweeper_rl.ros.job.narrator import Narrator
 from sweeper_rl.ros.nodes.base import SweeperNode
-from sweeper_rl.ros.training.worker import Worker
-from sweeper_rl.runs.folder import RunFolder, fresh_run_path
+from sweeper_rl.ros.training.session import End, TrainingSession
 
 SECTIONS = "train", "grpo", "stopping", "policy"
+LISTEN_EVERY = 0.2  # s
 
 
 class PolicyNode(SweeperNode):
@@ -36,164 +37,140 @@ class PolicyNode(SweeperNode):
             raise UserError(f"autostart should be cleaning or training, but is {self._autostart!r}; correct it")
         for name, (default, description) in POLICY_NODE.items():
             self.declare_parameter(name, default, ParameterDescriptor(description=description))
-        self._settings = ConfigParameters(self, config, SECTIONS, self._tell_worker, self._check_change)
-        self._cleaner = Cleaner(self, self._settings.config, self._on_job_end)
-        self._worker: Worker | None = None
-        self._paused: RunFolder | None = None
+
+        self._training = TrainingSession(self.get_namespace(), self._on_new_policy, self._on_training_end)
+        self._training_ended: End | None = None  # until a job is started
         self._weights: dict[str, float] = {}
-        self._findings: list[Finding] | None = None
-        self._phase, self._progress, self._exported_at = "", dict[str, float](), 0
+        self._settings = ConfigParameters(self, config, SECTIONS, self._training.change, self._check_change)
+        self._narrator = Narrator()
+        self._cleaner = Cleaner(self, self._settings.config, self._on_job_status)
         self.create_subscription(Float64MultiArray, "reward_weights", self._on_weights, LATCHED)
         self._new_room = self.create_client(Trigger, "pybullet_bridge/reset")
-        for name in ("start_training", "stop_training", "start_cleaning", "stop_cleaning", "save", "load"):
-            self.offer(name, getattr(self, f"_{name}"))
-        self.every(0.2, self._hear_worker)
+
+        self.offer("start_training", self._start_training)
+        self.offer("stop_training", self._training.stop)
+        self.offer("start_cleaning", self._start_cleaning)
+        self.offer("pause_cleaning", lambda: self._cleaner.request(Request.PAUSE))
+        self.offer("stop_cleaning", lambda: self._cleaner.request(Request.STOP))
+        self.offer("save", self._save)
+        self.offer("load", self._load)
+        self.every(LISTEN_EVERY, self._training.listen)
+        self.every(LISTEN_EVERY, self._narrate)
         self.diagnose(self._status)
-        self.diagnose(self._doctor, "doctor")
+        self.diagnose(self._training.diagnosis, "doctor")
 
     def prepare(self) -> None:
+        use_threads(1)
         if self._autostart == "training":
             self._start_training()
         elif self._autostart == "cleaning":
-            self._start_cleaning()
-            self._cleaner.start_each_episode = True
-        use_threads(1)
-        self._cleaner.rehearse()
+            self._start_cleaning(Request.START_WHEN_READY)
+            self._cleaner.starts_each_episode = True
+        self._cleaner.warm_up()
 
     def shut_down(self) -> None:
-        self._cleaner.stop()
-        if self._worker:
-            self._worker.stop()
-            self._worker.join()
-            if self._worker.folder.checkpoint.exists():
-                arguments = shlex.join([f"out:={self._worker.folder.path}", "resume:=true"])
-                print(f"Stopped and saved. Carry on with: {arguments}", flush=True)
+        swept = self._cleaner.figures().get("believed_coverage")
+        if swept is not None and not (self._cleaner.job.status.ending or self._training.worker):
+            print(f"stopped: {swept:.1%} swept by the robot's own grid", flush=True)
+        self._cleaner.request(Request.STOP)
+        self._training.shut_down()
+
+    # Training.
 
     def _check_change(self, name: str) -> None:
-        if (self._worker or self._paused) and not is_live(name):
+        if (self._training.worker or self._training.paused) and not is_live(name):
             raise UserError(f"{name} is fixed for the run in progress; set it before a run starts")
-
-    def _tell_worker(self, changes: dict[str, Any]) -> None:
-        if self._worker:
-            self._worker.send("change", changes)
 
     def _on_weights(self, message: Float64MultiArray) -> None:
         self._weights = {f"reward.{name}": value for name, value in messages.read_named_numbers(message).items()}
-        self._tell_worker(self._weights)
+        self._training.change(self._weights)
 
     def _start_training(self) -> str:
-        if self._worker:
-            raise UserError(f"training is already {self._phase}; wait for it to end, or call stop_training")
         self._settings.apply()
-        out, resume = (self.get_parameter(name).value for name in ("train.out", "train.resume"))
-        folder = self._paused or RunFolder(out or fresh_run_path())
-        if not (resume := resume or folder is self._paused):
-            folder.require_new()
-        config = changed(self._settings.config, self._weights)
-        self._cleaner.stop()
-        self._findings = None
-        self._worker, self._paused, self._phase = Worker(config, folder, resume, self.get_namespace()), None, "starting"
-        self._cleaner.start_each_episode = self._cleaner.cleaning = self._shows_training()
-        return f"{'resuming' if resume else 'training'} in {folder.path}"
+        out, resume = self.get_parameter("train.out").value, self.get_parameter("train.resume").value
+        reply = self._training.start(changed(self._settings.config, self._weights), out, resume)
+        self._cleaner.request(Request.STOP)
+        if self._shows_training():
+            self._cleaner.starts_each_episode = True
+            self._cleaner.request(Request.START_WHEN_READY)
+        return reply
 
     def _shows_training(self) -> bool:
         """Whether the newest policy drives the robot meanwhile. In lockstep, the trainer does."""
-        return self._worker is not None and self._settings.config.train.world != "ros"
+        return self._training.worker is not None and self._settings.config.train.world != "ros"
 
-    def _stop_training(self) -> str:
-        if not self._worker:
-            raise UserError("nothing is training; call start_training first")
-        self._worker.stop()
-        self._phase = "stopping"
-        return "saving a checkpoint; start_training will carry on from it"
+    def _on_new_policy(self, network: Network) -> None:
+        self._cleaner.use(NetworkDriver(network), self._settings.config)
 
-    def _hear_worker(self) -> None:
-        if not (worker := self._worker):
+    def _on_training_end(self, end: End, words: str) -> None:
+        self._training_ended = end
+        self._cleaner.starts_each_episode = False
+        self._cleaner.request(Request.STOP)
+        ends_the_node = self._autostart == "training"
+        if end is End.FINISHED:
+            print(words, flush=True)
+            self.finished = ends_the_node
+        elif end is End.STOPPED:
             return
-        for kind, content in worker.news():
-            if kind == "ready":
-                worker.send("go")
-            elif kind == "progress":
-                self._phase, self._progress = "running" if self._phase == "starting" else self._phase, content
-            elif kind == "findings":
-                self._findings = content
-            elif kind == "evaluating":
-                self._phase = kind
-            else:
-                self._training_ended(worker.folder, kind, content)
-                break
-        self._take_newest(worker.folder.policy)
-
-    def _take_newest(self, path: Path) -> None:
-        if self._phase != "starting" and path.exists() and (stamp := path.stat().st_mtime_ns) != self._exported_at:
-            self._exported_at = stamp
-            self._cleaner.use(load_policy(path), self._settings.config)
-
-    def _training_ended(self, folder: RunFolder, kind: str, content: str) -> None:
-        self._worker, self._cleaner.start_each_episode = None, False
-        self._cleaner.stop(f"training {kind}")
-        if kind == "stopped":
-            self._paused = folder if folder.checkpoint.exists() else None
-        elif kind == "finished":
-            print(content, flush=True)
-            self.finished = self._autostart == "training"
-        elif self._autostart == "training":
-            raise UserError(content) if kind == "failed" else SystemExit(f"error: policy: {content}")
+        elif not ends_the_node:
+            self.get_logger().error(words)
+        elif end is End.FAILED:
+            raise UserError(words)
         else:
-            self.get_logger().error(content)
+            raise SystemExit(f"error: policy: {words}")
 
-    def _start_cleaning(self) -> str:
-        if self._worker and not self._shows_training():
+    # Cleaning.
+
+    def _start_cleaning(self, request: Request = Request.START) -> str:
+        if self._training.worker and not self._shows_training():
             raise UserError("the trainer is driving the robot; call stop_training first")
-        if self._cleaner.driver is None and not self._worker:
+        if driver := self._cleaner.job.driver:
+            self._cleaner.use(driver, self._settings.config)  # the brake's parameters may have changed
+        elif not self._training.worker:
             self._load()
-        elif self._cleaner.driver:
-            self._cleaner.use(self._cleaner.driver, self._settings.config)
-        self._cleaner.start()
-        return "cleaning"
+        reply = self._cleaner.request(request)
+        self._training_ended = None
+        return reply
 
-    def _stop_cleaning(self) -> str:
-        self._cleaner.stop()
-        return "stopped"
-
-    def _on_job_end(self, outcome: str) -> None:
-        if self._shows_training():
+    def _on_job_status(self, status: Status) -> None:
+        if not self._shows_training():
+            self._narrator.hear(status, self._cleaner.job.steps)
+        elif status.ending:
             self._new_room.call_async(Trigger.Request())
-        else:
-            self.get_logger().info(outcome)
+
+    def _narrate(self) -> None:
+        if not (self._training.worker or self._training_ended):
+            self._narrator.speak(self._cleaner.figures().get("believed_coverage", 0.0), self._cleaner.job.steps)
 
     def _load(self) -> str:
-        if self._worker:
+        if self._training.worker:
             raise UserError("the run in progress supplies the policy; call stop_training first")
         name = self.get_parameter("policy.path").value
         self._cleaner.use(load_driver(name), self._settings.config)
         return f"loaded {name}"
 
     def _save(self) -> str:
-        name, network = self.get_parameter("policy.path").value, self._cleaner.driver
-        if self._worker:
-            self._worker.send("save")
-        if not isinstance(network, Network):
+        name = self.get_parameter("policy.path").value
+        driver, worker = self._cleaner.job.driver, self._training.worker
+        if worker:
+            worker.send("save")
+        if not (driver and driver.network):
             raise UserError("there is no network to save yet; train or load one first")
         if name and name.lower() not in BUILT_IN:
-            save_policy(network, Path(name).expanduser())
+            save_policy(driver.network, Path(name).expanduser())
             return f"saved to {name}"
-        if self._worker:
-            return f"saving to {self._worker.folder.path}"
+        if worker:
+            return f"saving to {worker.folder.path}"
         raise UserError(f"policy.path is {name!r}, which is not a file; set it to the file to write")
 
     def _status(self) -> tuple[str, dict[str, Any]]:
-        state, figures = self._cleaner.status()
-        if self._worker:
-            return "training", {"phase": self._phase, "run": self._worker.folder.path} | self._progress | figures
-        return state, figures
-
-    def _doctor(self) -> tuple[str, dict[str, Any]]:
-        """The findings on the latest run."""
-        if not self._findings:
-            return "too early to say" if self._findings is None else "no findings", {}
-        kinds = ", ".join(dict.fromkeys(finding.kind for finding in self._findings))
-        return kinds, {f"{finding.kind}: {finding.change}": finding for finding in self._findings}
+        status = self._cleaner.job.status
+        figures = {"job_state": status.state.value} | self._cleaner.figures()
+        if self._training.worker:
+            return "training", self._training.figures() | figures
+        if self._training_ended and status.state is State.IDLE:
+            return f"training {self._training_ended.value}", figures
+        return status.reason, figures
 
 
 NODE = PolicyNode

@@ -21,7 +21,7 @@ from sweeper_rl.ros.io.stops import DISCOVERY, StopTopics
 from sweeper_rl.ros.io.teleop import Teleop
 from sweeper_rl.ros.nodes.base import SweeperNode
 from sweeper_rl.safety.blind_sectors import Lookout, View
-from sweeper_rl.safety.gate import STOP, TURNING_ONLY, Command, Gate
+from sweeper_rl.safety.gate import STOP, TURNING_ONLY, Command, Gate, Source
 from sweeper_rl.safety.hazard_readings import Hazard, Hazards
 
 TICK = 0.05  # s
@@ -54,8 +54,8 @@ class SafetyGate(SweeperNode):
         self._states = self.create_publisher(String, "gate_state", LATCHED)
 
         self._stops = StopTopics(self, config, self._on_hazards)
-        self._teleop = Teleop(self, partial(self._ask, "teleop"))
-        self.create_subscription(Twist, "cmd_vel_policy", lambda x: self._ask("policy", read_twist(x)), COMMAND)
+        self._teleop = Teleop(self, partial(self._ask, Source.TELEOP))
+        self.create_subscription(Twist, "cmd_vel_policy", lambda x: self._ask(Source.POLICY, Command(*read_twist(x))), COMMAND)
         self._locator = Locator(self, config, self._on_motion, self._on_scan, PoseTracker())
         follow_map(self, self.option("map", "", "a ROS map's YAML, in place of the topic"), self._on_map)
         self.create_service(SetBool, "~/arm", self._arm)
@@ -80,7 +80,7 @@ class SafetyGate(SweeperNode):
             self._states.publish(String(data=state))
             self._told = state
 
-    def _ask(self, source: str, command: Command) -> None:
+    def _ask(self, source: Source, command: Command) -> None:
         self._gate.ask(source, command, time.monotonic())
         self._act()
 

@@ -17,7 +17,7 @@ from sweeper_rl.env.batch import Outcome
 from sweeper_rl.errors import UserError
 from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.io.messages import COMMAND
-from sweeper_rl.ros.job.live_job import LiveJob
+from sweeper_rl.ros.job.live_coverage import NO_EPISODE, Event, LiveCoverage, Options
 from sweeper_rl.safety.brake import Commander
 from sweeper_rl.signals import StopRequest
 from sweeper_rl.task.rewards import TERMS, term_names
@@ -34,10 +34,9 @@ class LockstepEnv:
         self._node, self._executor = rclpy.create_node("trainer", namespace=namespace), SingleThreadedExecutor()
         self._executor.add_node(self._node)
         self._hold, self._commander = config.policy.hold, Commander(config)
-        self._job = LiveJob(self._node, config, self._on_start, lambda: None)
-        self._job.follow_monitor()
-        self._task = self._job.rehearse()
-        self._commander(np.zeros((1, 2)), self._job.senses.frames)
+        self._live = LiveCoverage(self._node, config, self._on_frame, Options(), follows=True)
+        self._task = self._live.warm_up().task
+        self._commander(np.zeros((1, 2)), self._live.senses.frames)
         self._names = term_names(config.reward)
         self._earned, self._earned_until = np.zeros(len(self._names), np.float32), 0.0
         self._commands = self._node.create_publisher(Twist, "cmd_vel_policy", COMMAND)
@@ -52,8 +51,10 @@ class LockstepEnv:
     def jobs(self) -> Records:
         return self._task.jobs
 
-    def _on_start(self) -> None:
-        self._task = self._job.task or self._task
+    def _on_frame(self, event: Event) -> None:
+        if event is Event.STARTED and self._live.coverage:
+            self._task = self._live.coverage.task
+            self.jobs["max_steps"] = self._live.coverage.mapped.max_steps  # an episode in training has a limit
 
     def _on_terms(self, message: Float64MultiArray) -> None:
         values = messages.read_named_numbers(message)
@@ -74,30 +75,34 @@ class LockstepEnv:
             self._executor.spin_once(timeout_sec=0.05)
 
     def reset(self, slots: Ints) -> None:
-        job = self._job
-        self._wait(lambda: self._reset.service_is_ready() and job.episode, "the bridge")
-        began = job.episode["began"]
+        live, follower = self._live, self._live.follower
+        assert follower
+        self._wait(lambda: self._reset.service_is_ready() and live.episode is not NO_EPISODE, "the bridge")
+        began = live.episode.began
         self._reset.call_async(Trigger.Request())
-        self._wait(lambda: job.episode["began"] != began and job.following, "a pose and the monitor's grid")
+        self._wait(lambda: live.episode.began != began and follower.is_following, "a pose and the monitor's grid")
         self._earned[:] = 0
 
     def step(self, actions: Floats) -> Outcome:
-        self._task.asked[:] = self._commander(actions, self._task.foreseen(self._job.senses.frames))
-        command, steps = messages.twist(*self._task.asked[0]), 0
-        while steps < self._hold and not (self._earned[COMPLETE] or self.jobs["steps"][0] >= self.jobs["max_steps"][0]):
+        self._task.asked[:] = self._commander(actions, self._task.foreseen(self._live.senses.frames))
+        command = messages.twist(*self._task.asked[0])
+        steps = 0
+        while steps < self._hold and not (self._earned[COMPLETE] or self._is_out_of_time()):
             self._step_once(command)
             steps += 1
         earned, self._earned = self._earned, np.zeros_like(self._earned)
         finished = earned[None, COMPLETE] > 0  # the monitor is the judge
         self.jobs["finished"] |= finished
-        timed_out = ~finished & (self.jobs["steps"] >= self.jobs["max_steps"])
-        return Outcome(earned[None], steps, finished, timed_out)
+        return Outcome(earned[None], steps, finished, ~finished & self._is_out_of_time())
+
+    def _is_out_of_time(self) -> bool:
+        return bool(self.jobs["steps"][0] >= self.jobs["max_steps"][0])
 
     def _step_once(self, command: Twist) -> None:
-        frame = self._job.senses.frames[0, 0]
+        frame = self._live.senses.frames[0, 0]
         before = float(frame["t"])
         self._wait(
-            lambda: before < frame["t"] <= self._earned_until and self._job.task,
+            lambda: before < frame["t"] <= self._earned_until and self._live.coverage,
             "a step through the gate, the bridge and the monitor",
             lambda: self._commands.publish(command),
         )

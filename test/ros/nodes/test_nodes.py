@@ -23,7 +23,7 @@ from sweeper_rl.maps.mapfile import save_map
 from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.io.messages import LATCHED
 from sweeper_rl.ros.io.sim_topics import SimTopics
-from sweeper_rl.ros.job.live_job import LiveJob
+from sweeper_rl.ros.job.live_coverage import LiveCoverage, Options
 from sweeper_rl.task.rewards import terms
 from sweeper_rl.task.task import Task
 from sweeper_rl.worlds.bullet import BulletWorld
@@ -36,6 +36,10 @@ OWN_TOPIC = {
     "safety_gate": "gate_state",
     "policy": "cmd_vel_policy",
 }
+
+
+def live_coverage(ros, config, check_pose=False):
+    return LiveCoverage(ros.node, config, lambda _: None, Options(check_pose=check_pose))
 
 
 def pose_at(stamp, pose):
@@ -120,7 +124,7 @@ def test_frames_give_the_same_terms_after_a_trip_through_topics(ros):
     config, start, litter = config_with({"policy.hold": 1}), (2.5, 2.0, 0.0), np.array([(2.8, 2.0), (1.0, 1.0)])
     site = home_site(config, box_scene(), start, as_room=True)
     world, direct, totals = BulletWorld(config, [site], 1, 1), Task(config, [site], 1), np.zeros((2, 13))
-    live, topics = LiveJob(ros.node, config, lambda: None, lambda: None), SimTopics(ros.node, world)
+    live, topics = live_coverage(ros, config), SimTopics(ros.node, world)
     poses = ros.node.create_publisher(PoseWithCovarianceStamped, "amcl_pose", LATCHED)
     episode = messages.named_numbers({"began": 1, "litter_left": 2})
     ros.node.create_publisher(Float64MultiArray, "episode", LATCHED).publish(episode)
@@ -129,7 +133,7 @@ def test_frames_give_the_same_terms_after_a_trip_through_topics(ros):
     direct.reset(0, 0, world.frames[0, 0])
     poses.publish(pose_at(Time(sec=1), start))
     ros.until(
-        lambda: live.task, lambda: ros.executor.spin_once(0.01) or topics.publish_state(Time(sec=1)) or drain(ros)
+        lambda: live.coverage, lambda: ros.executor.spin_once(0.01) or topics.publish_state(Time(sec=1)) or drain(ros)
     )
     for tick in range(11, 51):
         stamp = Time(sec=tick // 10, nanosec=tick % 10 * 10**8)
@@ -137,20 +141,20 @@ def test_frames_give_the_same_terms_after_a_trip_through_topics(ros):
         direct.update(world.frames, np.ones(1, bool))
         poses.publish(pose_at(stamp, world.truth[0, 0, :3]))
         topics.publish_step(stamp)
-        ros.until(lambda: live.task.jobs["steps"] == direct.jobs["steps"])
+        ros.until(lambda: live.coverage.task.jobs["steps"] == direct.jobs["steps"])
         drain(ros)
-        totals += [terms(task.events)[0] for task in (direct, live.task)]
+        totals += [terms(task.events)[0] for task in (direct, live.coverage.task)]
     assert totals[1] == pytest.approx(totals[0], rel=0.03, abs=1)  # the wall makes odometry slip
     assert totals[1, :3].tolist() == totals[0, :3].tolist()
     assert totals[0, [2, 7]].all()  # a pickup and a contact were among them
-    assert live.task.observations[0, :35] == pytest.approx(direct.observations[0, :35], abs=1e-3)
+    assert live.coverage.task.observations[0, :35] == pytest.approx(direct.observations[0, :35], abs=1e-3)
 
 
 def test_sparse_poses_on_a_curve_paint_what_dense_ones_would_and_parking_is_no_alarm(ros):
     config, start, doubts = config_with({"policy.hold": 1}), (2.0, 0.8, 0.0), []
     site, one = home_site(config, box_scene(), start), np.ones(1, bool)
     world, direct = BulletWorld(config, [site], 1, 1), Task(config, [site], 1)
-    live = LiveJob(ros.node, config, lambda: None, lambda: None, lambda: doubts.append(1), check_pose=True)
+    live = LiveCoverage(ros.node, config, lambda _: doubts.append(live.tracker.doubts), Options(check_pose=True))
     topics, poses = (
         SimTopics(ros.node, world),
         ros.node.create_publisher(PoseWithCovarianceStamped, "amcl_pose", LATCHED),
@@ -166,16 +170,16 @@ def test_sparse_poses_on_a_curve_paint_what_dense_ones_would_and_parking_is_no_a
             poses.publish(pose_at(stamp, world.truth[0, 0, :3]))
         topics.publish_step(stamp)
         ros.until(lambda stamp=stamp: live.senses.stamp == stamp)
-    assert live.task.jobs["swept"][0] == pytest.approx(direct.jobs["swept"][0], rel=0.02) and not doubts
+    assert live.coverage.task.jobs["swept"][0] == pytest.approx(direct.jobs["swept"][0], rel=0.02) and not any(doubts)
 
 
 def test_odometry_that_trails_the_scans_is_no_doubt_but_a_wrong_pose_is(ros):
-    live = LiveJob(ros.node, config_with(), lambda: None, lambda: None, check_pose=True)
+    live = live_coverage(ros, config_with(), check_pose=True)
     odometry, scans = ros.node.create_publisher(Odometry, "odom", 1), ros.node.create_publisher(LaserScan, "scan", 1)
     ros.node.create_publisher(OccupancyGrid, "map", LATCHED).publish(messages.map_message(box_scene(), Time(sec=1)))
     poses = ros.node.create_publisher(PoseWithCovarianceStamped, "amcl_pose", LATCHED)
     poses.publish(pose_at(Time(sec=1), (2, 2, 0)))
-    ros.until(lambda: live.task, lambda: odometry.publish(Odometry(header=messages.header(Time(sec=1), "odom"))))
+    ros.until(lambda: live.coverage, lambda: odometry.publish(Odometry(header=messages.header(Time(sec=1), "odom"))))
 
     def doubts_after(ticks, lead):
         for tick in ticks:
@@ -186,7 +190,7 @@ def test_odometry_that_trails_the_scans_is_no_doubt_but_a_wrong_pose_is(ros):
             ros.until(lambda stamp=scanned: live.senses.locator.scan and live.senses.locator.scan.stamp == stamp)
             odometry.publish(Odometry(header=messages.header(moved, "odom")))
             ros.until(lambda stamp=moved: live.senses.stamp == stamp)
-        return live.doubts
+        return live.tracker.doubts
 
     assert doubts_after(range(11, 31), lead=30) == 0  # as while a node works off its queue after a stall
     assert doubts_after(range(31, 41), lead=0) == 10

@@ -1,0 +1,121 @@
+"""One job in a simulator, run as the nodes would run it: the same pose estimate, state machine and gate."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+
+from sweeper_rl.config.load import changed
+from sweeper_rl.config.schema import Config
+from sweeper_rl.core.scan import PlacedScan, lidar_mount
+from sweeper_rl.core.types import Floats, Records
+from sweeper_rl.drivers.protocol import Driver
+from sweeper_rl.env.batch import SimEnv
+from sweeper_rl.evaluate.estimated import SimulatedPose
+from sweeper_rl.maps.floor import survey
+from sweeper_rl.maps.site import Site
+from sweeper_rl.mission.coverage import Coverage
+from sweeper_rl.mission.job import Job
+from sweeper_rl.mission.pilot import Pilot
+from sweeper_rl.mission.status import Ending, Readings, Request, State
+from sweeper_rl.safety.blind_sectors import Lookout, View
+from sweeper_rl.safety.gate import STOP, Command, Gate, GateStatus, Source
+from sweeper_rl.worlds.inexact import built_around
+from sweeper_rl.worlds.protocol import Episode
+
+LOST = "lost"
+
+
+class SimulatedJob:
+    """The robot knows only `site`'s map. `env.task` keeps count of what is truly swept. Close it when done."""
+
+    def __init__(
+        self, config: Config, driver: Driver, site: Site, episode: Episode, world: str = "bullet", pose: str = "true",
+        truth: Config | None = None, true_site: Site | None = None,
+    ) -> None:  # fmt: skip
+        """`truth` and `true_site` are what to simulate, where that is not what the robot is told."""
+        truth = truth or config
+        self.true_site = true_site or _as_built(site, episode, config, truth)
+        counting = changed(config, {"task.coverage_goal": 1})  # only the robot's own belief ends the job
+        simulated = changed(truth, {"noise.walls": 0})  # they have been moved already
+        self.env = SimEnv(counting, [self.true_site], world, 1, truth=simulated)
+        self.env.start(0, episode)
+
+        self._pose = SimulatedPose(config, site, episode, self.env.world, pose)
+        self.coverage = Coverage(config, site, self._pose.frames[0, -1])
+        # The twin's few, rounded returns would move walls that are right.
+        self._measures_walls = world == "bullet" or self.true_site is not site
+        self._gate = Gate(config, timeout=0, armed=True)
+        self._lookout = Lookout(config.robot) if world == "bullet" else None
+        self.job = Job(config.safety, seed=episode.seed)
+        self.job.use(driver)
+        self.job.request(Request.START_WHEN_READY)
+        self.doubted_steps = 0
+        self._command = self._decide()
+
+    @property
+    def frames(self) -> Records:
+        """The last held action, as the robot believes it."""
+        return self._pose.frames
+
+    @property
+    def pilot(self) -> Pilot | None:
+        return self.job.pilot
+
+    @property
+    def ending(self) -> str | None:
+        """Why the job is over, or None while it is not."""
+        status = self.job.status
+        if status.ending:
+            return str(status.ending.value)
+        if status.state is State.PAUSED and self._pose.tracker.is_lost:
+            return LOST
+        if self.env.active[0]:
+            return None
+        return Ending.FINISHED.value if self.env.jobs["finished"][0] else Ending.OUT_OF_TIME.value
+
+    def advance(self) -> Floats:
+        """Hold one command. Returns the true [step, (x, y, yaw, contact)]."""
+        steps = self.env.drive(np.array([self._command])).steps
+        self._pose.update()
+        if self._pose.tracker.doubts:  # nothing counts as swept meanwhile
+            self.doubted_steps += steps
+        else:
+            self.coverage.update(self._pose.frames, self._pose.matched_scan() if self._measures_walls else None)
+        self._command = self._decide()
+        return self.env.world.truth[0, :steps].copy()
+
+    def close(self) -> None:
+        self.env.close()
+
+    def _decide(self) -> Command:
+        """There is no dock to charge at, so the battery is taken to last."""
+        frames, now = self._pose.frames, float(self._pose.frames["t"][0, -1])
+        self._show_the_gate(self._pose.scan(), now)
+        self._gate.true_output(now)  # brings its state up to date
+        readings = Readings(self.coverage, GateStatus.of(self._gate.state), frames, doubts=self._pose.tracker.doubts)
+        self._gate.ask(Source.POLICY, self.job.update(readings) or STOP, now)
+        return self._gate.true_output(now) or STOP
+
+    def _show_the_gate(self, scan: PlacedScan, now: float) -> None:
+        walls = self._pose.walls
+        self._gate.bumped = bool(self._pose.frames["bumper"][0, -1])
+        self._gate.see(scan.points, walls.unexplained(scan.pose, scan.points), now)
+        if self._lookout:
+            robot = self.coverage.task.config.robot
+            view = View.of(self._laser_scan(), lidar_mount(robot), scan.points, robot)
+            self._gate.blind_sector = self._lookout.look(view, self._pose.odometry, walls, scan.pose)
+
+    def _laser_scan(self) -> SimpleNamespace:
+        """With a LaserScan's fields."""
+        bearings, ranges = self.env.world.bearings, self.env.world.scans[0]  # type: ignore[attr-defined]
+        step = bearings[1] - bearings[0]
+        return SimpleNamespace(angle_min=bearings[0], angle_increment=step, ranges=ranges, range_max=np.inf)
+
+
+def _as_built(site: Site, episode: Episode, config: Config, truth: Config) -> Site:
+    """Where the walls are off the map, the floor that counts is what can truly be reached."""
+    scene = built_around(episode, site.scene, truth)
+    if scene is site.scene:
+        return site
+    return replace(site, scene=scene, floor=survey(scene, config.robot, episode.start[:2]))

@@ -1,0 +1,51 @@
+"""What goes into a job, and what comes out of it."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from sweeper_rl.core.types import Records
+from sweeper_rl.mission.coverage import Coverage
+from sweeper_rl.safety.gate import GateStatus
+
+
+class Readings(NamedTuple):
+    """How things stand right now."""
+
+    coverage: Coverage | None  # None until there is a map and a pose on it. Another one means another job.
+    gate: GateStatus
+    frames: Records | None = None  # [1, step] that the coverage has just counted; None if there is no new step
+    missing: str = "a map and a pose"  # why there is no coverage
+    doubts: int = 0  # steps in a row whose scan contradicts the pose
+    battery: float = 1.0
+    has_scan: bool = True
+    has_odometry: bool = True
+    is_starting: bool = False  # whatever is missing is sure to come, as in a simulation
+
+
+class Request(Enum):
+    START = auto()  # carries a paused job on, and begins a new one after a job has ended
+    START_WHEN_READY = auto()  # the same, but it waits where START would refuse
+    PAUSE = auto()
+    STOP = auto()
+
+
+class State(Enum):
+    """The values are those of the topic `job_state`."""
+
+    IDLE = "idle"
+    LOCATING = "locating"
+    CLEANING = "cleaning"
+    PAUSED = "paused"
+    ERROR = "error"
+
+
+class Ending(Enum):
+    FINISHED = "finished"
+    NOTHING_REACHABLE = "nothing reachable left"
+    OUT_OF_TIME = "out of time"
+
+
+class Status(NamedTuple):
+    state: State
+    reason: str  # in words
+    ending: Ending | None = None  # of the last job, until another begins

@@ -1,6 +1,10 @@
-"""What a policy sees. Every number is in the robot's own frame, and lies between -1 and 1."""
+"""What a policy sees: a list of named parts. Every number is in the robot's own frame, and lies between -1 and 1."""
 
 import math
+from collections import namedtuple
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -12,28 +16,85 @@ from sweeper_rl.maps.floor import CELL, TILE, TILE_CELLS
 from sweeper_rl.task.events import X, Y
 from sweeper_rl.task.grid import Grid
 
-PIECES = 3
 NO_FLOOR = -0.5
 NEAR_AHEAD = 0.25  # share of its side by which the fine patch is shifted ahead
+BEFORE_ANY = -1.0  # a squared distance below every real one, from which to look for the nearest piece
+
+
+class Part(NamedTuple):
+    name: str
+    size: int = 1
+
+
+# A direction is (ahead, left). Litter comes nearest first.
+MAP_PARTS = (
+    Part("gaps", SECTORS),  # between the body and the nearest return in each lidar sector; 1 is touching
+    Part("speed"),  # by wheel odometry, as a share of the limit
+    Part("turn"),
+    Part("veer"),  # the gyro's turn less the wheels': unequal wheels bend a straight line
+    Part("coverage_left"),  # the share of the floor between here and the goal
+    Part("area_left"),  # the same as an area
+    Part("litter_known"),  # how many pieces were seen and are still there
+    Part("litter_1_direction", 2),
+    Part("litter_1_nearness"),
+    Part("litter_2_direction", 2),
+    Part("litter_2_nearness"),
+    Part("litter_3_direction", 2),
+    Part("litter_3_nearness"),
+    Part("route_near_direction", 2),
+    Part("route_far_direction", 2),
+    Part("route_length"),
+    Part("route_worth"),  # how much work lies at its end
+    Part("lingered"),  # the time spent near one spot, as a share of what counts as loitering
+)  # and then the two patches, whose sizes are settings
+
+CLASSIC_PARTS = (
+    Part("ranges", SECTORS // 2),  # the nearer of each pair of lidar sectors
+    Part("speed"),
+    Part("turn"),
+    Part("gyro"),
+    Part("battery"),
+    Part("litter_1_bearing"),
+    Part("litter_1_distance"),
+    Part("litter_2_bearing"),
+    Part("litter_2_distance"),
+    Part("litter_3_bearing"),
+    Part("litter_3_distance"),
+)
+
+
+def parts(policy: Policy) -> list[Part]:
+    """The observation's parts, in order."""
+    if policy.observation == "classic":
+        return list(CLASSIC_PARTS)
+    return [*MAP_PARTS, Part("near_patch", policy.near_cells**2), Part("far_patch", policy.far_cells**2)]
 
 
 def layout(policy: Policy) -> dict[str, int]:
-    """The observation's parts in order, with their sizes. Policy files carry this, to refuse a mismatch."""
-    if policy.observation == "classic":
-        return {"ranges": SECTORS // 2, "speed_turn_gyro_battery": 4, "litter_bearing_distance": 2 * PIECES}
-    return {
-        "gaps": SECTORS,
-        "speed_turn_veer": 3,
-        "coverage_area_litter_left": 3,
-        "litter_direction_nearness": 3 * PIECES,
-        "route_near_far_length_worth_lingered": 7,
-        "near_patch": policy.near_cells**2,
-        "far_patch": policy.far_cells**2,
-    }
+    """Each part's size by its name, in order. Policy files carry this, to refuse a mismatch."""
+    return dict(parts(policy))
 
 
 def observation_size(policy: Policy) -> int:
-    return sum(layout(policy).values())
+    return sum(part.size for part in parts(policy))
+
+
+def columns(policy: Policy) -> dict[str, slice]:
+    """Where each part lies: `observations[:, columns(policy)["speed"]]` is every robot's speed."""
+    listed = parts(policy)
+    ends = accumulate(part.size for part in listed)
+    return {part.name: slice(end - part.size, end) for part, end in zip(listed, ends, strict=True)}
+
+
+def _starts(listed: Sequence[Part]) -> Any:
+    """Each part's first column, and `end` after the last. Kernels compile a named tuple's fields in as constants."""
+    names = [part.name for part in listed]
+    starts = accumulate((part.size for part in listed), initial=0)
+    return cast(Any, namedtuple("Starts", [*names, "end"]))(*starts)
+
+
+MAP_AT = _starts(MAP_PARTS)
+CLASSIC_AT = _starts(CLASSIC_PARTS)
 
 
 @kernel
@@ -43,76 +104,108 @@ def _unit(value: float) -> float:
 
 @kernel
 def observe_classic(out: Floats, frame: Record, robot: Record, spec: Record) -> None:
-    half = SECTORS // 2
-    for k in range(half):
-        out[k] = min(frame.ranges[2 * k], frame.ranges[2 * k + 1], spec.sight) / spec.sight
-    out[half], out[half + 1] = _unit(frame.speed / robot.max_speed), _unit(frame.turn / robot.max_turn)
-    out[half + 2], out[half + 3] = _unit(frame.gyro / robot.max_turn), frame.battery
-    nearer = -1.0
-    for at in range(half + 4, len(out), 2):
-        nearer, dx, dy = _next_nearest(frame.seen_at, frame.seen, 0.0, 0.0, nearer)
-        out[at], out[at + 1] = math.atan2(dy, dx) / math.pi, min(math.sqrt(nearer) / spec.sight, 1.0)
+    """Fill one robot's [feature] observation."""
+    at = CLASSIC_AT
+    for k in range(SECTORS // 2):
+        out[at.ranges + k] = min(frame.ranges[2 * k], frame.ranges[2 * k + 1], spec.sight) / spec.sight
+    out[at.speed] = _unit(frame.speed / robot.max_speed)
+    out[at.turn] = _unit(frame.turn / robot.max_turn)
+    out[at.gyro] = _unit(frame.gyro / robot.max_turn)
+    out[at.battery] = frame.battery
+
+    square = BEFORE_ANY
+    for bearing, distance in (
+        (at.litter_1_bearing, at.litter_1_distance),
+        (at.litter_2_bearing, at.litter_2_distance),
+        (at.litter_3_bearing, at.litter_3_distance),
+    ):
+        square, dx, dy = _next_nearest(frame.seen_at, frame.seen, 0.0, 0.0, square)
+        out[bearing] = math.atan2(dy, dx) / math.pi
+        out[distance] = min(math.sqrt(square) / spec.sight, 1.0)
 
 
 @kernel
 def observe_map(
     out: Floats, job: Record, grid: Grid, route: Record, frame: Record, robot: Record, rules: Record, spec: Record
 ) -> None:
+    """Fill one robot's [feature] observation. `x / (x + c)` squeezes an unbounded x below 1, with c at a half."""
+    at = MAP_AT
     cos, sin = math.cos(frame.yaw), math.sin(frame.yaw)
-    for k in range(SECTORS):  # the root spends most of the scale on the last centimetres
+    for k in range(SECTORS):
         gap = min(max((frame.ranges[k] - robot.radius) / (spec.sight - robot.radius), 0.0), 1.0)
-        out[k] = 1 - 1.5 * math.sqrt(gap)
-    at = SECTORS
-    out[at], out[at + 1] = _unit(frame.speed / robot.max_speed), _unit(frame.turn / robot.max_turn)
-    out[at + 2] = _unit(4 * (frame.gyro - frame.turn) / robot.max_turn)  # unequal wheels bend a straight line
-    to_go = max(rules.coverage_goal + rules.coverage_margin - job.swept / job.floor, 0.0)
-    area = to_go * job.floor * CELL**2
-    out[at + 3], out[at + 4], out[at + 5] = _unit(2 * math.sqrt(to_go) - 1), area / (area + 5), _unit(job.known / 8)
-    at += 6
-    nearer = -1.0
-    for _ in range(PIECES):
-        nearer, dx, dy = _next_nearest(job.pieces, job.known, frame.x, frame.y, nearer)
-        reach = math.sqrt(nearer) + 0.2
-        out[at], out[at + 1], out[at + 2] = (cos * dx + sin * dy) / reach, (cos * dy - sin * dx) / reach, 0.2 / reach
-        at += 3
-    for dx, dy in ((route.heading_x, route.heading_y), (route.far_x, route.far_y)):
-        out[at], out[at + 1] = _unit(cos * dx + sin * dy), _unit(cos * dy - sin * dx)
-        at += 2
-    out[at], out[at + 1] = route.length / (route.length + 1.5), route.worth
-    out[at + 2] = min(job.lingered / rules.loiter_steps, 1.0)
-    at += 3
+        out[at.gaps + k] = 1 - 1.5 * math.sqrt(gap)  # the root spends most of the scale on the last centimetres
+    out[at.speed] = _unit(frame.speed / robot.max_speed)
+    out[at.turn] = _unit(frame.turn / robot.max_turn)
+    out[at.veer] = _unit(4 * (frame.gyro - frame.turn) / robot.max_turn)
+
+    coverage_left = max(rules.coverage_goal + rules.coverage_margin - job.swept / job.floor, 0.0)
+    area_left = coverage_left * job.floor * CELL**2
+    out[at.coverage_left] = _unit(2 * math.sqrt(coverage_left) - 1)
+    out[at.area_left] = area_left / (area_left + 5)
+    out[at.litter_known] = _unit(job.known / 8)
+
+    square = BEFORE_ANY
+    for direction, nearness in (
+        (at.litter_1_direction, at.litter_1_nearness),
+        (at.litter_2_direction, at.litter_2_nearness),
+        (at.litter_3_direction, at.litter_3_nearness),
+    ):
+        square, dx, dy = _next_nearest(job.pieces, job.known, frame.x, frame.y, square)
+        reach = math.sqrt(square) + 0.2
+        out[direction + X] = (cos * dx + sin * dy) / reach
+        out[direction + Y] = (cos * dy - sin * dx) / reach
+        out[nearness] = 0.2 / reach
+
+    for direction, dx, dy in (
+        (at.route_near_direction, route.heading_x, route.heading_y),
+        (at.route_far_direction, route.far_x, route.far_y),
+    ):
+        out[direction + X] = _unit(cos * dx + sin * dy)
+        out[direction + Y] = _unit(cos * dy - sin * dx)
+    out[at.route_length] = route.length / (route.length + 1.5)
+    out[at.route_worth] = route.worth
+    out[at.lingered] = min(job.lingered / rules.loiter_steps, 1.0)
+
+    near_patch = out[at.end :]
+    far_patch = near_patch[spec.near_cells**2 :]
     x, y = (frame.x - grid.x) / TILE, (frame.y - grid.y) / TILE
-    _near_patch(out[at:], grid, x, y, cos * spec.near_step / TILE, sin * spec.near_step / TILE, spec.near_cells)
-    at += spec.near_cells**2
-    _far_patch(out[at:], grid, x, y, cos * spec.far_step / TILE, sin * spec.far_step / TILE, spec.far_cells)
+    _near_patch(near_patch, grid, x, y, cos * spec.near_step / TILE, sin * spec.near_step / TILE, spec.near_cells)
+    _far_patch(far_patch, grid, x, y, cos * spec.far_step / TILE, sin * spec.far_step / TILE, spec.far_cells)
 
 
 @kernel
 def _next_nearest(points: Floats, count: int, x: float, y: float, nearer: float) -> tuple[float, float, float]:
     """Squared distance and offset of the nearest point whose squared distance is above `nearer`; inf for none."""
-    best, best_dx, best_dy = np.inf, 0.0, 0.0
+    best = np.inf
+    best_dx, best_dy = 0.0, 0.0
     for k in range(count):
         dx, dy = points[k, X] - x, points[k, Y] - y
         square = dx * dx + dy * dy
         if nearer + 1e-9 < square < best:
-            best, best_dx, best_dy = square, dx, dy
+            best = square
+            best_dx, best_dy = dx, dy
     return best, best_dx, best_dy
 
 
 @kernel
 def _near_patch(out: Floats, grid: Grid, x: float, y: float, cos: float, sin: float, side: int) -> None:
     """The unswept share, interpolated so that a lane's edge shows to a centimetre. Lengths are in tiles."""
-    middle, columns, left = (side - 1) / 2, np.uint64(grid.columns), grid.left
-    one, last_x, last_y = np.uint64(1), grid.columns - 1.001, grid.rows - 1.001
+    middle = (side - 1) / 2
+    last_x, last_y = grid.columns - 1.001, grid.rows - 1.001
+    unswept = grid.left
+    # Unsigned indices spare Numba its check for negative ones.
+    next_column = np.uint64(1)
+    next_row = np.uint64(grid.columns)
     for i in range(side):
         ahead = i - middle + NEAR_AHEAD * side
         for j in range(side):
             u = min(max(x - 0.5 + cos * ahead - sin * (j - middle), 0.0), last_x)
             v = min(max(y - 0.5 + sin * ahead + cos * (j - middle), 0.0), last_y)
             column, row = int(u), int(v)
-            u, v, tile = u - column, v - row, np.uint64(row * grid.columns + column)
-            below = left[tile] * (1 - u) + left[tile + one] * u
-            above = left[tile + columns] * (1 - u) + left[tile + columns + one] * u
+            u, v = u - column, v - row
+            tile = np.uint64(row * grid.columns + column)
+            below = unswept[tile] * (1 - u) + unswept[tile + next_column] * u
+            above = unswept[tile + next_row] * (1 - u) + unswept[tile + next_row + next_column] * u
             out[np.uint64(i * side + j)] = (below * (1 - v) + above * v) / TILE_CELLS
 
 

@@ -1,4 +1,7 @@
-"""The reward terms. They are kept unweighted, so that weights change live and a term at zero is still logged."""
+"""The reward terms. Each takes [robot] events, and returns how much of it each robot earned.
+
+They are kept unweighted, so that weights change live and a term at zero is still logged.
+"""
 
 from collections.abc import Callable
 
@@ -7,21 +10,90 @@ import numpy as np
 from sweeper_rl.config.schema import Reward
 from sweeper_rl.core.types import Floats, Records
 
-# How much of each term a batch of events has earned.
+
+def detect(events: Records) -> Floats:
+    """Pieces of litter seen. Each counts again only after its cooldown."""
+    return np.asarray(events["detected"])
+
+
+def sweep(events: Records) -> Floats:
+    """Pieces that the roller engaged. Each counts again only after its cooldown."""
+    return np.asarray(events["engaged"])
+
+
+def remove(events: Records) -> Floats:
+    """Pieces removed."""
+    return np.asarray(events["removed"])
+
+
+def new_cell(events: Records) -> Floats:
+    """Floor swept for the first time, in tiles of 10 x 10 cm."""
+    return np.asarray(events["new_tiles"])
+
+
+def progress(events: Records) -> Floats:
+    """The share of all litter removed in these steps. A running total would reward never finishing."""
+    return np.asarray(events["litter_share"])
+
+
+def streak(events: Records) -> Floats:
+    """Unbroken runs of `task.streak_steps` steps on litter or new floor."""
+    return np.asarray(events["streaks"])
+
+
+def revisit(events: Records) -> Floats:
+    """Swept tiles that the roller entered anew."""
+    return np.asarray(events["revisits"])
+
+
+def collision(events: Records) -> Floats:
+    """Steps in contact with something."""
+    return np.asarray(events["contacts"])
+
+
+def time(events: Records) -> Floats:
+    """Steps of 0.1 s."""
+    return np.asarray(events["steps"])
+
+
+def complete(events: Records) -> Floats:
+    """1 in the step that finishes the job."""
+    return np.asarray(events["finished"])
+
+
+def edge(events: Records) -> Floats:
+    """How far the unswept floor's border shrank, per 20 cm. Cutting a patch in two costs, so no slivers are left."""
+    return np.asarray(events["border_lost"] / 2)
+
+
+def loiter(events: Records) -> Floats:
+    """Steps after staying too long near one spot."""
+    return np.asarray(events["loitered"])
+
+
+def approach(events: Records) -> Floats:
+    """Metres driven along the route to distant work."""
+    return np.asarray(events["approached"])
+
+
+# In the order of their weights in `Reward`. A function's name is its weight's key.
 TERMS: dict[str, Callable[[Records], Floats]] = {
-    "detect": lambda events: events["detected"],
-    "sweep": lambda events: events["engaged"],
-    "remove": lambda events: events["removed"],
-    "new_cell": lambda events: events["new_tiles"],
-    "progress": lambda events: events["litter_share"],  # the change: a running total would reward never finishing
-    "streak": lambda events: events["streaks"],
-    "revisit": lambda events: events["revisits"],
-    "collision": lambda events: events["contacts"],
-    "time": lambda events: events["steps"],
-    "complete": lambda events: events["finished"],
-    "edge": lambda events: events["border_lost"] / 2,  # cutting a patch in two costs, so no slivers are left
-    "loiter": lambda events: events["loitered"],
-    "approach": lambda events: events["approached"],
+    term.__name__: term
+    for term in (
+        detect,
+        sweep,
+        remove,
+        new_cell,
+        progress,
+        streak,
+        revisit,
+        collision,
+        time,
+        complete,
+        edge,
+        loiter,
+        approach,
+    )
 }
 
 
@@ -31,6 +103,7 @@ def terms(events: Records) -> Floats:
 
 
 def weights(reward: Reward) -> Floats:
+    """[term], in the order of `term_names`."""
     return np.array([weight for _, weight in reward], np.float32)
 
 

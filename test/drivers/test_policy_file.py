@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 import zipfile
@@ -5,8 +6,9 @@ import zipfile
 import numpy as np
 import pytest
 
+from sweeper_rl.config.schema import Policy, Robot
 from sweeper_rl.drivers.catalogue import PRETRAINED
-from sweeper_rl.drivers.policy_file import POLICY, load_policy
+from sweeper_rl.drivers.policy_file import POLICY, Network, load_policy, save_policy
 from sweeper_rl.errors import UserError
 
 
@@ -34,10 +36,36 @@ def test_a_fresh_process_acts_the_same_without_torch_or_pybullet():
     ],
 )
 def test_a_wrong_file_is_refused_by_name(tmp_path, tensors, metadata, form, cause):
-    with POLICY.reading(PRETRAINED) as (whole, marks):
+    save_policy(load_policy(PRETRAINED), tmp_path / "p")
+    with POLICY.reading(tmp_path / "p") as (whole, marks):
         POLICY._replace(**form).write(tmp_path / "p", whole | tensors, marks | metadata)
     with pytest.raises(UserError, match=cause):
         load_policy(tmp_path / "p")
+
+
+def test_a_file_names_the_parts_that_it_sees_and_their_order_counts(tmp_path):
+    save_policy(load_policy(PRETRAINED), tmp_path / "p")
+    with POLICY.reading(tmp_path / "p") as (tensors, metadata):
+        gaps, speed, turn, *rest = json.loads(metadata["observation"]).items()
+    assert (metadata["version"], gaps, speed, turn) == ("2", ("gaps", 32), ("speed", 1), ("turn", 1))
+    POLICY.write(tmp_path / "p", tensors, metadata | {"observation": json.dumps(dict([gaps, turn, speed, *rest]))})
+    with pytest.raises(UserError, match="another observation layout"):
+        load_policy(tmp_path / "p")
+
+
+def test_a_classic_policy_of_version_1_loads_if_its_parts_fit(tmp_path):
+    layer = np.ones((2, 26), np.float32), np.zeros(2, np.float32)
+    save_policy(Network(Policy(observation="classic"), Robot(), "relu", [layer], None), tmp_path / "new")
+
+    def as_version_1(litter_size):
+        parts = {"ranges": 16, "speed_turn_gyro_battery": 4, "litter_bearing_distance": litter_size}
+        with POLICY.reading(tmp_path / "new") as (tensors, metadata):
+            POLICY._replace(version=1).write(tmp_path / "old", tensors, metadata | {"observation": json.dumps(parts)})
+        return load_policy(tmp_path / "old")
+
+    assert as_version_1(6).outputs(np.ones(26)).tolist() == [26, 26]
+    with pytest.raises(UserError, match="another observation layout"):
+        as_version_1(8)
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[:-100], lambda data: b"", lambda data: data[:-999] + bytes(999)])

@@ -16,6 +16,7 @@ def named(amounts):
 
 def test_every_weight_has_its_term():
     assert list(TERMS) == list(Reward.model_fields)
+    assert all(term.__doc__ for term in TERMS.values())
 
 
 def test_a_straight_lane_over_one_piece():

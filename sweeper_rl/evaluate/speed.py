@@ -4,7 +4,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from unittest import mock
 
 import gymnasium
@@ -24,29 +24,40 @@ from sweeper_rl.drivers.policy_file import Network, load_policy
 from sweeper_rl.env.batch import SimEnv, training_env
 from sweeper_rl.env.episodes import draw_episode, training_sites
 from sweeper_rl.learn.network import ActorCritic, build_trunk
+from sweeper_rl.learn.precision import working_dtype
 from sweeper_rl.learn.training import Training
-from sweeper_rl.learn.update import working_dtype
 from sweeper_rl.runs.folder import RunFolder
 
 RACE_SECONDS = 600.0
+RACE_EPISODES = 20  # the baseline's latest, whose mean score is the goal
+
+
+class Baseline(NamedTuple):
+    """How Stable-Baselines3's PPO did."""
+
+    decisions_per_second: float
+    epochs: int
+    scores: list[float]  # of its training episodes, in order
 
 
 def measure(seconds: float, announce: Callable[[str], None]) -> dict[str, Any]:
     """`seconds` is the time given to each of the five measurements."""
-    config, driver = Config(), load_policy(PRETRAINED)
+    config = Config()
+    driver = load_policy(PRETRAINED)
     announce("our training")
     ours = _train(config, lambda row: row["seconds"] >= 2 * seconds)["decisions_per_second"]
     announce("Stable-Baselines3")
-    baseline, baseline_rate, _ = _train_baseline(config, seconds)
+    baseline = _train_baseline(config, seconds)
     announce("the worlds")
-    twin, bullet = _twin_rate(config, driver, seconds), _bullet_rate(driver, seconds)
+    twin = _twin_rate(config, driver, seconds)
+    bullet = _bullet_rate(driver, seconds)
     return {
-        "train_ratio": ours / baseline_rate,
+        "train_ratio": ours / baseline.decisions_per_second,
         "world_ratio": twin / bullet,
         "decisions_per_second": ours,
-        "baseline_decisions_per_second": baseline_rate,
+        "baseline_decisions_per_second": baseline.decisions_per_second,
         "epochs": config.train.epochs,
-        "baseline_epochs": baseline.n_epochs,
+        "baseline_epochs": baseline.epochs,
         "twin_steps_per_second": twin,
         "bullet_steps_per_second": bullet,
         "bullet_share_of_bare": bullet / _bare_rate(config, driver, seconds),
@@ -58,7 +69,7 @@ def measure(seconds: float, announce: Callable[[str], None]) -> dict[str, Any]:
 def race() -> dict[str, float]:
     """Throughput can be gamed, so also time us to the score of the baseline's latest training episodes."""
     config = Config()
-    goal = float(np.mean(_train_baseline(config, RACE_SECONDS)[2][-20:]))
+    goal = float(np.mean(_train_baseline(config, RACE_SECONDS).scores[-RACE_EPISODES:]))
     row = _train(config, lambda row: row["score"] >= goal)
     return {"race_baseline_score": goal, "race_score": row["score"], "race_seconds": row["seconds"]}
 
@@ -66,8 +77,9 @@ def race() -> dict[str, float]:
 def _train(config: Config, enough: Callable[[dict[str, float]], bool]) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         training = Training(config, RunFolder(Path(folder)))
-        while not enough(row := training.iterate()) and training.share_left:
-            pass
+        row = training.iterate()
+        while training.share_left and not enough(row):
+            row = training.iterate()
         training.close()
     return row
 
@@ -81,30 +93,33 @@ class _OurTrunk(BaseFeaturesExtractor):
         return self.trunk(observations)
 
 
-def _train_baseline(config: Config, seconds: float) -> tuple[PPO, float, list[float]]:
-    """The learner, its decisions per second and its episodes' scores."""
+def _train_baseline(config: Config, seconds: float) -> Baseline:
     env = gymnasium.wrappers.TransformAction(
         gymnasium.make("SweeperBullet-v0"), lambda choice: MENU[choice], gymnasium.spaces.Discrete(len(MENU))
     )
     network = {"features_extractor_class": _OurTrunk, "features_extractor_kwargs": {"config": config}, "net_arch": []}
-    model, scores = PPO("MlpPolicy", env, policy_kwargs=network, device="cpu", seed=0), list[float]()
+    model = PPO("MlpPolicy", env, policy_kwargs=network, device="cpu", seed=0)
+    scores: list[float] = []
 
     def note_scores(step: dict[str, Any], _: dict[str, Any]) -> bool:
         scores.extend(info["score"] for info in step["infos"] if "score" in info)
         return True
 
     began = time.perf_counter()
-    while (elapsed := time.perf_counter() - began) < seconds:
+    while time.perf_counter() - began < seconds:
         model.learn(model.n_steps, note_scores, reset_num_timesteps=False)
+    elapsed = time.perf_counter() - began
     env.close()
-    return model, model.num_timesteps / elapsed, scores
+    return Baseline(model.num_timesteps / elapsed, model.n_epochs, scores)
 
 
 def _rate(act: Callable[[], Floats], step: Callable[[Floats], int], seconds: float) -> float:
     """Steps per second of `step` alone: the policy's time is not the world's."""
-    steps, spent = 0, 0.0
+    steps = 0
+    spent = 0.0
     while spent < seconds:
-        actions, began = act(), time.perf_counter()
+        actions = act()
+        began = time.perf_counter()
         steps += step(actions)
         spent += time.perf_counter() - began
     return steps / spent
@@ -123,12 +138,13 @@ def _twin_rate(config: Config, driver: Network, seconds: float) -> float:
 
 def _bullet_rate(driver: Network, seconds: float) -> float:
     env = gymnasium.make("SweeperBullet-v0")
-    observation = env.reset(seed=0)[0]
+    observation, _ = env.reset(seed=0)
 
     def step(action: Floats) -> int:
         nonlocal observation
         observation, _, finished, timed_out, info = env.step(action)
-        observation = env.reset()[0] if finished or timed_out else observation
+        if finished or timed_out:
+            observation, _ = env.reset()
         return int(info["terms"]["time"])
 
     rate = _rate(lambda: driver.act(observation), step, seconds)
@@ -142,15 +158,15 @@ def _bare_rate(config: Config, driver: Network, seconds: float) -> float:
     episode = draw_episode(config, env.sites, np.random.default_rng(0))  # as the environment draws from seed 0
     world: Any = env.world
     env.start(0, episode)
-    physics, began = world.physics[0], time.perf_counter()
+    physics = world.physics[0]
+    began = time.perf_counter()
     with mock.patch.object(physics, "tick", wraps=physics.tick) as ticks:
         while env.active[0] and time.perf_counter() - began < seconds:
             env.step(driver.act(env.observations))
     physics.build(env.sites[episode.site].scene, episode.start)
-    beams = config.robot.lidar_range * np.exp(
-        2j * np.pi * np.arange(config.robot.lidar_beams) / config.robot.lidar_beams
-    )
-    ends, began = np.column_stack([beams.real, beams.imag]), time.perf_counter()
+    bearings = np.linspace(0, 2 * np.pi, config.robot.lidar_beams, endpoint=False)
+    ends = config.robot.lidar_range * np.column_stack([np.cos(bearings), np.sin(bearings)])
+    began = time.perf_counter()
     for count, call in enumerate(ticks.call_args_list, 1):
         physics.tick(*call.args)
         if count % (config.policy.hold * TICKS) == 0:
@@ -164,9 +180,17 @@ def _bare_rate(config: Config, driver: Network, seconds: float) -> float:
 def _flops_per_decision(config: Config) -> float:
     """One forward pass to act; then per epoch one forward, and two backward but for the first layer's input."""
     sizes = [weight.numel() for weight in ActorCritic(config).parameters() if weight.ndim == 2]
-    return 2.0 * (sum(sizes) + config.train.epochs * (3 * sum(sizes) - sizes[0]))
+    forward = sum(sizes)
+    backward = 2 * forward - sizes[0]
+    return 2.0 * (forward + config.train.epochs * (forward + backward))
 
 
 def _matmul_rate(config: Config, side: int = 1024) -> float:
+    """Floating-point operations per second in large products: the most that this processor could give a network."""
     matrix = torch.randn(side, side).to(working_dtype(config.train))
-    return _rate(lambda: MENU, lambda _: 2 * side * (matrix @ matrix).numel(), 1.0)
+    products = 0
+    began = time.perf_counter()
+    while time.perf_counter() - began < 1.0:
+        torch.mm(matrix, matrix)
+        products += 1
+    return 2 * side**3 * products / (time.perf_counter() - began)

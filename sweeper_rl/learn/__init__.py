@@ -1,1 +1,1 @@
-"""Training: networks, PPO, checkpoints and the run folder."""
+"""Training: the network, PPO, GRPO and early stopping. Start reading at `ppo.py`."""

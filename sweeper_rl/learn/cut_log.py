@@ -6,10 +6,11 @@ import numpy as np
 
 from sweeper_rl.config.learning import RULE_NAMES, Stopping
 from sweeper_rl.core.types import Bools, Floats, Records
-from sweeper_rl.learn.rules import ROLLOUT
+from sweeper_rl.learn.rules import NOT_CUT, ROLLOUT, reason_for
 
 RECENT = 1000  # rollouts behind each figure
-TOO_SHORT, TOO_MANY = 0.1, 0.5  # shares of the horizon, and of the rollouts
+TOO_SHORT = 0.1  # mean length, as a share of the horizon
+TOO_MANY = 0.5  # share of the rollouts that are cut
 PATIENCE = 20  # iterations in a row before a warning
 
 
@@ -24,32 +25,45 @@ def latest(old: Records, new: Records, count: int) -> Records:
 
 class CutLog:
     def __init__(self) -> None:
-        self._recent, self._figures = np.zeros(0, ROLLOUT), dict[str, float]()
-        self._lasted = {"harsh": 0, "idle": 0}
+        self._recent = np.zeros(0, ROLLOUT)
+        self._figures: dict[str, float] = {}
+        self._harsh_for = 0  # iterations in a row
+        self._idle_for = 0
 
     def add(self, rollouts: Records, watching: bool) -> dict[str, float]:
         """Returns the figures, which are NaN while no rollout has been watched to its end."""
-        recent = self._recent = latest(self._recent, rollouts, RECENT) if watching else rollouts
-        reasons, rates = recent["reason"] * ~recent["spared"], recent["earned"] / recent["steps"]
+        recent = latest(self._recent, rollouts, RECENT) if watching else rollouts
+        self._recent = recent
+        reasons = np.where(recent["spared"], NOT_CUT, recent["reason"])
+        would_have_been_cut = recent["spared"] & (recent["reason"] != NOT_CUT)
+        rates = recent["earned"] / recent["steps"]
         self._figures = {
-            "cut_share": _mean(reasons > 0),
+            "cut_share": _mean(reasons != NOT_CUT),
             "length_share": _mean(recent["age"] / recent["horizon"]),
             "return_per_step": _mean(rates),
             "return_per_step_std": math.sqrt(_mean((rates - _mean(rates)) ** 2)),
-            "cut_wrongly": _mean(recent["good"][recent["spared"] & (recent["reason"] > 0)]),
-        } | {f"cut/{name}": _mean(reasons == 1 + k) for k, name in enumerate(RULE_NAMES)}
+            "cut_wrongly": _mean(recent["good"][would_have_been_cut]),
+        }
+        for name in RULE_NAMES:
+            self._figures[f"cut/{name}"] = _mean(reasons == reason_for(name))
         return self._figures
 
     def new_warnings(self, settings: Stopping, iteration: int) -> list[str]:
         """Each comes once, and again only if its cause has gone and come back."""
-        share, length = self._figures["cut_share"], self._figures["length_share"]
-        holds = {"harsh": share > TOO_MANY or length < TOO_SHORT, "idle": share == 0 and iteration > settings.warmup}
-        texts = {
-            "harsh": f"early stopping is too harsh: {share:.0%} are cut, and the mean length is {length:.0%} of the "
-            "horizon; raise stopping.grace, or loosen the rule with the largest cut/ column in metrics.csv",
-            "idle": f"early stopping does nothing: {', '.join(settings.rules)} cut no rollout; tighten the limits",
-        }
-        self._lasted = {
-            kind: (count + 1) * (holds[kind] and bool(settings.rules)) for kind, count in self._lasted.items()
-        }
-        return [texts[kind] for kind, count in self._lasted.items() if count == PATIENCE]
+        share = self._figures["cut_share"]
+        length = self._figures["length_share"]
+        is_harsh = share > TOO_MANY or length < TOO_SHORT
+        is_idle = share == 0 and iteration > settings.warmup
+        self._harsh_for = self._harsh_for + 1 if settings.rules and is_harsh else 0
+        self._idle_for = self._idle_for + 1 if settings.rules and is_idle else 0
+
+        warnings = []
+        if self._harsh_for == PATIENCE:
+            warnings.append(
+                f"early stopping is too harsh: {share:.0%} are cut, and the mean length is {length:.0%} of the "
+                "horizon; raise stopping.grace, or loosen the rule with the largest cut/ column in metrics.csv"
+            )
+        if self._idle_for == PATIENCE:
+            rules = ", ".join(settings.rules)
+            warnings.append(f"early stopping does nothing: {rules} cut no rollout; tighten the limits")
+        return warnings

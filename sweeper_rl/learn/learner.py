@@ -1,6 +1,10 @@
-"""What PPO and GRPO share. A learner does one iteration and returns, so its caller can pause, save or change it."""
+"""What every learner has: a network, an optimiser, and robots with jobs.
+
+A learner does one iteration and returns, so its caller can pause, save or change it.
+"""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -12,99 +16,101 @@ from sweeper_rl.core.types import Array, Bools, Floats, Ints, Records
 from sweeper_rl.env.batch import Env
 from sweeper_rl.learn.network import ActorCritic
 from sweeper_rl.learn.optimizer import Optimizer
+from sweeper_rl.learn.precision import working_dtype
 from sweeper_rl.learn.stopper import Stopper
-from sweeper_rl.learn.update import Batch, autocast, clipped_update, working_dtype
-from sweeper_rl.task.observation import layout
-
-
-class Experience(NamedTuple):
-    """The first five have a row per decision."""
-
-    observations: Tensor
-    outputs: Tensor
-    choices: Tensor
-    gaps: Floats  # advantages, in any unit
-    returns: Floats | None  # what the critic should have said; None leaves it untrained
-    terms: Floats
-    steps: int
-    rollouts: Records
+from sweeper_rl.task.observation import columns
 
 
 class Iteration(NamedTuple):
     steps: int
     decisions: int
-    terms: Floats  # each term's unweighted sum
+    terms: Floats  # [term]: unweighted sums
     ended: Records  # the jobs that ended
-    rollouts: Records  # those that ended under the stopper's eye
+    rollouts: Records  # those that ended while the stopper watched
     rules_seconds: float
     figures: dict[str, float]
 
 
-def _motion(observations: Tensor, policy: Policy) -> dict[str, float]:
-    """The mean speed and leftward turn, as shares of the robot's limits. Both follow the lidar in any observation."""
-    at = next(iter(layout(policy).values()))
-    speed, turn = observations[:, at : at + 2].float().mean(0).tolist()
-    return {"speed": speed, "turn": turn}
+class Prediction(NamedTuple):
+    outputs: Tensor  # [robot, output]: the actor's logits or means
+    values: Floats  # [robot], in units of reward
+
+
+def mean_motion(observations: Tensor, policy: Policy) -> dict[str, float]:
+    """The mean speed and leftward turn in [decision, feature] observations, as shares of the robot's limits."""
+    where = columns(policy)
+    return {name: observations[:, where[name]].float().mean().item() for name in ("speed", "turn")}
 
 
 class Learner(ABC):
     def __init__(self, config: Config, env: Env, jobs: int) -> None:
         """The first `jobs` robots of the environment do whole jobs."""
         train = config.train
-        self.env, self.dtype, self._device, self._hold = env, working_dtype(train), train.device, config.policy.hold
+        self.env = env
+        self.dtype = working_dtype(train)
+        self._device = train.device
+        self._hold = config.policy.hold
         with torch.random.fork_rng([]):
             torch.manual_seed(train.seed)
             self.model = ActorCritic(config).to(train.device)
         self.optimizer = Optimizer(self.model, self.dtype)
         self.generator = torch.Generator().manual_seed(train.seed)
         self.stopper = Stopper(len(env.jobs))
-        env.reset(np.arange(jobs))
+        self._ended_jobs = [env.jobs[:0]]
+
         # First episodes have limits of different lengths, or every robot would be at the same stage of its job.
-        self._shortened = np.arange(jobs) > 0
-        env.jobs["max_steps"][:jobs] = np.ceil(env.jobs["max_steps"][:jobs] * (1 - np.arange(jobs) / jobs))
-
-    def iterate(self, config: Config, share_left: float) -> Iteration:
-        """Gather experience under the config's present weights, and learn from it."""
-        model, train, self._ended = self.model, config.train, [self.env.jobs[:0]]
-        self.stopper.open(config, 1 - share_left)
-        with torch.no_grad(), autocast(self._device, self.dtype):
-            found = self._gather(config)
-        self.stopper.close(taught=found.returns is not None)
-        gaps = torch.from_numpy(found.gaps).to(self._device)
-        if found.returns is None:
-            train, targets = train.model_copy(update={"value_weight": 0.0}), torch.zeros_like(gaps)
-        else:
-            model.rescale_values(returns := torch.from_numpy(found.returns).to(self._device))
-            targets = (returns - model.value_shift) / model.value_scale
-        with torch.no_grad():
-            log_probs = model.likelihood(found.outputs, found.choices)[0]
-        batch = Batch(found.observations, found.choices, log_probs, (gaps - gaps.mean()) / (gaps.std() + 1e-8), targets)
-        figures = clipped_update(model, self.optimizer, batch, train, share_left, self.generator)
-        figures |= _motion(found.observations, config.policy)
-        jobs = np.concatenate(self._ended)
-        return Iteration(found.steps, len(gaps), found.terms, jobs, found.rollouts, self.stopper.seconds, figures)
-
-    def arrays(self) -> dict[str, Array]:
-        """The state that a checkpoint saves and overwrites, besides the torch objects."""
-        own = {"shortened": self._shortened, "rollouts": self.stopper.rollouts, "last_batch": self.stopper.last}
-        return own | {f"env.{name}": array for name, array in self.env.arrays().items()}
+        slots = np.arange(jobs)
+        env.reset(slots)
+        env.jobs["max_steps"][slots] = np.ceil(env.jobs["max_steps"][slots] * (1 - slots / jobs))
+        self._shortened = slots > 0
 
     @abstractmethod
-    def _gather(self, config: Config) -> Experience: ...
+    def iterate(self, config: Config, share_left: float) -> Iteration:
+        """Gather experience under the config's present weights, and learn from it."""
+
+    def state(self) -> dict[str, Array]:
+        """By name, all that the next iteration depends on. The arrays may share the learner's memory."""
+        state = {name: tensor.cpu().numpy() for name, tensor in self._tensors().items()}
+        state["random"] = self.generator.get_state().numpy()
+        return state | self._arrays()
+
+    def load_state(self, state: Mapping[str, Array]) -> None:
+        for name, tensor in self._tensors().items():
+            tensor.copy_(torch.from_numpy(state[name]))
+        self.generator.set_state(torch.from_numpy(state["random"]))
+        for name, array in self._arrays().items():
+            array[...] = state[name]
+
+    def _tensors(self) -> dict[str, Tensor]:
+        model = {f"model.{name}": tensor for name, tensor in self.model.state_dict().items()}
+        optimizer = {f"optimizer.{name}": tensor for name, tensor in self.optimizer.tensors().items()}
+        return model | optimizer
+
+    def _arrays(self) -> dict[str, Array]:
+        own = {"shortened": self._shortened, "rollouts": self.stopper.rollouts, "last_batch": self.stopper.last}
+        return own | {f"env.{name}": array for name, array in self.env.arrays().items()}
 
     def _observe(self, slots: Ints | Bools) -> Tensor:
         return torch.from_numpy(self.env.observations[slots]).to(self._device, self.dtype)
 
-    def _predict(self, observations: Tensor) -> tuple[Tensor, Floats]:
-        outputs, values = self.model(observations)
-        return outputs, (values * self.model.value_scale + self.model.value_shift).cpu().numpy()
+    def _predict(self, observations: Tensor) -> Prediction:
+        outputs, scaled_values = self.model(observations)
+        values = scaled_values * self.model.value_scale + self.model.value_shift
+        return Prediction(outputs, values.cpu().numpy())
 
     def _decisions_left(self, slots: Ints) -> Ints:
         steps = self.env.jobs["max_steps"][slots] - self.env.jobs["steps"][slots]
-        return np.asarray(-(-steps // self._hold))
+        return np.asarray((steps + self._hold - 1) // self._hold)  # rounded up
 
     def _next_jobs(self, slots: Ints) -> None:
         """A job that was cut counts as it stands: leaving it out would flatter the score."""
-        self._ended.append(self.env.jobs[slots[~self._shortened[slots]]])
+        full_length = slots[~self._shortened[slots]]
+        self._ended_jobs.append(self.env.jobs[full_length])
         self._shortened[slots] = False
         self.env.reset(slots)
+
+    def _take_ended_jobs(self) -> Records:
+        """Those since the last call."""
+        ended = np.concatenate(self._ended_jobs)
+        self._ended_jobs = [self.env.jobs[:0]]
+        return ended

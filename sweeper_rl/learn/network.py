@@ -2,6 +2,7 @@
 
 import math
 from itertools import pairwise
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +12,13 @@ from sweeper_rl.core.types import Floats
 from sweeper_rl.drivers.actions import MENU
 from sweeper_rl.drivers.policy_file import Network
 from sweeper_rl.task.observation import observation_size
+
+VALUE_SMOOTHING = 0.1  # share of the way by which the critic's units move to each batch's
+
+
+class Likelihood(NamedTuple):
+    log_probs: Tensor  # [robot], of the choices
+    entropy: Tensor  # the mean over the robots
 
 
 def _linear(inputs: int, outputs: int, gain: float) -> nn.Linear:
@@ -36,7 +44,8 @@ class ActorCritic(nn.Module):
 
     def __init__(self, config: Config) -> None:
         super().__init__()
-        self.config, self.uses_menu = config, config.policy.actions == "menu"
+        self.config = config
+        self.uses_menu = config.policy.actions == "menu"
         self.trunk = build_trunk(config)
         self.critic_trunk = None if config.train.shared_trunk else build_trunk(config)
         self.actor = _linear(config.train.hidden[-1], len(MENU) if self.uses_menu else 2, 0.01)
@@ -46,34 +55,39 @@ class ActorCritic(nn.Module):
         self.register_buffer("value_shift", torch.zeros(()))
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        """The actor's outputs, and values in units of `value_scale` about `value_shift`."""
+        """The actor's [robot, output], and [robot] values in units of `value_scale` about `value_shift`."""
         hidden = self.trunk(observations)
         critic_hidden = hidden if self.critic_trunk is None else self.critic_trunk(observations)
         return self.actor(hidden).float(), self.critic(critic_hidden).float()[:, 0]
 
     def choose(self, outputs: Tensor, generator: torch.Generator) -> Tensor:
+        """Sample from the policy."""
         if self.log_std is not None:
             return outputs + self.log_std.exp() * torch.randn(outputs.shape, generator=generator).to(outputs.device)
         draw = torch.rand((len(outputs), 1), generator=generator).to(outputs.device)
-        return (outputs.softmax(-1).cumsum(-1)[:, :-1] < draw).sum(-1, keepdim=True)
+        cumulative = outputs.softmax(-1).cumsum(-1)[:, :-1]
+        return (cumulative < draw).sum(-1, keepdim=True)
 
     def actions(self, choices: Tensor) -> Floats:
+        """[robot, (speed, turn)]."""
         chosen = choices.cpu().numpy()
         return MENU[chosen[:, 0]] if self.uses_menu else chosen
 
-    def likelihood(self, outputs: Tensor, choices: Tensor) -> tuple[Tensor, Tensor]:
-        """Each choice's log-probability, and the mean entropy."""
+    def likelihood(self, outputs: Tensor, choices: Tensor) -> Likelihood:
         if self.log_std is not None:
-            spread = self.log_std.sum() + math.log(math.tau)  # of two independent Gaussians
-            return -0.5 * ((choices - outputs) / self.log_std.exp()).square().sum(-1) - spread, spread + 1
-        logs = outputs.log_softmax(-1)
-        return logs.gather(1, choices)[:, 0], -(logs.exp() * logs).sum() / len(logs)
+            log_normaliser = self.log_std.sum() + math.log(math.tau)  # of two independent Gaussians
+            deviations = (choices - outputs) / self.log_std.exp()
+            return Likelihood(-0.5 * deviations.square().sum(-1) - log_normaliser, log_normaliser + 1)
+        log_probs = outputs.log_softmax(-1)
+        chosen = log_probs.gather(1, choices)[:, 0]
+        entropy = -(log_probs.exp() * log_probs).sum() / len(log_probs)
+        return Likelihood(chosen, entropy)
 
     @torch.no_grad()
     def rescale_values(self, returns: Tensor) -> None:
         """Follow the returns' scale, whatever the weights are, without changing any prediction (PopArt)."""
-        scale = self.value_scale.lerp(returns.std().clamp_min(1e-2), 0.1)
-        shift = self.value_shift.lerp(returns.mean(), 0.1)
+        scale = self.value_scale.lerp(returns.std().clamp_min(1e-2), VALUE_SMOOTHING)
+        shift = self.value_shift.lerp(returns.mean(), VALUE_SMOOTHING)
         self.critic.weight *= self.value_scale / scale
         self.critic.bias.copy_((self.critic.bias * self.value_scale + self.value_shift - shift) / scale)
         self.value_scale.copy_(scale)
@@ -87,7 +101,7 @@ class ActorCritic(nn.Module):
 
     @torch.no_grad()
     def take(self, network: Network) -> None:
-        """With its critic where that fits: a new one's first errors would shake the shared layers."""
+        """Start from a trained policy, and its critic if that fits: a new one's errors would shake the trunk."""
         if network.critic.keys() == self._critic_state().keys():
             for name, tensor in self._critic_state().items():
                 tensor.copy_(torch.tensor(network.critic[name]).reshape(tensor.shape))

@@ -1,6 +1,7 @@
 """Adam for most parameters and, by choice, Muon for the hidden layers' weights."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 import torch
 from torch import Tensor
@@ -23,40 +24,90 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     return x
 
 
-def _gradients(parameters: list[Tensor]) -> list[Tensor]:
+def _gradients(parameters: Iterable[Tensor]) -> list[Tensor]:
     return [parameter.grad for parameter in parameters if parameter.grad is not None]
 
 
-class Optimizer:
-    """torch's own Muon always computes in bfloat16, which is very slow on a CPU that lacks it."""
+class _Adam:
+    """The class torch.optim.Adam would import torch's compiler, which takes seconds."""
 
-    def __init__(self, model: ActorCritic, dtype: torch.dtype) -> None:
+    def __init__(self, parameters: dict[str, Tensor]) -> None:
+        self._names = list(parameters)
+        self._parameters = list(parameters.values())
+        self._state = {
+            "exp_avg": [torch.zeros_like(parameter) for parameter in self._parameters],
+            "exp_avg_sq": [torch.zeros_like(parameter) for parameter in self._parameters],
+            "step": [parameter.new_zeros(()) for parameter in self._parameters],
+        }
+
+    def step(self, learning_rate: float) -> None:
+        adam(
+            params=self._parameters,
+            grads=_gradients(self._parameters),
+            exp_avgs=self._state["exp_avg"],
+            exp_avg_sqs=self._state["exp_avg_sq"],
+            max_exp_avg_sqs=[],
+            state_steps=self._state["step"],
+            fused=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=learning_rate,
+            weight_decay=0,
+            eps=1e-5,
+            maximize=False,
+        )
+
+    def tensors(self) -> dict[str, Tensor]:
+        return {
+            f"{name}.{kind}": tensor
+            for kind, tensors in self._state.items()
+            for name, tensor in zip(self._names, tensors, strict=True)
+        }
+
+
+class _Muon:
+    """For weights of one shape, which are orthogonalised as one stack.
+
+    torch's own Muon always computes in bfloat16, which is very slow on a CPU that lacks it.
+    """
+
+    def __init__(self, weights: dict[str, Tensor], dtype: torch.dtype) -> None:
+        self._weights = weights
         self._dtype = dtype
-        self._by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
-        self._rest: list[Tensor] = []
+        self._momentum = torch.zeros_like(torch.stack(list(weights.values())))
+
+    def step(self, learning_rate: float) -> None:
+        gradients = torch.stack(_gradients(self._weights.values()))
+        self._momentum.lerp_(gradients, 1 - MOMENTUM)
+        self._momentum.copy_(torch.hardshrink(self._momentum, NEGLIGIBLE))
+        nesterov = gradients.lerp_(self._momentum, MOMENTUM)
+        updates = orthogonalise(nesterov.to(self._dtype))
+        for weight, update in zip(self._weights.values(), updates, strict=True):
+            weight.add_(update, alpha=-0.2 * learning_rate * max(weight.shape) ** 0.5)  # steps the size of Adam's
+
+    def tensors(self) -> dict[str, Tensor]:
+        return {f"{name}.momentum": self._momentum[k] for k, name in enumerate(self._weights)}
+
+
+class Optimizer:
+    def __init__(self, model: ActorCritic, dtype: torch.dtype) -> None:
+        for_adam: dict[str, Tensor] = {}
+        for_muon: dict[torch.Size, dict[str, Tensor]] = defaultdict(dict)
         for name, parameter in model.named_parameters():
-            hidden = model.config.train.optimizer == "muon" and "trunk" in name and parameter.ndim == 2
-            (self._by_shape[parameter.shape] if hidden else self._rest).append(parameter)
-        self._momenta = [torch.zeros_like(torch.stack(group)) for group in self._by_shape.values()]
-        self._adam = {name: [torch.zeros_like(x) for x in self._rest] for name in ("exp_avg", "exp_avg_sq")}
-        self._adam["step"] = [x.new_zeros(()) for x in self._rest]
+            is_hidden_weight = "trunk" in name and parameter.ndim == 2
+            if is_hidden_weight and model.config.train.optimizer == "muon":
+                for_muon[parameter.shape][name] = parameter
+            else:
+                for_adam[name] = parameter
+        self._parts: list[_Adam | _Muon] = [_Adam(for_adam)]
+        self._parts += [_Muon(weights, dtype) for weights in for_muon.values()]
 
     @torch.no_grad()
     def step(self, learning_rate: float) -> None:
-        # The class torch.optim.Adam would import torch's compiler, which takes seconds.
-        adam(
-            self._rest, _gradients(self._rest), self._adam["exp_avg"], self._adam["exp_avg_sq"], [], self._adam["step"],
-            fused=True, amsgrad=False, beta1=0.9, beta2=0.999, lr=learning_rate, weight_decay=0, eps=1e-5,
-            maximize=False,
-        )  # fmt: skip
-        for (shape, group), momentum in zip(self._by_shape.items(), self._momenta, strict=True):
-            gradients = torch.stack(_gradients(group))
-            momentum.copy_(torch.hardshrink(momentum.lerp_(gradients, 1 - MOMENTUM), NEGLIGIBLE))
-            updates = orthogonalise(gradients.lerp_(momentum, MOMENTUM).to(self._dtype))
-            for weight, update in zip(group, updates, strict=True):
-                weight.add_(update, alpha=-0.2 * learning_rate * max(shape) ** 0.5)  # steps the size of Adam's
+        for part in self._parts:
+            part.step(learning_rate)
 
     def tensors(self) -> dict[str, Tensor]:
-        """The state that a checkpoint saves and overwrites."""
-        moments = {f"adam.{k}.{name}": x for name, group in self._adam.items() for k, x in enumerate(group)}
-        return moments | {f"muon.{k}": momentum for k, momentum in enumerate(self._momenta)}
+        """The state that a checkpoint saves and overwrites, by parameter: `actor.weight.exp_avg`, for example."""
+        return {name: tensor for part in self._parts for name, tensor in part.tensors().items()}

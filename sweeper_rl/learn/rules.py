@@ -3,25 +3,33 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from sweeper_rl.config.learning import Stopping
+from sweeper_rl.config.learning import RULE_NAMES, Stopping
 from sweeper_rl.core.types import Bools, Floats, Ints, Record, Records
 
 WINDOW = 8  # decisions
+NOT_CUT = 0  # as a rollout's `reason`
 ROLLOUT = np.dtype(
     [
-        *[(name, "i4") for name in ("number", "group", "age", "horizon")],  # the last two in decisions
+        ("number", "i4"),  # in its batch
+        ("group", "i4"),
+        ("age", "i4"),  # decisions so far
+        ("horizon", "i4"),  # decisions in all, unless it is cut
         ("idle", "i4"),  # decisions since it last gained anything
-        ("reason", "i4"),  # 1 + the index of the rule that cut it or, if it is spared, first would have
-        *[(name, "f4") for name in ("steps", "earned", "latest", "value")],
+        ("reason", "i4"),  # NOT_CUT, or `reason_for` the rule that cut it or, if it is spared, first would have
+        ("steps", "f4"),
+        ("earned", "f4"),  # the sum of its rewards
+        ("latest", "f4"),  # reward
+        ("value", "f4"),  # the return that the critic still expects
         ("surprise", "f4"),  # the return so far plus the value, less the value at the start
         ("events", "f4"),  # of the marked term, without a break
         ("dither", "f4"),  # from 0 to 1, and the same in a group, so that a small group's share rounds fairly
         ("rewards", "f4", WINDOW),  # those before `latest`, as a ring
         ("costs", "f4", WINDOW),
-        ("spared", "?"),
+        ("spared", "?"),  # it runs on whatever the rules say, to show how often they are wrong
         ("good", "?"),  # it ended above its group's mean, or above what the critic expected
     ],
     align=True,
@@ -29,7 +37,10 @@ ROLLOUT = np.dtype(
 # Of the last batch, per decision, so that no rule waits for the present one.
 LAST_BATCH = np.dtype(
     [
-        *[(name, "f8") for name in ("reward", "reward_spread", "cost", "critic_error")],
+        ("reward", "f8"),  # the mean
+        ("reward_spread", "f8"),  # the standard deviation
+        ("cost", "f8"),  # the mean of the negative terms' sum, as a positive number
+        ("critic_error", "f8"),  # the standard deviation of its one-step errors
         ("bottom", "f8"),  # the surprise, over the root of the age, below which a check's share lay
         ("batches", "i8"),
         ("taught", "i8"),  # batches that trained the critic
@@ -37,13 +48,20 @@ LAST_BATCH = np.dtype(
 )
 
 
-def annuity(decisions: Ints, discount: float) -> Floats:
-    """The discounted worth of 1 per decision."""
+def discounted_length(decisions: Ints, discount: float) -> Floats:
+    """1 + discount + discount² + ..., over so many decisions: the return of a reward of 1 for each."""
     return np.asarray((1 - discount**decisions) / (1 - discount))
 
 
+class ChecksPassed(NamedTuple):
+    """By each rollout."""
+
+    before: Ints  # this decision
+    now: Ints
+
+
 @dataclass
-class Field:
+class Running:
     """The running rollouts, and what they are judged by."""
 
     rollouts: Records
@@ -55,6 +73,7 @@ class Field:
 
     @property
     def warm(self) -> bool:
+        """Whether the critic has trained for long enough to be believed."""
         return bool(self.last["taught"] >= self.settings.warmup)
 
     @property
@@ -64,15 +83,18 @@ class Field:
         return float(np.interp(self.progress, (0, 1), (settings.first_share, settings.last_share))) / settings.checks
 
     @cached_property
-    def checks(self) -> tuple[Ints, Ints]:
-        """How many checks each rollout had passed before this decision, and has passed now."""
-        age, horizon, checks = self.rollouts["age"], self.rollouts["horizon"], self.settings.checks
-        before, now = (np.clip(x * (checks + 1) // horizon, 0, checks) for x in (age - 1, age))
-        return before, now
+    def checks(self) -> ChecksPassed:
+        age = self.rollouts["age"]
+        return ChecksPassed(before=self._checks_by(age - 1), now=self._checks_by(age))
+
+    def _checks_by(self, age: Ints) -> Ints:
+        """They are evenly spaced over the horizon."""
+        checks = self.settings.checks
+        return np.asarray(np.clip(age * (checks + 1) // self.rollouts["horizon"], 0, checks))
 
     @cached_property
     def at_check(self) -> Bools:
-        return self.checks[1] > self.checks[0]
+        return self.checks.now > self.checks.before
 
     def group_mean(self, values: Floats | Bools) -> Floats:
         groups = self.rollouts["group"]
@@ -83,56 +105,84 @@ class Field:
         """How far ahead of its like a rollout is. Returns from different starts compare only less their values."""
         if self.settings.against == "group":
             return np.asarray(self.rollouts["earned"] - self.group_mean(self.rollouts["earned"]))
-        return np.asarray(self.rollouts["surprise"] * self.warm)
+        if not self.warm:
+            return np.zeros(len(self.rollouts), np.float32)
+        return np.asarray(self.rollouts["surprise"])
 
 
-def catastrophe(field: Field) -> Bools:
-    return np.asarray(field.rollouts["events"] >= field.settings.events)
+def catastrophe(running: Running) -> Bools:
+    """An event, such as a collision, has lasted too long."""
+    return np.asarray(running.rollouts["events"] >= running.settings.events)
 
 
-def cost_anomaly(field: Field) -> Bools:
-    rollouts, settings, last = field.rollouts, field.settings, field.last
+def cost_anomaly(running: Running) -> Bools:
+    """The latest reward is far below those before it, or the recent costs are far above the last batch's."""
+    rollouts = running.rollouts
+    settings = running.settings
     known = np.clip(rollouts["age"] - 1, 1, WINDOW)
     mean = np.einsum("rw->r", rollouts["rewards"]) / known
     variance = np.einsum("rw,rw->r", rollouts["rewards"], rollouts["rewards"]) / known - mean**2
-    spread = np.sqrt(np.maximum(variance, last["reward_spread"] ** 2))  # a calm window makes any bump look wild
+    spread = np.sqrt(np.maximum(variance, running.last["reward_spread"] ** 2))  # in a calm window, any bump is wild
     sudden = (rollouts["latest"] < mean - settings.deviations * spread) & (rollouts["age"] > 1)
-    return np.asarray(sudden | (np.einsum("rw->r", rollouts["costs"]) > settings.cost_limit * WINDOW * last["cost"]))
+    costly = np.einsum("rw->r", rollouts["costs"]) > settings.cost_limit * WINDOW * running.last["cost"]
+    return np.asarray(sudden | costly)
 
 
-def stalled(field: Field) -> Bools:
-    idle = field.rollouts["idle"]
-    return np.asarray((idle >= field.settings.patience * field.rollouts["horizon"]) & (field.group_mean(idle == 0) > 0))
+def stalled(running: Running) -> Bools:
+    """It has gained nothing for too long, while another of its group does."""
+    idle = running.rollouts["idle"]
+    too_long = idle >= running.settings.patience * running.rollouts["horizon"]
+    group_advances = running.group_mean(idle == 0) > 0
+    return np.asarray(too_long & group_advances)
 
 
-def low_value(field: Field) -> Bools:
-    rollouts, settings, last = field.rollouts, field.settings, field.last
-    mean_return = last["reward"] * (rollouts["age"] + annuity(rollouts["horizon"] - rollouts["age"], field.discount))
-    margin = np.interp(field.progress, (0, 1), (settings.first_margin, settings.last_margin))
+def low_value(running: Running) -> Bools:
+    """Its return so far plus its value has fallen too far below what the critic first expected."""
+    settings = running.settings
+    age = running.rollouts["age"]
+    length_left = discounted_length(running.rollouts["horizon"] - age, running.discount)
+    mean_return = running.last["reward"] * (age + length_left)
+    margin = np.interp(running.progress, (0, 1), (settings.first_margin, settings.last_margin))
     # By the mean's size: 0.7 of a negative mean would lie above it.
-    allowed = (1 - settings.threshold) * np.abs(mean_return) + margin * last["critic_error"] * np.sqrt(rollouts["age"])
-    return np.asarray(field.at_check & field.warm & (rollouts["surprise"] < -allowed))
+    allowed = (1 - settings.threshold) * np.abs(mean_return) + margin * running.last["critic_error"] * np.sqrt(age)
+    return np.asarray(running.at_check & running.warm & (running.rollouts["surprise"] < -allowed))
 
 
-def group_rank(field: Field) -> Bools:
-    rollouts, behind = field.rollouts, field.at_check & (field.standing < 0)
-    if field.settings.against == "last_batch":
-        return np.asarray(behind & (field.standing < field.last["bottom"] * np.sqrt(rollouts["age"])))
-    order, rank = np.lexsort((field.standing, rollouts["group"])), np.empty(len(rollouts), int)
+def group_rank(running: Running) -> Bools:
+    """It is in the bottom share of its group, or of the last batch."""
+    rollouts = running.rollouts
+    behind = running.at_check & (running.standing < 0)
+    if running.settings.against == "last_batch":
+        return np.asarray(behind & (running.standing < running.last["bottom"] * np.sqrt(rollouts["age"])))
+
+    order = np.lexsort((running.standing, rollouts["group"]))
     groups = rollouts["group"][order]
+    rank = np.empty(len(rollouts), int)  # in its group, from 0 for the worst
     rank[order] = np.arange(len(order)) - np.searchsorted(groups, groups)
-    before, now = (np.floor(x * field.share * field.group_size + rollouts["dither"]) for x in field.checks)
-    return np.asarray(behind & (rank < now - before))
+
+    def cuts_due(checks: Ints) -> Floats:
+        return np.asarray(np.floor(checks * running.share * running.group_size + rollouts["dither"]))
+
+    return np.asarray(behind & (rank < cuts_due(running.checks.now) - cuts_due(running.checks.before)))
 
 
-def group_gap(field: Field) -> Bools:
-    age, grouped = field.rollouts["age"], field.settings.against == "group"
-    mean = field.rollouts["earned"] - field.standing if grouped else field.last["reward"] * age
-    size = np.maximum(np.abs(mean), field.last["reward_spread"] * np.sqrt(age))  # a mean near 0 would cut half
-    return np.asarray(field.at_check & (field.standing < -field.settings.gap * size))
+def group_gap(running: Running) -> Bools:
+    """Its return so far is too far below the mean of its group, or of the last batch."""
+    age = running.rollouts["age"]
+    if running.settings.against == "group":
+        mean = running.rollouts["earned"] - running.standing
+    else:
+        mean = running.last["reward"] * age
+    size = np.maximum(np.abs(mean), running.last["reward_spread"] * np.sqrt(age))  # a mean near 0 would cut half
+    return np.asarray(running.at_check & (running.standing < -running.settings.gap * size))
+
+
+def reason_for(rule: str) -> int:
+    """A rollout's `reason`, when this rule cuts it."""
+    return 1 + RULE_NAMES.index(rule)
 
 
 AT_CHECKS = "low_value", "group_rank", "group_gap"
-RULES: dict[str, Callable[[Field], Bools]] = {
+RULES: dict[str, Callable[[Running], Bools]] = {
     rule.__name__: rule for rule in (catastrophe, cost_anomaly, stalled, low_value, group_rank, group_gap)
 }

@@ -3,53 +3,92 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from sweeper_rl.config.learning import RULE_NAMES
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.kernel import kernel
 from sweeper_rl.core.types import Bools, Floats, Ints, Records
-from sweeper_rl.learn.rules import AT_CHECKS, LAST_BATCH, ROLLOUT, RULES, WINDOW, Field, annuity
+from sweeper_rl.learn.rules import (
+    AT_CHECKS,
+    LAST_BATCH,
+    NOT_CUT,
+    ROLLOUT,
+    RULES,
+    WINDOW,
+    Running,
+    discounted_length,
+    reason_for,
+)
 from sweeper_rl.task.rewards import TERMS, weights
 
 COLUMN = {name: k for k, name in enumerate(TERMS)}
-FLOOR, LITTER, ROUTE, TIME = (COLUMN[name] for name in ("new_cell", "remove", "approach", "time"))
-NONE = np.zeros(0, np.float32)
+NEW_CELL = COLUMN["new_cell"]
+REMOVE = COLUMN["remove"]
+APPROACH = COLUMN["approach"]
+TIME = COLUMN["time"]
+
+
+@dataclass
+class _Samples:
+    """What a batch has shown so far, as an array for each decision. `close` sums it up for the next batch."""
+
+    rewards: list[Floats] = field(default_factory=list)
+    costs: list[Floats] = field(default_factory=list)
+    critic_errors: list[Floats] = field(default_factory=list)
+    surprises_at_checks: list[Floats] = field(default_factory=list)  # over the root of the age
+
+
+def _joined(arrays: list[Floats]) -> Floats:
+    return np.concatenate(arrays) if arrays else np.zeros(0)
 
 
 @kernel
 def _note_all(
     rollouts: Records, slots: Ints, terms: Floats, prices: Floats, marked: int, rewards: Floats, costs: Floats
 ) -> None:
+    """Add [rollout, term] amounts to these slots' accounts, and fill in their `rewards` and `costs`."""
     for k in range(len(slots)):
-        one, amounts = rollouts[slots[k]], terms[k]
+        rollout = rollouts[slots[k]]
+        amounts = terms[k]
         for term in range(len(prices)):
             rewards[k] += amounts[term] * prices[term]
             costs[k] -= min(amounts[term] * prices[term], 0)
-        ring = (one.age - 1) % WINDOW
-        one.rewards[ring], one.costs[ring], one.latest = one.latest, costs[k], rewards[k]
-        one.events = one.events + amounts[marked] if amounts[marked] > 0 else 0
-        one.idle = 0 if max(amounts[FLOOR], amounts[LITTER], amounts[ROUTE]) > 0 else one.idle + 1
-        one.age += 1
-        one.steps += amounts[TIME]
-        one.earned += rewards[k]
-        one.surprise += rewards[k] - one.value
+        ring = (rollout.age - 1) % WINDOW
+        rollout.rewards[ring] = rollout.latest
+        rollout.costs[ring] = costs[k]
+        rollout.latest = rewards[k]
+        rollout.events = rollout.events + amounts[marked] if amounts[marked] > 0 else 0
+        gained = max(amounts[NEW_CELL], amounts[REMOVE], amounts[APPROACH]) > 0
+        rollout.idle = 0 if gained else rollout.idle + 1
+        rollout.age += 1
+        rollout.steps += amounts[TIME]
+        rollout.earned += rewards[k]
+        rollout.surprise += rewards[k] - rollout.value
 
 
 class Stopper:
     """`open` and `close` a batch. In it, `begin` a rollout, `judge` before each decision, `note` after, and `end`."""
 
     def __init__(self, slots: int) -> None:
-        self.rollouts, self.last = np.zeros(slots, ROLLOUT), np.zeros(1, LAST_BATCH)
-        _note_all(self.rollouts, np.zeros(0, int), NONE.reshape(0, 1), NONE, 0, NONE, NONE)  # compile it off the clock
+        self.rollouts = np.zeros(slots, ROLLOUT)
+        self.last = np.zeros(1, LAST_BATCH)
+        # Compile the kernel before the budget's clock starts.
+        empty = np.zeros(0, np.float32)
+        _note_all(self.rollouts, np.zeros(0, int), empty.reshape(0, 1), empty, 0, empty, empty)
 
     def open(self, config: Config, progress: float) -> None:
-        self._settings, self._discount, self._weights = config.stopping, config.train.discount, weights(config.reward)
-        self._progress, self._size = progress, config.grpo.size
+        """`progress` is through the budget, from 0 to 1."""
+        self._settings = config.stopping
+        self._discount = config.train.discount
+        self._weights = weights(config.reward)
+        self._group_size = config.grpo.size
+        self._progress = progress
         self._random = np.random.default_rng([config.train.seed, self.last["batches"][0]])
-        self._ended, self.seconds = [self.rollouts[:0]], 0.0
-        self._seen: dict[str, list[Floats]] = {"reward": [], "cost": [], "error": [NONE], "checked": [NONE]}
+        self._ended = [self.rollouts[:0]]
+        self._samples = _Samples()
+        self.seconds = 0.0  # spent on the rules in this batch
 
     @contextmanager
     def _timed(self) -> Iterator[None]:
@@ -65,26 +104,29 @@ class Stopper:
         self.rollouts[:] = 0
 
     def left(self, slots: Ints) -> Ints:
+        """Decisions to the horizon."""
         return np.asarray(self.rollouts["horizon"][slots] - self.rollouts["age"][slots])
 
     def begin(self, slots: Ints, horizons: Ints, numbers: Ints | None = None) -> None:
         """With `numbers`, they are whole groups in order, and the first of each is spared."""
         new = np.zeros(len(slots), ROLLOUT)
-        new["horizon"], new["spared"] = horizons, self._random.random(len(slots)) < self._settings.spared
+        new["horizon"] = horizons
+        new["spared"] = self._random.random(len(slots)) < self._settings.spared
         if numbers is not None:
-            new["number"], new["group"] = numbers, numbers // self._size
-            new["dither"] = self._random.random(len(slots) // self._size).repeat(self._size)
-            new["spared"][:: self._size] = True
+            new["number"] = numbers
+            new["group"] = numbers // self._group_size
+            new["dither"] = self._random.random(len(slots) // self._group_size).repeat(self._group_size)
+            new["spared"][:: self._group_size] = True
         self.rollouts[slots] = new
 
     def note(self, slots: Ints, terms: Floats) -> Floats:
         """Add a decision's [rollout, term]. Returns its rewards."""
         with self._timed():
             rewards, costs = np.zeros((2, len(slots)), np.float32)
-            paying = np.ascontiguousarray(terms, np.float32), self._weights, COLUMN[self._settings.event]
-            _note_all(self.rollouts, slots, *paying, rewards, costs)
-            self._seen["reward"].append(rewards)
-            self._seen["cost"].append(costs)
+            amounts = np.ascontiguousarray(terms, np.float32)
+            _note_all(self.rollouts, slots, amounts, self._weights, COLUMN[self._settings.event], rewards, costs)
+            self._samples.rewards.append(rewards)
+            self._samples.costs.append(costs)
         return np.asarray(rewards)
 
     def judge(self, slots: Ints, values: Floats) -> Bools:
@@ -93,34 +135,46 @@ class Stopper:
             return np.zeros(len(slots), bool)
         with self._timed():
             now = self.rollouts.take(slots)
-            started, onward = now["age"] > 0, self._discount * values
-            self._seen["error"].append((now["latest"] + onward - now["value"])[started])
-            now["surprise"] += onward * started
+            started = now["age"] > 0
+            onward = self._discount * values
+            self._samples.critic_errors.append((now["latest"] + onward - now["value"])[started])
+            now["surprise"] += np.where(started, onward, 0)
             now["value"] = values
-            field = self._field(now)
-            if checking := field.at_check.any():
-                self._seen["checked"].append(now["surprise"][field.at_check] / np.sqrt(now["age"][field.at_check]))
-            liable = (now["age"] > self._settings.grace * now["horizon"]) & (now["reason"] == 0)
-            liable &= self.last["batches"] > 0
-            for name in reversed(self._settings.rules):  # so that the first to fire is the reason
-                if checking or name not in AT_CHECKS:
-                    now["reason"][liable & RULES[name](field)] = 1 + RULE_NAMES.index(name)
-            self.rollouts.put(slots, now)
-        return np.asarray((now["reason"] > 0) & ~now["spared"])
 
-    def _field(self, rollouts: Records) -> Field:
-        return Field(rollouts, self.last[0], self._settings, self._progress, self._discount, self._size)
+            running = self._running(now)
+            at_check = running.at_check
+            any_at_check = at_check.any()
+            if any_at_check:
+                self._samples.surprises_at_checks.append(now["surprise"][at_check] / np.sqrt(now["age"][at_check]))
+            liable = (now["age"] > self._settings.grace * now["horizon"]) & (now["reason"] == NOT_CUT)
+            liable &= self.last["batches"] > 0  # the rules compare with the last batch
+            for name in reversed(self._settings.rules):  # so that the first to fire is the reason
+                if any_at_check or name not in AT_CHECKS:
+                    now["reason"][liable & RULES[name](running)] = reason_for(name)
+            self.rollouts.put(slots, now)
+        return np.asarray((now["reason"] != NOT_CUT) & ~now["spared"])
+
+    def _running(self, rollouts: Records) -> Running:
+        return Running(rollouts, self.last[0], self._settings, self._progress, self._discount, self._group_size)
 
     def completion(self, slots: Ints) -> Floats:
         """What cut rollouts earn per decision left. It is below every estimate of carrying on: a cut is no way out."""
-        now, last, settings = self.rollouts[slots], self.last[0], self._settings
-        lately = (now["rewards"].sum(axis=1) + now["latest"]) / np.minimum(now["age"], WINDOW + 1)
-        valued = now["value"] / annuity(self.left(slots), self._discount)
-        warmth = np.clip(last["taught"] / settings.warmup - 1, 0, 1)
-        lowest = np.minimum(np.minimum(lately, valued * (warmth > 0)), min(last["reward"], 0))
-        by_penalty = lowest - settings.penalty * last["reward_spread"]
-        by_value = valued - settings.value_penalty * last["reward_spread"]
-        return np.asarray(by_penalty + warmth * (settings.completion == "value") * (by_value - by_penalty), np.float32)
+        now = self.rollouts[slots]
+        last = self.last[0]
+        settings = self._settings
+        recent_rate = (now["rewards"].sum(axis=1) + now["latest"]) / np.minimum(now["age"], WINDOW + 1)
+        critic_rate = now["value"] / discounted_length(self.left(slots), self._discount)
+        # Trust in the critic grows from 0, at the end of its warm-up, to 1 after as long again.
+        trust = np.clip(last["taught"] / settings.warmup - 1, 0, 1)
+
+        lowest_rate = np.minimum(recent_rate, min(last["reward"], 0), dtype=np.float64)
+        if trust > 0:
+            lowest_rate = np.minimum(lowest_rate, critic_rate)
+        rate = lowest_rate - settings.penalty * last["reward_spread"]
+        if settings.completion == "value":
+            by_value = critic_rate - settings.value_penalty * last["reward_spread"]
+            rate += trust * (by_value - rate)
+        return np.asarray(rate, np.float32)
 
     def end(self, slots: Ints) -> None:
         self._ended.append(self.rollouts.take(slots))
@@ -129,17 +183,23 @@ class Stopper:
         """In this batch."""
         return np.concatenate(self._ended, dtype=ROLLOUT)
 
-    def close(self, taught: bool) -> None:
+    def close(self, trains_critic: bool) -> None:
+        """Sum the batch up, for the rules to judge the next one by."""
         last = self.last[0]
-        last["taught"] = (last["taught"] + 1) * taught  # a critic that is left behind by the policy goes cold
-        if not self._seen["reward"]:
+        samples = self._samples
+        last["taught"] = last["taught"] + 1 if trains_critic else 0  # a critic that the policy leaves behind goes cold
+        if not samples.rewards:
             last["batches"] = 0
             return
         with self._timed():
-            rewards, costs, errors, checked = map(np.concatenate, self._seen.values())
-            last["reward"], last["reward_spread"], last["cost"] = rewards.mean(), rewards.std(), costs.mean()
+            rewards = _joined(samples.rewards)
+            last["reward"] = rewards.mean()
+            last["reward_spread"] = rewards.std()
+            last["cost"] = _joined(samples.costs).mean()
             last["batches"] += 1
+            errors = _joined(samples.critic_errors)
             if len(errors):
                 last["critic_error"] = errors.std()
-            if len(checked):
-                last["bottom"] = np.quantile(checked, self._field(self.rollouts).share)
+            surprises = _joined(samples.surprises_at_checks)
+            if len(surprises):
+                last["bottom"] = np.quantile(surprises, self._running(self.rollouts).share)

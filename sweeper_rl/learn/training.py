@@ -18,11 +18,11 @@ from sweeper_rl.drivers.policy_file import save_policy
 from sweeper_rl.env.batch import Env, training_env
 from sweeper_rl.errors import UserError
 from sweeper_rl.learn.board import Board
-from sweeper_rl.learn.checkpoint import Counters, read_header, restore, save_checkpoint
 from sweeper_rl.learn.cut_log import CutLog, latest
 from sweeper_rl.learn.grpo import Grpo
 from sweeper_rl.learn.learner import Iteration, Learner
 from sweeper_rl.learn.ppo import Ppo
+from sweeper_rl.runs.checkpoint import Counters, Header, read_header, read_state, save_checkpoint
 from sweeper_rl.runs.folder import RunFolder
 from sweeper_rl.task.rewards import term_names, weights
 from sweeper_rl.task.score import measures
@@ -38,7 +38,8 @@ class Training:
     def __init__(
         self, config: Config, folder: RunFolder, resume: bool = False, make_env: Callable[[Config], Env] = training_env
     ) -> None:
-        self.folder, self._clock = folder, 0.0
+        self.folder = folder
+        self._last_tick: float | None = None  # the budget's clock starts with the first iteration
         with ExitStack() as held:
             if resume:
                 folder.require_resumable()
@@ -53,7 +54,8 @@ class Training:
                     folder.require_new()  # another run may have come and gone meanwhile
                 save_config(config, folder.config)
                 differences = {}
-            self._recent, self._cuts = self.learner.env.jobs[:0], CutLog()
+            self._recent_jobs = self.learner.env.jobs[:0]
+            self._cuts = CutLog()
             self.save()
             self._board = Board(folder.path, self.counters.steps)
             self.change(differences)
@@ -65,7 +67,8 @@ class Training:
 
     def _begin(self, config: Config, make_env: Callable[[Config], Env]) -> None:
         start = starting_network(config)
-        self.config, self.counters = config, Counters(tuning=start is not None)
+        self.config = config
+        self.counters = Counters(tuning=start is not None)
         self._build(make_env)
         if start:
             self.learner.model.take(start)
@@ -79,69 +82,83 @@ class Training:
         start = self.config.train.start_from
         if start not in START_NAMES and not Path(start).is_absolute():
             differences.pop("train.start_from", None)  # release 1.0.0 stored the path as it was typed
-        if fixed := [name for name in differences if not (is_live(name) and name in stored)]:
+        fixed = [name for name in differences if not (is_live(name) and name in stored)]
+        if fixed:
             raise UserError(f"{fixed[0]} cannot change when a run resumes; leave it out, or start a new run")
         self._build(make_env)
-        restore(self.folder.checkpoint, self.learner)
+        self.learner.load_state(read_state(self.folder.checkpoint, like=self.learner.state()))
         self.folder.keep_metrics(self.counters.iteration)
         return differences
 
     @property
     def share_left(self) -> float:
         """Of whichever budget runs out first."""
-        train, done = self.config.train, self.counters
-        budgets = (done.seconds, 60 * train.minutes), (done.steps, train.steps)
-        return max(1 - max((used / budget for used, budget in budgets if budget), default=0.0), 0.0)
+        train = self.config.train
+        time_used = self.counters.seconds / (60 * train.minutes) if train.minutes else 0.0
+        steps_used = self.counters.steps / train.steps if train.steps else 0.0
+        return max(1 - max(time_used, steps_used), 0.0)
 
     def change(self, changes: Mapping[str, Any]) -> None:
         """Use new values from the next iteration on, and record those that differ."""
-        before, self.config = keys(self.config), changed(self.config, changes)
-        after, done = keys(self.config), self.counters
-        if different := [name for name in changes if after[name] != before[name]]:
+        before = keys(self.config)
+        self.config = changed(self.config, changes)
+        after = keys(self.config)
+        different = [name for name in changes if after[name] != before[name]]
+        if different:
             self.save()  # so that a resumed run has every change that the log shows
+        when = {"step": self.counters.steps, "seconds": round(self.counters.seconds, 2)}
         for name in different:
-            change = {"name": name, "old": before[name], "new": after[name], "step": done.steps}
-            self.folder.log_change(change | {"seconds": round(done.seconds, 2)})
+            self.folder.log_change({"name": name, "old": before[name], "new": after[name], **when})
 
     def iterate(self) -> dict[str, float]:
         """One rollout and update. Returns the row that it adds to metrics.csv."""
-        config, done = self.config, self.counters
-        self._clock = self._clock or time.monotonic()
+        config = self.config
+        done = self.counters
+        began = self._last_tick or time.monotonic()  # logging and saving count against the budget too
         if done.tuning:
             config = changed(config, {"train.learning_rate": config.train.tuning_rate})
         result = self.learner.iterate(config, self.share_left)
-        before, self._clock = self._clock, time.monotonic()
+        self._last_tick = time.monotonic()
+        seconds = self._last_tick - began
+
         done.iteration += 1
-        done.seconds += self._clock - before
+        done.seconds += seconds
         done.steps += result.steps
         done.decisions += result.decisions
         done.episodes += len(result.ended)
-        row = done.figures() | {"decisions_per_second": done.decisions / done.seconds} | self._figures(result)
-        row |= self._cuts.add(result.rollouts, self.learner.stopper.watching) | {
-            "rules_time": result.rules_seconds / (self._clock - before)
-        }
+
+        row = done.figures()
+        row["decisions_per_second"] = done.decisions / done.seconds
+        row |= self._scores(result)
+        row |= self._figures(result)
+        row |= self._cuts.add(result.rollouts, self.learner.stopper.watching)
+        row["rules_time"] = result.rules_seconds / seconds
         for warning in self._cuts.new_warnings(config.stopping, done.iteration):
             print(f"warning: {warning}", file=sys.stderr)
         self.folder.log_metrics(row)
         self._board.add(row, done.steps)
+
         if done.seconds - self._saved_at >= self.config.train.checkpoint_seconds:
             self.save()
         elif done.seconds - self._exported_at >= EXPORT_SECONDS:
             self._export()
         return row
 
-    def _figures(self, result: Iteration) -> dict[str, float]:
-        self._recent = latest(self._recent, result.ended, RECENT)
-        scores = measures(self._recent, self.config.robot)
+    def _scores(self, result: Iteration) -> dict[str, float]:
+        """Means over the latest jobs; NaN until one has ended."""
+        self._recent_jobs = latest(self._recent_jobs, result.ended, RECENT)
+        scores = measures(self._recent_jobs, self.config.robot)
         scores["episode_steps"] = scores.pop("steps")
-        figures = {name: float(values.mean()) if len(values) else math.nan for name, values in scores.items()}
-        names, amounts, prices = (
-            term_names(self.config.reward),
-            result.terms / result.steps,
-            weights(self.config.reward),
-        )
-        figures |= {"reward": float((amounts * prices).sum())} | result.figures
-        for group, values in (("reward", amounts * prices), ("term", amounts), ("weight", prices)):
+        return {name: float(values.mean()) if len(values) else math.nan for name, values in scores.items()}
+
+    def _figures(self, result: Iteration) -> dict[str, float]:
+        """The reward per step, the learner's own figures, and each term's part in that reward."""
+        names = term_names(self.config.reward)
+        amounts = result.terms / result.steps
+        prices = weights(self.config.reward)
+        rewards = amounts * prices
+        figures = {"reward": float(rewards.sum())} | result.figures
+        for group, values in (("reward", rewards), ("term", amounts), ("weight", prices)):
             figures |= {f"{group}/{name}": float(value) for name, value in zip(names, values, strict=True)}
         return figures
 
@@ -150,7 +167,7 @@ class Training:
         self._exported_at = self.counters.seconds
 
     def save(self) -> None:
-        save_checkpoint(self.folder.checkpoint, self.config, self.counters, self.learner)
+        save_checkpoint(self.folder.checkpoint, Header(self.config, self.counters), self.learner.state())
         self._export()
         self._saved_at = self.counters.seconds
 

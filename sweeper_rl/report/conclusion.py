@@ -10,10 +10,10 @@ from sweeper_rl.drivers.policy_file import load_policy
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.errors import UserError
 from sweeper_rl.evaluate.evaluation import Evaluation, describe, evaluate
-from sweeper_rl.learn.checkpoint import Counters
 from sweeper_rl.learn.training import Training
 from sweeper_rl.maps.mapfile import load_map
 from sweeper_rl.report.page import write_report
+from sweeper_rl.runs.checkpoint import Counters
 from sweeper_rl.runs.folder import RunFolder
 from sweeper_rl.terminal import progress
 
@@ -52,9 +52,11 @@ def conclude(training: Training) -> str:
 def _conclude(config: Config, folder: RunFolder, done: Counters) -> str:
     lines = [f"Learned from {done.decisions:,} decisions ({done.steps:,} steps) in {done.seconds:.0f} s."]
     shutil.rmtree(folder.evaluation, ignore_errors=True)  # of an earlier policy, if the run was resumed
-    if episodes := config.train.eval_episodes:
+    episodes = config.train.eval_episodes
+    if episodes:
         site = home_site(config, load_map(config.train.map)) if config.train.map else None
-        episodes = max(min(episodes, EVAL_STEPS // site.max_steps), 1) if site else episodes
+        if site:
+            episodes = max(min(episodes, EVAL_STEPS // site.max_steps), 1)
         suite = "homes" if site else "rooms"
         spec = Evaluation(config, load_policy(folder.policy), folder.evaluation, config.train.eval_world, suite, site)
         lines.append(describe(evaluate(spec, episodes)))

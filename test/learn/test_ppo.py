@@ -5,7 +5,7 @@ from helpers import TINY, config_with
 
 from sweeper_rl.env.batch import Outcome
 from sweeper_rl.learn.optimizer import orthogonalise
-from sweeper_rl.learn.ppo import Ppo, advantages
+from sweeper_rl.learn.ppo import Ppo, estimate_advantages
 from sweeper_rl.task.events import JOB
 from sweeper_rl.task.observation import observation_size
 from sweeper_rl.task.rewards import TERMS
@@ -14,10 +14,15 @@ REMOVE = list(TERMS).index("remove")
 
 
 def test_advantages_by_hand():
-    rewards, values = np.array([[1.0], [2.0], [3.0]]), np.array([[1.0], [2.0], [4.0], [8.0]])
-    # The one-step errors are 1 + 1 - 1, then 2 - 2 as the episode ends, then 3 + 4 - 4.
-    assert advantages(rewards, values, np.array([[0], [1], [0]], bool), 0.5, 0.5).ravel().tolist() == [1, 0, 3]
-    assert advantages(rewards, values, np.zeros((3, 1), bool), 0.5, 0.5).ravel().tolist() == [1.6875, 2.75, 3]
+    """Two robots are paid and valued alike, but the second one's episode ends with its second decision."""
+    rewards = np.array([[1.0, 1.0], [2.0, 2.0], [3.0, 3.0]])
+    values = np.array([[3.0, 3.0], [2.0, 2.0], [4.0, 4.0], [8.0, 8.0]])
+    ended = np.array([[False, False], [False, True], [False, False]])
+    advantages = estimate_advantages(rewards, values, ended, discount=0.5, gae_lambda=0.25)
+    # The one-step errors are 1 + 1 - 3 = -1, 2 + 2 - 2 = 2 and 3 + 4 - 4 = 3. Each takes 1/8 of the next advantage.
+    assert advantages[:, 0].tolist() == [-1 + (2 + 3 / 8) / 8, 2 + 3 / 8, 3]
+    # Where the episode ends, the error is 2 - 2 = 0, and the next episode adds nothing.
+    assert advantages[:, 1].tolist() == [-1, 0, 3]
 
 
 def test_orthogonalised_updates_have_even_singular_values():

@@ -4,7 +4,7 @@ from helpers import config_with
 
 from sweeper_rl.config.learning import RULE_NAMES
 from sweeper_rl.learn.cut_log import PATIENCE, CutLog
-from sweeper_rl.learn.rules import ROLLOUT, RULES, annuity
+from sweeper_rl.learn.rules import ROLLOUT, RULES, discounted_length
 from sweeper_rl.learn.stopper import COLUMN, Stopper
 from sweeper_rl.task.rewards import TERMS
 
@@ -25,11 +25,11 @@ def play(rewards, rate=0.0, progress=0.5, batches=3, terms=None, **settings):
         stopper.open(config, progress)
         stopper.begin(slots, np.full(len(slots), HORIZON), slots)
         for k in range(HORIZON):
-            cut = stopper.judge(slots, rate * annuity(stopper.left(slots), DISCOUNT))
+            cut = stopper.judge(slots, rate * discounted_length(stopper.left(slots), DISCOUNT))
             paid[slots[cut], k:] = stopper.completion(slots[cut])[:, None]
             slots = slots[~cut]
             stopper.note(slots, amounts[slots, k])
-        stopper.close(taught=True)
+        stopper.close(trains_critic=True)
     return stopper.rollouts, paid
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 import yaml
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
@@ -19,15 +20,19 @@ from sweeper_rl.evaluate.evaluation import read_summary
 from sweeper_rl.learn.training import Training
 from sweeper_rl.maps.floor import cell_mask, survey
 from sweeper_rl.maps.mapfile import load_map
+from sweeper_rl.runs import checkpoint_v1
 from sweeper_rl.runs.folder import RunFolder
 from sweeper_rl.runs.history import latest_config
 from sweeper_rl.sweep.runner import claimed
 from sweeper_rl.task.saved import load_coverage
 
+# For each stored run, the policy that its own release wrote after resuming it for six iterations in float32.
+TRAINED_ON = Path(__file__).parent / "trained_on"
+
 
 @pytest.fixture(params=sorted((Path(__file__).parent / "stored").iterdir()), ids=lambda path: path.name)
 def stored(request, tmp_path):
-    return shutil.copytree(request.param, tmp_path / "stored")
+    return shutil.copytree(request.param, tmp_path / request.param.name)
 
 
 def fact(stored, name):
@@ -66,13 +71,45 @@ def test_a_policy_computes_what_it_did_and_drives(stored):
     assert main(f"eval --policy {path} --out {stored}/e --world twin --episodes 1 --task.max_steps 30".split()) == 0
 
 
-def test_a_checkpoint_is_taken_up_whole_and_trains_on(stored):
-    before, training = load_file(path := stored / "run" / "checkpoint.safetensors"), resumed(stored)
+def as_version_1_held_it(saved, name):
+    """One of that version's tensors, put together again from the named ones that are saved now."""
+    if name.startswith("optimizer.adam."):
+        number, moment = name.split(".")[2:]
+        order = "trunk.0.bias", "trunk.2.bias", "actor.weight", "actor.bias", "critic.weight", "critic.bias"
+        return saved[f"optimizer.{order[int(number)]}.{moment}"]
+    if name.startswith("optimizer.muon."):
+        layer = {"optimizer.muon.0": "trunk.0", "optimizer.muon.1": "trunk.2"}[name]
+        return saved[f"optimizer.{layer}.weight.momentum"]
+    if name in saved:
+        return saved[name]
+    record = checkpoint_v1.TYPES[name]
+    records = np.zeros(saved[f"{name}.{record.names[0]}"].shape, record)
+    for field in record.names:
+        records[field] = saved[f"{name}.{field}"]
+    return records
+
+
+def test_a_checkpoint_is_taken_up_whole(stored):
+    path = stored / "run" / "checkpoint.safetensors"
+    before = load_file(path)
+    resumed(stored).close()
     after = load_file(path)  # as saved again from the learner
-    assert all(np.array_equal(before[name], after[name]) for name in before)
-    row = training.iterate()
+    is_version_1 = "env.jobs" in before
+    for name, tensor in before.items():
+        kept = as_version_1_held_it(after, name) if is_version_1 else after[name]
+        assert kept.tobytes() == tensor.tobytes(), name
+
+
+def test_a_checkpoint_trains_on_to_the_weights_that_its_release_reached(stored, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)  # bfloat16 varies with the processor
+    training = resumed(stored)
+    for _ in range(6):  # past the end of both robots' episodes
+        row = training.iterate()
     training.close()
-    assert row["weight/collision"] == -0.75 and training.folder.read_metrics()["iteration"] == [1, 2, 3]
+    assert row["weight/collision"] == -0.75 and training.folder.read_metrics()["iteration"] == list(range(1, 9))
+    weights = load_file(training.folder.policy)
+    for name, expected in load_file(TRAINED_ON / f"{stored.name}.safetensors").items():
+        np.testing.assert_allclose(weights[name], expected, atol=1e-4, err_msg=name)
 
 
 def test_a_run_is_reported_and_a_sweep_carries_on(stored):

@@ -61,16 +61,19 @@ class SimEnv:
         truth: Config | None = None,
     ) -> None:  # fmt: skip
         """With `truth`, the world simulates that robot, while everything else believes in the config's."""
-        self.config, self.sites, self._terms = config, sites, Terms(config)
+        self.config = config
+        self.sites = sites
+        self._terms = Terms(config)
         simulated = truth or config
         built = [as_built(site, simulated.noise.walls, seed) for seed, site in enumerate(sites)]
         self.world = make_world(world, simulated, built, robots, pose_error)
-        self._to_true, self._to_base = to_true(config.robot), to_base(config.robot)
+        self._to_true = to_true(config.robot)
+        self._to_base = to_base(config.robot)
         self._calibrated = is_calibrated(config.robot)
         self.task = Task(config, sites, robots)
         self.active = np.zeros(robots, bool)
         self._commander = Commander(config)
-        self._drawn = np.zeros(1, np.int64)
+        self._drawn = np.zeros(1, np.int64)  # episodes so far; an array, so that a checkpoint can overwrite it
 
     @property
     def observations(self) -> Floats:
@@ -105,14 +108,16 @@ class SimEnv:
     def drive(self, commands: Floats) -> Outcome:
         """As `step`, from commands in m/s and rad/s."""
         self.task.update(self.move(commands), self.active)
-        finished, timed_out = self.jobs["finished"] & self.active, self.jobs["timed_out"] & self.active
+        finished = self.jobs["finished"] & self.active
+        timed_out = self.jobs["timed_out"] & self.active
         self.active &= ~(finished | timed_out)
         amounts = self._terms(self.jobs, self.task.events, self.world.frames)
         return Outcome(amounts, int(self.task.events["steps"].sum()), finished, timed_out)
 
     def move(self, commands: Floats) -> Records:
         """Step the world alone, converting to the base's units and back as the nodes do. Returns its frames."""
-        frames, self.task.asked[:] = self.world.frames, commands
+        self.task.asked[:] = commands
+        frames = self.world.frames
         self.world.step(commands @ self._to_base.T if self._calibrated else commands, self.active)
         if self._calibrated:
             frames["speed"], frames["turn"] = np.tensordot(self._to_true, [frames["speed"], frames["turn"]], 1)
@@ -128,15 +133,20 @@ class SimEnv:
         self.world.close()
 
 
+def _warm_up(config: Config, site: Site) -> None:
+    """One step of one robot runs every kernel."""
+    env = SimEnv(config, [site], config.train.world, 1)
+    env.reset(np.arange(1))
+    env.step(np.zeros((1, 2)))
+    env.close()
+
+
 def training_env(config: Config) -> SimEnv:
     """With its kernels compiled, so that the budget goes to learning."""
     train = config.train
     sites = training_sites(config)
     print("Loading the kernels; the first start compiles them, which takes about a minute.", file=sys.stderr)
-    warm = SimEnv(config, sites[:1], train.world, 1)
-    warm.reset(np.arange(1))
-    warm.step(np.zeros((1, 2)))
-    warm.close()
+    _warm_up(config, sites[0])
     robots = train.robots if train.world == "twin" else 1
     if train.algo == "grpo":  # a robot for each group's job, and places for the branches
         robots = config.grpo.groups + min(robots, config.grpo.groups * (config.grpo.size - 1))

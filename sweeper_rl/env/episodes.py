@@ -38,8 +38,10 @@ def room_site(config: Config, rng: np.random.Generator) -> Site:
 def home_site(config: Config, scene: Scene, start: Pose | None = None, as_room: bool = False) -> Site:
     """A whole map, with no litter and time in proportion to its floor, unless it is to follow a room's rules."""
     floor = survey(scene, config.robot, start[:2] if start else None)
+    if as_room:
+        return Site(scene, floor, config.task.max_steps, littered=True)
     max_steps = math.ceil(config.task.time_allowance * floor.ideal_seconds(config.robot) / STEP)
-    return Site(scene, floor, config.task.max_steps if as_room else max_steps, littered=as_room)
+    return Site(scene, floor, max_steps, littered=False)
 
 
 def training_sites(config: Config) -> list[Site]:
@@ -63,7 +65,8 @@ def draw_episode(config: Config, sites: Sequence[Site], rng: np.random.Generator
     site = sites[index]
     pieces = rng.integers(config.task.litter_min, config.task.litter_max + 1) if site.littered else 0
     litter = _scatter(site.floor, int(pieces), rng)
-    return Episode(index, start or _random_start(site.floor, rng), litter, int(rng.integers(2**63)))
+    start = start or _random_start(site.floor, rng)
+    return Episode(site=index, start=start, litter=litter, seed=int(rng.integers(2**63)))
 
 
 def evaluation_episode(
@@ -71,14 +74,20 @@ def evaluation_episode(
 ) -> tuple[Site, Episode]:
     """On `site`, or on a generated scene of the suite's kind."""
     rng = generator(Stream.EVALUATION, seed, index)
-    site = site or (room_site(config, rng) if suite == "rooms" else home_site(config, random_home(rng)))
+    if site is None:
+        site = room_site(config, rng) if suite == "rooms" else home_site(config, random_home(rng))
     return site, draw_episode(config, [site], rng, start)
 
 
 def evaluation_rooms(config: Config, count: int) -> tuple[list[Site], list[Episode]]:
     """The suite's first rooms, for one batch."""
-    drawn = [evaluation_episode(config, 0, index) for index in range(count)]
-    return [site for site, _ in drawn], [replace(episode, site=k) for k, (_, episode) in enumerate(drawn)]
+    sites = []
+    episodes = []
+    for index in range(count):
+        site, episode = evaluation_episode(config, 0, index)
+        sites.append(site)
+        episodes.append(replace(episode, site=index))
+    return sites, episodes
 
 
 def _random_start(floor: Floor, rng: np.random.Generator) -> Pose:
@@ -88,13 +97,14 @@ def _random_start(floor: Floor, rng: np.random.Generator) -> Pose:
 
 
 def _scatter(floor: Floor, count: int, rng: np.random.Generator) -> Floats:
-    """Every reachable cell is equally likely."""
+    """[piece, xy]. Every reachable cell is equally likely: number them tile after tile, and draw numbers."""
     cells = floor.cells.ravel()
     ends = np.cumsum(cells, dtype=np.int64)
     picks = rng.integers(ends[-1], size=count)
     tiles = np.searchsorted(ends, picks, side="right")
     bits = np.unpackbits(floor.bits.ravel()[tiles].view(np.uint8), bitorder="little").reshape(count, TILE_CELLS)
-    within = (bits.cumsum(axis=1) > (picks - ends[tiles] + cells[tiles])[:, None]).argmax(axis=1)
+    rank_in_tile = picks - ends[tiles] + cells[tiles]
+    within = (bits.cumsum(axis=1) > rank_in_tile[:, None]).argmax(axis=1)  # the place of that set bit
     row, column = np.divmod(tiles, floor.bits.shape[1])
     xy = np.stack([column * SIDE + within % SIDE, row * SIDE + within // SIDE], axis=-1)
     return np.asarray((xy + 0.5) * CELL + floor.origin)

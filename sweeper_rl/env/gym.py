@@ -28,8 +28,12 @@ def _build(world: str, robots: int, config: str | None, robot: str | None, chang
     return SimEnv(settings, training_sites(settings), world, robots)
 
 
-def _spaces(env: SimEnv) -> tuple[gymnasium.Space[Any], gymnasium.Space[Any]]:
-    return Box(-1, 1, env.observations.shape[1:], np.float32), Box(-1, 1, (2,), np.float32)
+def _observation_space(env: SimEnv) -> gymnasium.Space[Any]:
+    return Box(-1, 1, env.observations.shape[1:], np.float32)
+
+
+def _action_space() -> gymnasium.Space[Any]:
+    return Box(-1, 1, (2,), np.float32)
 
 
 def _checked_mode(render_mode: str | None) -> str | None:
@@ -59,8 +63,10 @@ class SweeperTwinEnv(gymnasium.Env[Floats, Floats]):
         self.render_mode = _checked_mode(render_mode)
         self._env = _build(self.world, 1, config, robot, changes)
         self.metadata = _metadata(self._env)
-        self._names, self._weights = term_names(self._env.config.reward), weights(self._env.config.reward)
-        self.observation_space, self.action_space = _spaces(self._env)
+        self._names = term_names(self._env.config.reward)
+        self._weights = weights(self._env.config.reward)
+        self.observation_space = _observation_space(self._env)
+        self.action_space = _action_space()
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
         super().reset(seed=seed)
@@ -69,11 +75,13 @@ class SweeperTwinEnv(gymnasium.Env[Floats, Floats]):
 
     def step(self, action: Floats) -> tuple[Floats, float, bool, bool, Info]:
         outcome = self._env.step(np.reshape(action, (1, 2)))
-        finished, timed_out = bool(outcome.finished[0]), bool(outcome.timed_out[0])
+        finished = bool(outcome.finished[0])
+        timed_out = bool(outcome.timed_out[0])
         info: Info = {"terms": dict(zip(self._names, outcome.terms[0].tolist(), strict=True))}
         if finished or timed_out:
             info |= {name: float(value[0]) for name, value in measures(self._env.jobs, self._env.config.robot).items()}
-        return self._env.observations[0].copy(), float(outcome.terms[0] @ self._weights), finished, timed_out, info
+        reward = float(outcome.terms[0] @ self._weights)
+        return self._env.observations[0].copy(), reward, finished, timed_out, info
 
     def render(self) -> Any:
         """[row, column, rgb], or None without a `render_mode`."""
@@ -98,11 +106,14 @@ class SweeperTwinVectorEnv(VectorEnv[Floats, Floats, Any]):
         changes: Mapping[str, Any] | None = None,
         render_mode: str | None = None,
     ) -> None:
-        self.num_envs, self.render_mode = num_envs, _checked_mode(render_mode)
+        self.num_envs = num_envs
+        self.render_mode = _checked_mode(render_mode)
         self._env = _build("twin", num_envs, config, robot, changes)
         self.metadata = _metadata(self._env) | {"autoreset_mode": AutoresetMode.NEXT_STEP}
-        self._names, self._weights = term_names(self._env.config.reward), weights(self._env.config.reward)
-        self.single_observation_space, self.single_action_space = _spaces(self._env)
+        self._names = term_names(self._env.config.reward)
+        self._weights = weights(self._env.config.reward)
+        self.single_observation_space = _observation_space(self._env)
+        self.single_action_space = _action_space()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
@@ -120,9 +131,11 @@ class SweeperTwinVectorEnv(VectorEnv[Floats, Floats, Any]):
         outcome = self._env.step(np.reshape(actions, (self.num_envs, 2)))
         self._start(waiting)
         info: Info = {"terms": dict(zip(self._names, outcome.terms.T, strict=True))}
-        if (ended := outcome.finished | outcome.timed_out).any():
+        ended = outcome.finished | outcome.timed_out
+        if ended.any():
             for name, values in measures(self._env.jobs, self._env.config.robot).items():
-                info |= {name: values, f"_{name}": ended}
+                info[name] = values
+                info[f"_{name}"] = ended  # Gymnasium's mask of the robots for which it holds
         rewards = (outcome.terms * self._weights).sum(axis=1)
         return self._env.observations.copy(), rewards, outcome.finished, outcome.timed_out, info
 

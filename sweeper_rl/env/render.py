@@ -10,8 +10,13 @@ from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.maps.floor import CELL, cell_mask, fine_grid
 
 SIDE = 480  # pixels, whatever the scene's size, as a video needs
-WALL, OUT_OF_REACH, SWEPT, UNSWEPT = (62, 66, 76), (226, 226, 226), (205, 232, 244), (246, 176, 84)
-ROBOT, HEADING, LITTER = (20, 20, 20), (255, 255, 255), (210, 30, 40)
+WALL = 62, 66, 76
+OUT_OF_REACH = 226, 226, 226
+SWEPT = 205, 232, 244
+UNSWEPT = 246, 176, 84
+ROBOT = 20, 20, 20
+HEADING = 255, 255, 255
+LITTER = 210, 30, 40
 LITTER_RADIUS = 0.035  # m
 
 
@@ -21,6 +26,7 @@ def draw_from_above(env: SimEnv, slot: int) -> Array:
     site = env.sites[int(env.task.jobs["site"][slot])]
     free, origin = fine_grid(site.scene)
     unswept = cell_mask(env.task.tiles(env.task.grids.bits, slot))
+    # Unswept cells are among the reachable ones, and those among the free ones, so the sum numbers the colours.
     kinds = free.astype(np.uint8) + cell_mask(site.floor.bits) + unswept
     floor = Image.fromarray(np.array([WALL, OUT_OF_REACH, SWEPT, UNSWEPT], np.uint8)[kinds])
 

@@ -35,7 +35,7 @@ class RunFolder:
         """Whether a run was cut off here before its first checkpoint, and so has nothing to lose."""
         if not self.changes.is_file() or self.changes.stat().st_size:
             return False
-        return all(x in (self.changes, self.config) or x.suffix == ".part" for x in self.path.iterdir())
+        return all(path in (self.changes, self.config) or path.suffix == ".part" for path in self.path.iterdir())
 
     def require_new(self) -> None:
         if not self.unbegun:
@@ -48,9 +48,10 @@ class RunFolder:
     def resumed_changes(self, changes: Mapping[str, Any]) -> dict[str, Any]:
         """What to apply over config.yaml to carry on: the run's live changes, then these. A budget replaces both."""
         self.require_resumable()
-        budget = {"train.minutes": 0, "train.steps": 0}
-        budget = budget if budget.keys() & changes.keys() else {}
-        return {change["name"]: change["new"] for change in self.read_changes()} | budget | dict(changes)
+        resumed = {change["name"]: change["new"] for change in self.read_changes()}
+        if "train.minutes" in changes or "train.steps" in changes:
+            resumed |= {"train.minutes": 0, "train.steps": 0}
+        return resumed | dict(changes)
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -73,19 +74,24 @@ class RunFolder:
             writer = csv.writer(file)
             if not file.tell():
                 writer.writerow(row)
-            writer.writerow(x if isinstance(x, int) else "" if math.isnan(x) else f"{x:.7g}" for x in row.values())
+            writer.writerow(_cell(value) for value in row.values())
 
     def keep_metrics(self, iterations: int) -> None:
         """Drop the rows that were written after the checkpoint, since those iterations will be done again."""
-        if self.metrics.exists():
-            rows = sum(number <= iterations for number in self.read_metrics().get("iteration", []))
-            os.truncate(self.metrics, sum(map(len, self.metrics.read_bytes().splitlines(True)[: rows + bool(rows)])))
+        if not self.metrics.exists():
+            return
+        rows = sum(number <= iterations for number in self.read_metrics().get("iteration", []))
+        lines = self.metrics.read_bytes().splitlines(keepends=True)
+        kept = lines[: 1 + rows] if rows else []  # the header is written with the first row
+        os.truncate(self.metrics, sum(len(line) for line in kept))
 
     def read_metrics(self) -> dict[str, list[float]]:
         """Columns by name; NaN where a cell is empty."""
         try:
-            names, *rows = list(csv.reader(_whole_lines(self.metrics))) or [[]]
-            return {name: [float(row[k] or "nan") for row in rows if row] for k, name in enumerate(names)}
+            reader = csv.reader(_whole_lines(self.metrics))
+            names = next(reader, [])
+            rows = [row for row in reader if row]
+            return {name: [float(row[k] or "nan") for row in rows] for k, name in enumerate(names)}
         except (ValueError, IndexError, csv.Error):
             raise UserError(f"{self.metrics} is not as training wrote it; restore the original") from None
 
@@ -95,6 +101,12 @@ class RunFolder:
             return [{field: change[field] for field in ("name", "old", "new", "step")} for change in changes]
         except (ValueError, KeyError, TypeError):
             raise UserError(f"{self.changes} is not as training wrote it; restore the original") from None
+
+
+def _cell(value: float) -> str:
+    if isinstance(value, int):
+        return str(value)
+    return "" if math.isnan(value) else f"{value:.7g}"
 
 
 def _whole_lines(path: Path) -> list[str]:

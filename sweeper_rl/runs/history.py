@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,11 +25,20 @@ def latest_config(folder: RunFolder) -> Config:
     return changed(load_config(folder.config), changes, str(folder.changes))
 
 
+class Stretch(NamedTuple):
+    """Rows of the metrics with one set of weights."""
+
+    rows: slice
+    weights: dict[str, Any]
+
+
 class History:
     def __init__(self, folder: RunFolder) -> None:
-        self.config, self.changes = latest_config(folder), folder.read_changes()
+        self.config = latest_config(folder)
+        self.changes = folder.read_changes()
         self._columns = {name: np.array(values) for name, values in folder.read_metrics().items()}
-        self._file, self.rows = folder.metrics, max(map(len, self._columns.values()), default=0)
+        self._file = folder.metrics
+        self.rows = max(map(len, self._columns.values()), default=0)
         self.terms = term_names(self.config.reward)
 
     def __getitem__(self, name: str) -> Floats:
@@ -46,13 +55,15 @@ class History:
         """Means of the columns `term/`, `weight/` or `reward/`."""
         return {name: self.mean(f"{group}/{name}", rows) for name in self.terms}
 
-    def versions(self) -> Iterator[tuple[slice, dict[str, Any]]]:
+    def versions(self) -> Iterator[Stretch]:
         """Each stretch of rows with one set of weights, and those weights."""
         table = np.column_stack([self[f"weight/{name}"] for name in self.terms])
         starts = 1 + np.flatnonzero((table[1:] != table[:-1]).any(axis=1))
         for first, end in pairwise([0, *starts.tolist(), self.rows]):
-            yield slice(first, end), {name: float(f"{x:.6g}") for name, x in zip(self.terms, table[first], strict=True)}
+            weights = {name: float(f"{weight:.6g}") for name, weight in zip(self.terms, table[first], strict=True)}
+            yield Stretch(slice(first, end), weights)
 
 
 def late(rows: slice) -> slice:
+    """The last LATE of these rows."""
     return slice(rows.stop - math.ceil(LATE * (rows.stop - rows.start)), rows.stop)

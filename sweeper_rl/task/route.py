@@ -11,17 +11,31 @@ from sweeper_rl.task.events import X, Y, covered
 from sweeper_rl.task.grid import Grid, tile_at
 
 WAYPOINTS = 64
-NEAR, FAR = 4, 12  # waypoints ahead, for the two headings
+NEAR = 4  # waypoints ahead, for the near heading
+FAR = 12  # and for the far one
+STRAYED = 0.4  # m from the route, beyond which it is searched anew
+DEPLETED = 0.7  # share of a target's worth, below which likewise
+LITTER_WORTH = 1.0  # floor is always worth less
 LEAST_WORK = 6  # cells; less is not worth a trip
 HALVING = 2.0  # m of route that halve a target's value, so that a room is finished before the next is begun
-LOYALTY = 1.4  # the present target's advantage, against dithering
+HYSTERESIS = 1.4  # the present target's advantage, against dithering
 FULL = 6 * TILE_CELLS  # work around a tile beyond which more makes it no better
 NO_TARGET = -1
 
 ROUTE = np.dtype(
     [
-        *[(name, "i8") for name in ("target", "count", "at", "depth", "replan_at", "known")],
-        *[(name, "f8") for name in ("worth", "length", "heading_x", "heading_y", "far_x", "far_y")],
+        ("target", "i8"),  # a tile, or NO_TARGET
+        ("count", "i8"),  # of waypoints
+        ("at", "i8"),  # the waypoint nearest the robot
+        ("depth", "i8"),  # tiles from the first waypoint to the target, which may lie beyond the last
+        ("replan_at", "i8"),  # the job's step at which the route is too old
+        ("known", "i8"),  # pieces of litter known at the search
+        ("worth", "f8"),  # of the target at the search, from 0 to 1
+        ("length", "f8"),  # m still to go
+        ("heading_x", "f8"),  # toward the waypoint NEAR ahead, in the map frame
+        ("heading_y", "f8"),
+        ("far_x", "f8"),  # toward the waypoint FAR ahead
+        ("far_y", "f8"),
         ("tiles", "i4", (WAYPOINTS,)),  # the first `count`, from where the robot was
     ],
     align=True,
@@ -33,13 +47,16 @@ def follow_route(route: Record, job: Record, grid: Grid, frame: Record, rules: R
     """Advance along the route, searching anew when it is old, left behind or no longer worth it."""
     stale = job.steps >= route.replan_at or job.known < route.known
     if not stale and route.target != NO_TARGET:
-        strayed = _advance(route, grid, frame) > 0.4
+        strayed = _advance(route, grid, frame) > STRAYED
         used_up = route.count <= route.depth and route.at + FAR >= route.count
-        stale = strayed or used_up or _worth(grid, route.target) < 0.7 * route.worth < 0.7
+        depleted = route.worth < LITTER_WORTH and _worth(grid, route.target) < DEPLETED * route.worth
+        stale = strayed or used_up or depleted
     if stale:
         _search(route, job, grid, grid.anchor[tile_at(grid, frame.x, frame.y)], rules, scratch)
     if route.target == NO_TARGET:
-        route.length = route.heading_x = route.heading_y = route.far_x = route.far_y = 0.0
+        route.length = 0.0
+        route.heading_x, route.heading_y = 0.0, 0.0
+        route.far_x, route.far_y = 0.0, 0.0
         return
     route.length = (route.depth - route.at) * TILE
     route.heading_x, route.heading_y = _toward(route, grid, frame, NEAR)
@@ -48,6 +65,7 @@ def follow_route(route: Record, job: Record, grid: Grid, frame: Record, rules: R
 
 @kernel
 def _worth(grid: Grid, tile: int) -> float:
+    """Of the floor to be swept from a tile: from 0 to just below LITTER_WORTH."""
     if grid.work[tile] < LEAST_WORK:
         return 0.0
     return min(max(grid.around[tile], grid.work[tile]) / FULL, 0.999)
@@ -59,9 +77,10 @@ def _advance(route: Record, grid: Grid, frame: Record) -> float:
     best = np.inf
     for k in range(route.at, min(route.at + FAR, route.count)):
         node = grid.nodes[route.tiles[k]]
-        square = (node[0] - frame.x) ** 2 + (node[1] - frame.y) ** 2
+        square = (node[X] - frame.x) ** 2 + (node[Y] - frame.y) ** 2
         if square < best:
-            best, route.at = square, k
+            best = square
+            route.at = k
     return math.sqrt(best)
 
 
@@ -69,7 +88,7 @@ def _advance(route: Record, grid: Grid, frame: Record) -> float:
 def _toward(route: Record, grid: Grid, frame: Record, ahead: int) -> tuple[float, float]:
     """A unit vector, shrinking within a tile of the waypoint, where its direction means little."""
     node = grid.nodes[route.tiles[min(route.at + ahead, route.count - 1)]]
-    dx, dy = node[0] - frame.x, node[1] - frame.y
+    dx, dy = node[X] - frame.x, node[Y] - frame.y
     length = max(math.sqrt(dx * dx + dy * dy), TILE)
     return dx / length, dy / length
 
@@ -83,37 +102,72 @@ def _search(route: Record, job: Record, grid: Grid, start: int, rules: Record, s
     queue, parent, littered = scratch[0], scratch[1], scratch[2]
     floor_matters = True
     for piece in range(job.known):
-        tile = grid.anchor[tile_at(grid, job.pieces[piece, X], job.pieces[piece, Y])]
+        tile = _piece_tile(job, grid, piece)
         if grid.work[tile] >= 0:  # negative where recovery has given up
-            littered[tile], floor_matters = 1, not covered(job, rules)
-    best, target, depth, worth = 0.0, NO_TARGET, 0, 0.0
-    queue[0], parent[start] = start, start + 1
-    head, tail, ring, discount = 0, 1, 0, 1.0
-    while head < tail and discount * (LOYALTY if ring <= route.depth else 1.0) > best:
+            littered[tile] = 1
+            floor_matters = not covered(job, rules)
+
+    best_value = 0.0
+    target = NO_TARGET
+    target_depth = 0
+    target_worth = 0.0
+    queue[0] = start
+    parent[start] = start + 1
+    head, tail = 0, 1
+    ring = 0
+    discount = 1.0
+    while head < tail and discount * (HYSTERESIS if ring <= route.depth else 1.0) > best_value:
         ring_end = tail
         for k in range(head, ring_end):
             tile = queue[k]
-            here = 1.0 if littered[tile] else _worth(grid, tile) * floor_matters
+            worth = 0.0
+            if littered[tile]:
+                worth = LITTER_WORTH
+            elif floor_matters:
+                worth = _worth(grid, tile)
             # Squared, or slivers nearby would outbid a whole unswept room.
-            value = here * here * discount * (LOYALTY if tile == route.target and ring > NEAR else 1.0)
-            if value > best:
-                best, target, depth, worth = value, tile, ring, here
+            value = worth * worth * discount * (HYSTERESIS if tile == route.target and ring > NEAR else 1.0)
+            if value > best_value:
+                best_value = value
+                target = tile
+                target_depth = ring
+                target_worth = worth
             for link in range(8 if ring % 2 else 4):
-                beside = tile + NEIGHBOURS[link][0] + NEIGHBOURS[link][1] * grid.columns
+                beside = tile + NEIGHBOURS[link][X] + NEIGHBOURS[link][Y] * grid.columns
                 if (grid.links[tile] >> link) & 1 and not parent[beside]:
-                    queue[tail], parent[beside] = beside, tile + 1
+                    queue[tail] = beside
+                    parent[beside] = tile + 1
                     tail += 1
-        head, ring, discount = ring_end, ring + 1, discount * 0.5 ** (TILE / HALVING)
+        head = ring_end
+        ring += 1
+        discount *= 0.5 ** (TILE / HALVING)
 
-    route.target, route.depth, route.worth, route.known = target, depth, worth, job.known
-    route.at, route.count = 0, min(depth + 1, WAYPOINTS)
+    route.target = target
+    route.depth = target_depth
+    route.worth = target_worth
+    route.known = job.known
     route.replan_at = job.steps + 6 + tail // 40  # a wide search is kept longer, so cost per step stays bounded
-    tile = start if target == NO_TARGET else target
-    for k in range(depth, -1, -1):
-        if k < WAYPOINTS:
-            route.tiles[k] = tile
-        tile = parent[tile] - 1
+    _trace_back(route, start if target == NO_TARGET else target, parent)
+
     for k in range(tail):
         parent[queue[k]] = 0
     for piece in range(job.known):
-        littered[grid.anchor[tile_at(grid, job.pieces[piece, X], job.pieces[piece, Y])]] = 0
+        littered[_piece_tile(job, grid, piece)] = 0
+
+
+@kernel
+def _piece_tile(job: Record, grid: Grid, piece: int) -> int:
+    """The tile from which a known piece of litter is swept."""
+    return int(grid.anchor[tile_at(grid, job.pieces[piece, X], job.pieces[piece, Y])])
+
+
+@kernel
+def _trace_back(route: Record, end: int, parent: Ints) -> None:
+    """Fill in the waypoints, by following the search's parents back from the route's end."""
+    route.at = 0
+    route.count = min(route.depth + 1, WAYPOINTS)
+    tile = end
+    for k in range(route.depth, -1, -1):
+        if k < WAYPOINTS:
+            route.tiles[k] = tile
+        tile = parent[tile] - 1

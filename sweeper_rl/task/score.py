@@ -9,20 +9,22 @@ from sweeper_rl.maps.floor import CELL
 
 
 def measures(jobs: Records, robot: Robot) -> dict[str, Floats]:
-    """Each job's score, from 0 to 1000, and what it is made of."""
-    steps, total = np.maximum(jobs["steps"], 1), jobs["litter_total"]
+    """Each job's score, from 0 to 1000, and what it is made of. Every array is [job]."""
+    steps = np.maximum(jobs["steps"], 1)
     coverage = jobs["swept"] / jobs["floor"]
-    litter = np.where(total > 0, np.minimum(jobs["removed"] / np.maximum(total, 1), 1), coverage)
-    lane_metres = jobs["swept"] * CELL**2 / robot.brush_width
+    removed_share = np.minimum(jobs["removed"] / np.maximum(jobs["litter_total"], 1), 1)
+    litter = np.where(jobs["litter_total"] > 0, removed_share, coverage)  # with no litter, the floor stands for it
+    lane_metres = jobs["swept"] * CELL**2 / robot.brush_width  # to sweep as much with no overlap
     pace = np.minimum(lane_metres / (robot.max_speed * steps * STEP), 1)
     efficiency = np.minimum(lane_metres / np.maximum(jobs["path"], 1e-9), 1)
     contacts = 1000 * jobs["contacts"] / steps
     care = np.maximum(1 - contacts / 100, 0)
+    pace90 = _ideal_steps(jobs, robot) / np.maximum(jobs["steps_to_90"], 1)
     return {
         "score": 1000 * (0.3 * litter + 0.3 * coverage + coverage * (0.15 * pace + 0.10 * efficiency + 0.15 * care)),
         "litter": litter,
         "coverage": coverage,
-        "pace90": np.where(jobs["steps_to_90"] > 0, _ideal_steps(jobs, robot) / np.maximum(jobs["steps_to_90"], 1), 0),
+        "pace90": np.where(jobs["steps_to_90"] > 0, pace90, 0),
         "steps": jobs["steps"].astype(float),
         "contacts_per_1000": contacts,
         "finished": jobs["finished"].astype(float),

@@ -25,10 +25,11 @@ class Terms:
 
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._file, self._range = config.task.terms, config.policy.sight  # the twin looks no further
+        self._file = config.task.terms
+        self._sight = config.policy.sight  # the twin looks no further
         self._functions = self._load(list(config.reward.model_extra or ())) if self._file else {}
         if self._functions:
-            self._rehearse()
+            self._try_terms()
 
     def __reduce__(self) -> tuple[type["Terms"], tuple[Config]]:
         """Pickle cannot name a function of the user's file, so a copy runs the file again."""
@@ -39,18 +40,20 @@ class Terms:
         built_in = terms(events)
         if not self._functions:
             return built_in
-        own, moved = np.zeros((len(jobs), len(self._functions)), np.float32), np.flatnonzero(events["steps"])
+        users = np.zeros((len(jobs), len(self._functions)), np.float32)
+        moved = np.flatnonzero(events["steps"])
         if len(moved):
             readings = {name: frames[name][moved, -1] for name in READINGS}
-            own[moved] = self._own(built_in[moved], readings, jobs["swept"][moved] / jobs["floor"][moved])
-        return np.hstack([built_in, own])
+            coverage = jobs["swept"][moved] / jobs["floor"][moved]
+            users[moved] = self._user_amounts(built_in[moved], readings, coverage)
+        return np.hstack([built_in, users])
 
     def _load(self, names: list[str]) -> dict[str, Callable[..., Any]]:
         if not Path(self._file).is_file():
             raise UserError(f"no terms file {self._file}; correct task.terms")
         if not names:
             raise UserError(f"no function of {self._file} has a weight; set reward.NAME for each that is a term")
-        with self._blamed("loading"):
+        with self._as_user_error("loading"):
             found = {name: value for name, value in runpy.run_path(self._file).items() if callable(value)}
         for name in names:
             if name not in found:
@@ -59,24 +62,27 @@ class Terms:
                 raise UserError(f"{self._file} has no function for reward.{name}; {remedy}")
         return {name: found[name] for name in names}
 
-    def _rehearse(self) -> None:
+    def _try_terms(self) -> None:
         """Standing robots to which nothing happens, which is where a ratio is NaN; then busy ones."""
         for robots, level in ((1, 0.0), (3, 0.0), (3, 0.5)):
             amounts = np.full((robots, len(TERMS)), level, np.float32)
             amounts[:, list(TERMS).index("time")] = 1
             readings = {name: np.full((robots, *FRAME[name].shape), level) for name in READINGS}
-            readings |= {"battery": np.ones(robots), "ranges": readings["ranges"] + 1}
-            self._own(amounts, readings, np.full(robots, level))
+            readings["battery"] = np.ones(robots)
+            readings["ranges"] += 1
+            self._user_amounts(amounts, readings, np.full(robots, level))
 
-    def _own(self, amounts: Floats, readings: dict[str, Floats], coverage: Floats) -> Floats:
+    def _user_amounts(self, amounts: Floats, readings: dict[str, Floats], coverage: Floats) -> Floats:
+        """[robot, user's term], from the [robot, term] built-in amounts and the latest readings."""
         fields = dict(zip(TERMS, amounts.T, strict=True)) | readings
-        fields |= {"ranges": np.minimum(readings["ranges"], self._range), "coverage": coverage}
+        fields["ranges"] = np.minimum(readings["ranges"], self._sight)
+        fields["coverage"] = coverage
         for array in fields.values():
             array.flags.writeable = False  # one term must not change what the next one reads
         return np.column_stack([self._amount(name, SimpleNamespace(**fields)) for name in self._functions])
 
     def _amount(self, name: str, step: SimpleNamespace) -> Floats:
-        with self._blamed(f"the term {name} of"), np.errstate(all="ignore"):
+        with self._as_user_error(f"the term {name} of"), np.errstate(all="ignore"):
             amount = np.asarray(self._functions[name](step), np.float32)
         if amount.shape != step.time.shape:
             raise UserError(
@@ -88,7 +94,8 @@ class Terms:
         return amount
 
     @contextmanager
-    def _blamed(self, what: str) -> Iterator[None]:
+    def _as_user_error(self, what: str) -> Iterator[None]:
+        """Report whatever the user's code raises in one line, with its line number."""
         try:
             yield
         except (Exception, SystemExit) as error:

@@ -1,3 +1,5 @@
+from datetime import datetime, timezone
+
 import numpy as np
 import pytest
 from helpers import box_scene, drive, started
@@ -6,7 +8,7 @@ from hypothesis import strategies as st
 
 from sweeper_rl.errors import UserError
 from sweeper_rl.maps.floor import CELL, cell_mask
-from sweeper_rl.task.saved import load_coverage, save_coverage
+from sweeper_rl.task.saved import SavedCoverage, load_coverage, save_coverage
 
 
 @given(st.integers(0, 10_000))
@@ -38,8 +40,9 @@ def test_the_grid_equals_a_brute_force_sweep(seed):
 def test_saved_coverage_comes_back_whole_and_only_on_its_floor(tmp_path):
     env, again, path = started(), started(), tmp_path / "coverage"
     drive(env, 0.5, 0.4, 15)
-    save_coverage(path, env.sites[0].floor, env.task.tiles(env.task.grids.bits, 0))
-    again.task.restore(0, load_coverage(path, again.sites[0].floor))
+    saved = SavedCoverage(env.task.tiles(env.task.grids.bits, 0), None, False, datetime.now(timezone.utc))
+    save_coverage(path, env.sites[0].floor, saved)
+    again.task.refloor(again.sites[0].floor, load_coverage(path, again.sites[0].floor).untouched)
     assert again.jobs["swept"] == env.jobs["swept"] and (again.task.grids.bits == env.task.grids.bits).all()
     with pytest.raises(UserError, match="another floor"):
         load_coverage(path, started(scene=box_scene(3, 3)).sites[0].floor)
@@ -49,7 +52,7 @@ def test_the_route_leads_through_the_door_and_not_the_wall():
     env = started(scene=box_scene(blocks=[(2, 0, 2.05, 3.2)]), start=(1.7, 0.5, 0))
     unswept = env.task.tiles(env.task.grids.bits, 0).copy()
     unswept[:, :23] = 0
-    env.task.restore(0, unswept)
+    env.task.refloor(env.sites[0].floor, unswept)
     drive(env, 0, 0, 8)
     route = env.task.routes[0]
     assert route["far_y"] > 0.8 and 2.6 < route["length"] < 4

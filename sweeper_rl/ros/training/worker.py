@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from sweeper_rl.config.schema import Config
 from sweeper_rl.errors import UserError, explained
@@ -20,16 +20,22 @@ if TYPE_CHECKING:
     from sweeper_rl.learn.training import Training
 
 REPORT_SECONDS = 0.5
-EXAMINE_SECONDS, EXAMINE_SHARE = (
-    3.0,
-    0.01,
-)  # a long run's metrics are slow to read, and get at most this share of the time
+EXAMINE_SECONDS = 3.0
+EXAMINE_SHARE = 0.01  # a long run's metrics are slow to read, and get at most this share of the time
 GRACE = 15.0  # s to save and stop
-Message = tuple[str, Any]
+
+Request = Literal["go", "change", "save"]
+
+
+class News(NamedTuple):
+    """From the trainer to the node. The last four kinds end the run."""
+
+    kind: Literal["ready", "progress", "findings", "evaluating", "finished", "stopped", "failed", "died"]
+    content: Any = None
 
 
 class Worker:
-    """The node's handle. It sends `go`, `change`, `save`; it hears `ready`, `progress`, `findings`, then the end."""
+    """The node's handle on the training process."""
 
     def __init__(self, config: Config, folder: RunFolder, resume: bool, namespace: str) -> None:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -41,19 +47,21 @@ class Worker:
         self._process.start()
         theirs.close()
 
-    def send(self, kind: str, content: Any = None) -> None:
+    def send(self, kind: Request, content: Any = None) -> None:
         with suppress(OSError):  # if it has ended, `news` will say so
             self._pipe.send((kind, content))
 
-    def news(self) -> Iterator[Message]:
+    def news(self) -> Iterator[News]:
         try:
             while self._pipe.poll():
                 yield self._pipe.recv()
         except (EOFError, OSError):
             self._process.join(1)
             status = self._process.exitcode
-            asked = status in (-signal.SIGTERM, -signal.SIGINT)  # before it could set its handlers
-            yield ("stopped", None) if asked else ("died", f"the training process ended with status {status}")
+            if status in (-signal.SIGTERM, -signal.SIGINT):  # asked to stop before it could set its handlers
+                yield News("stopped")
+            else:
+                yield News("died", f"the training process ended with status {status}")
 
     def stop(self) -> None:
         """Ask it to save and end. Returns at once."""
@@ -68,27 +76,33 @@ class _Link:
     """The trainer's end of the pipe. Its methods return whether to carry on."""
 
     def __init__(self, pipe: Connection, training: "Training", stop: StopRequest) -> None:
-        self._pipe, self._training, self._stop = pipe, training, stop
-        self._going, self._report_at, self._examine_at = False, 0.0, 0.0
+        self._pipe = pipe
+        self._training = training
+        self._stop = stop
+        self._going = False
+        self._report_at = 0.0
+        self._examine_at = 0.0
 
     def wait_for_go(self) -> bool:
         """The budget starts once the node answers: on a first start it is still compiling."""
         with suppress(EOFError, ConnectionError):
-            self._pipe.send(("ready", None))
+            self._pipe.send(News("ready"))
             while not (self._going or self._stop):
                 self._obey(0.1)
-        if not (carry_on := self._going and not self._stop):
+        carry_on = self._going and not self._stop
+        if not carry_on:
             self._training.close()
         return carry_on
 
     def exchange(self, row: dict[str, float]) -> bool:
         try:
             self._obey(0)
-            if (now := time.monotonic()) > self._report_at:
+            now = time.monotonic()
+            if now > self._report_at:
                 self._report_at = now + REPORT_SECONDS
-                self._pipe.send(("progress", {name: value for name, value in row.items() if "/" not in name}))
+                self._pipe.send(News("progress", {name: value for name, value in row.items() if "/" not in name}))
             if now > self._examine_at:
-                self._pipe.send(("findings", examine(History(self._training.folder))))
+                self._pipe.send(News("findings", examine(History(self._training.folder))))
                 self._examine_at = now + max(EXAMINE_SECONDS, (time.monotonic() - now) / EXAMINE_SHARE)
         except (EOFError, ConnectionError):  # the node is gone
             return False
@@ -109,11 +123,11 @@ def _work(config: Config, folder: RunFolder, resume: bool, namespace: str, pipe:
     stop = StopRequest(interrupts=True)
     try:
         with explained():
-            result: Message = _train(config, folder, resume, namespace, pipe, stop)
+            result = _train(config, folder, resume, namespace, pipe, stop)
     except UserError as error:
-        result = "failed", str(error)
+        result = News("failed", str(error))
     except KeyboardInterrupt:
-        result = "stopped", None
+        result = News("stopped")
     stop.interrupts = False
     with suppress(OSError):
         pipe.send(result)
@@ -121,7 +135,7 @@ def _work(config: Config, folder: RunFolder, resume: bool, namespace: str, pipe:
 
 def _train(
     config: Config, folder: RunFolder, resume: bool, namespace: str, pipe: Connection, stop: StopRequest
-) -> Message:
+) -> News:
     from sweeper_rl.learn.training import Training
     from sweeper_rl.report.conclusion import conclude, train
 
@@ -131,9 +145,10 @@ def _train(
         training = Training(config, folder, resume, lambda settings: LockstepEnv(settings, namespace, stop))
     else:
         training = Training(config, folder, resume)
-    stop.interrupts, link = False, _Link(pipe, training, stop)
+    stop.interrupts = False  # from here on, a stop waits for the iteration's end and saves
+    link = _Link(pipe, training, stop)
     if not (link.wait_for_go() and train(training, link.exchange)):
-        return "stopped", None
+        return News("stopped")
     stop.interrupts = True
-    pipe.send(("evaluating", None))
-    return "finished", conclude(training)
+    pipe.send(News("evaluating"))
+    return News("finished", conclude(training))

@@ -9,6 +9,7 @@ import numpy as np
 from sweeper_rl.config.schema import Robot
 from sweeper_rl.core.drive import speed_limit
 from sweeper_rl.core.kernel import allocating_kernel, as_record
+from sweeper_rl.core.motion import Placement, Velocity, along_arc, lag_as_delay, ramp
 from sweeper_rl.core.types import Array, Floats, Ints, Records
 from sweeper_rl.maps.floor import CELL, SIDE
 from sweeper_rl.task.grid import stamp
@@ -38,18 +39,31 @@ class Arcs(NamedTuple):
 def build_arcs(robot: Robot, seconds: float, cells_merged: int) -> Arcs:
     commands = ARCS * (robot.max_speed, robot.max_turn)
     commands[:, 0] = np.minimum(commands[:, 0], speed_limit(robot, commands[:, 1]))
-    elapsed = np.maximum((np.arange(SAMPLES) + 0.5) * seconds / SAMPLES - robot.delay - robot.lag, 0)
-    reach = elapsed[:, None] * (robot.max_accel, robot.max_turn_accel)
-    before, wanted = commands[:, None, None], commands[None, :, None]
-    moves = (before + np.clip(wanted - before, -reach, reach)) * seconds / SAMPLES
-    yaw = moves[..., 1].cumsum(axis=2)
-    xy = (moves[..., 0] * np.exp(1j * (yaw - moves[..., 1] / 2))).cumsum(axis=2)
-    poses = np.stack([xy.real, xy.imag, yaw], axis=-1)
+    poses = _poses(commands, as_record(robot), seconds)
 
     roller = math.hypot(robot.brush_width / 2, abs(robot.brush_offset) + robot.brush_depth / 2)
     span = 2 * roller + robot.max_speed * seconds
     cell = CELL * max(cells_merged, math.ceil(span / (WORD - 2 * RIM - 2) / CELL))
     return Arcs(cell, poses, *_footprints(poses, as_record(robot), cell))
+
+
+@allocating_kernel
+def _poses(commands: Floats, robots: Records, seconds: float) -> Floats:
+    """[the arc before, the arc, sample, (x, y, yaw)] from [arc, (speed, turn)] commands, each held for `seconds`."""
+    response = lag_as_delay(robots[0])
+    tick = seconds / SAMPLES
+    poses = np.zeros((len(commands), len(commands), SAMPLES, 3))
+    for before, arc in np.ndindex(len(commands), len(commands)):
+        initial = Velocity(commands[before, 0], commands[before, 1])
+        command = Velocity(commands[arc, 0], commands[arc, 1])
+        pose = Placement(0.0, 0.0, 0.0)
+        for sample in range(SAMPLES):
+            acted = max((sample + 0.5) * tick - response.delay, 0.0)  # s, by the middle of this tick
+            velocity = ramp(initial, command, response, acted)
+            pose = along_arc(pose, velocity.speed * tick, velocity.turn * tick)
+            row = poses[before, arc, sample]
+            row[0], row[1], row[2] = pose
+    return poses
 
 
 @allocating_kernel

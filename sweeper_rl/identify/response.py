@@ -1,12 +1,26 @@
-"""The twin's drive model, run over a whole log: where a base with these values would have gone."""
+"""The motion model, run over a whole log: where a base with these values would have gone."""
 
 import math
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from sweeper_rl.core.drive import GRIP, TICK
 from sweeper_rl.core.kernel import clamp, kernel
+from sweeper_rl.core.motion import (
+    Motors,
+    Placement,
+    Response,
+    Velocity,
+    Wheels,
+    along_arc,
+    arrived_share,
+    follow_share,
+    grip,
+    respond,
+    velocity_of,
+)
 from sweeper_rl.core.types import Floats
 from sweeper_rl.identify.log import DriveLog
 
@@ -20,72 +34,123 @@ IDEAL = {"left_scale": 1.0, "right_scale": 1.0, "track_scale": 1.0, "delay": 0.0
 IDEAL |= dict.fromkeys(LIMITS, math.inf) | SIDE_VALUES
 
 
+class _Travel(NamedTuple):
+    """How far each wheel goes between consecutive times."""
+
+    times: Floats  # [interval + 1]
+    rims: Floats  # [interval, (left, right)], in the base's own units
+    ground: Floats  # [interval, (left, right)], in metres over the ground
+
+
+class _Traction(NamedTuple):
+    most: float  # m/s by which friction can change a wheel's ground speed in a tick
+    pitch: float  # as in SIDE_VALUES
+    spin: float
+
+
 def predict(log: DriveLog, values: Values, track: float) -> tuple[Floats, Floats | None]:
     """[(t, x, y, yaw), sample] of the true motion and, if the log has commands, of the odometry."""
-    scales = np.array([values["left_scale"], values["right_scale"]])
+    scales = Wheels(float(values["left_scale"]), float(values["right_scale"]))
     if len(log.commands):
-        times, wheels, ground = _from_commands(log, values, scales, track)
-        gains = values["odom_speed"], values["odom_turn"]
-        odometry = _integrated(times + values["odom_late"], wheels, track, *gains) if len(log.odometry) else None
+        travel = _from_commands(log, values, scales, track)
     else:
-        times, x, y, yaw = log.odometry.T[:4]
-        heading, turned = (yaw[1:] + yaw[:-1]) / 2, np.diff(yaw)
-        travel = np.diff(x) * np.cos(heading) + np.diff(y) * np.sin(heading)
-        ground, odometry = (travel[:, None] + np.outer(turned, (-track / 2, track / 2))) * scales, None
-    motion = _integrated(times, ground, track * values["track_scale"], 1.0, 1.0)
-    motion[3] += values["gyro_bias"] * (times - times[0]) * (log.reference == "gyro")
+        travel = _from_odometry(log, scales, track)
+
+    motion = _path(travel.times, travel.ground, track * values["track_scale"])
+    if log.reference == "gyro":
+        motion[3] += values["gyro_bias"] * (travel.times - travel.times[0])
+    if not (len(log.commands) and len(log.odometry)):
+        return motion, None
+    odometry = _path(travel.times + values["odom_late"], travel.rims, track, values["odom_speed"], values["odom_turn"])
     return motion, odometry
 
 
-def _from_commands(log: DriveLog, values: Values, scales: Floats, track: float) -> tuple[Floats, Floats, Floats]:
-    """Ticks' times, and each wheel's travel in each: at the rim in the base's units, and over the ground."""
-    start, end = log.commands[0, 0], max(log.span[1], log.commands[-1, 0]) + 1
-    gain = float(scales.mean())
+def _from_odometry(log: DriveLog, scales: Wheels, track: float) -> _Travel:
+    times, x, y, yaw = log.odometry.T[:4]
+    heading = (yaw[1:] + yaw[:-1]) / 2
+    forward = np.diff(x) * np.cos(heading) + np.diff(y) * np.sin(heading)
+    rims = forward[:, None] + np.outer(np.diff(yaw), (-track / 2, track / 2))
+    return _Travel(times, rims, rims * scales)
+
+
+def _from_commands(log: DriveLog, values: Values, scales: Wheels, track: float) -> _Travel:
+    # The values' limits are true ones, while the base applies them in its own units.
+    gain = (scales.left + scales.right) / 2
     caps = np.array([values["max_speed"], values["max_turn"] * values["track_scale"]]) / gain
-    asked = np.clip(log.commands[:, 1:], -caps, caps)
-    over = np.maximum(np.abs(asked) @ (1, track / 2) * gain / values["max_wheel_speed"], 1)
-    # Averaged over each tick, so that the prediction is smooth in the delay.
-    knots, elapsed = np.r_[log.commands[:, 0], end] - start, np.arange(-1, end - start, TICK)
-    totals = np.vstack([np.zeros(2), np.cumsum(asked / over[:, None] * np.diff(knots)[:, None], axis=0)])
-    speeds, turns = (np.diff(np.interp(elapsed - values["delay"], knots, total)) / TICK for total in totals.T)
-    wheels, ground = np.empty((2, len(speeds), 2))
-    ramps = values["max_accel"] / gain, values["max_turn_accel"] * values["track_scale"] / gain
-    follow = 1 - math.exp(-TICK / max(values["lag"], 1e-6))
-    grip = GRIP * values["friction"], values["pitch"], values["spin"]
-    _respond(wheels, ground, speeds, turns, scales, track, *ramps, follow, *grip)
-    return start + elapsed, wheels, ground
+    commands = np.clip(log.commands[:, 1:], -caps, caps)
+    outer_wheel = np.abs(commands) @ (1, track / 2) * gain
+    commands = commands / np.maximum(outer_wheel / values["max_wheel_speed"], 1)[:, None]
+    response = Response(
+        delay=float(values["delay"]),
+        accel=values["max_accel"] / gain,
+        turn_accel=values["max_turn_accel"] * values["track_scale"] / gain,
+        follow=follow_share(float(values["lag"]), TICK),
+        track=float(track),
+    )
+    traction = _Traction(GRIP * values["friction"] * TICK, float(values["pitch"]), float(values["spin"]))
+
+    start = log.commands[0, 0]
+    end = max(log.span[1], log.commands[-1, 0]) + 1
+    elapsed = np.arange(-1, end - start, TICK)
+    arriving = np.empty((len(elapsed) - 1, 2))
+    _delay(arriving, elapsed, log.commands[:, 0] - start + response.delay, commands)
+    rims, ground = np.empty((2, len(arriving), 2))
+    _drive(rims, ground, arriving, response, scales, traction)
+    return _Travel(start + elapsed, rims, ground)
 
 
 @kernel
-def _respond(
-    wheels: Floats, ground: Floats, speeds: Floats, turns: Floats, scales: Floats,
-    track: float, accel: float, turn_accel: float, follow: float, grip: float, pitch: float, spin: float,
-) -> None:  # fmt: skip
-    speed = turn = left = right = left_ground = right_ground = 0.0
-    for k in range(len(speeds)):
-        speed += clamp(speeds[k] - speed, accel * TICK)
-        turn += clamp(turns[k] - turn, turn_accel * TICK)
-        left += follow * (speed - turn * track / 2 - left)
-        right += follow * (speed + turn * track / 2 - right)
-        left_slip, right_slip = left * scales[0] - left_ground, right * scales[1] - right_ground
-        left_pull, right_pull = clamp(left_slip / (grip * TICK), 1.0), clamp(right_slip / (grip * TICK), 1.0)
-        held = grip * TICK / (1 + pitch * (left_pull + right_pull) / 2 + spin * abs(left_pull - right_pull) / 2)
-        left_ground, right_ground = left_ground + clamp(left_slip, held), right_ground + clamp(right_slip, held)
-        wheels[k, 0], wheels[k, 1] = left * TICK, right * TICK
-        ground[k, 0], ground[k, 1] = left_ground * TICK, right_ground * TICK
+def _delay(means: Floats, times: Floats, arrivals: Floats, commands: Floats) -> None:
+    """Fill [tick, (speed, turn)] with the mean command between `times`, which keeps the fit smooth in the delay."""
+    for axis in range(2):
+        in_force = 0.0
+        pending = 0  # the next command to arrive
+        for tick in range(len(means)):
+            end = times[tick + 1]
+            means[tick, axis] = in_force
+            while pending < len(commands) and arrivals[pending] < end:
+                change = commands[pending, axis] - in_force
+                means[tick, axis] += change * arrived_share(end - arrivals[pending], TICK)
+                in_force = commands[pending, axis]
+                pending += 1
 
 
-def _integrated(times: Floats, travel: Floats, track: float, speed_gain: float, turn_gain: float) -> Floats:
+@kernel
+def _drive(
+    rim_travel: Floats, ground_travel: Floats, arriving: Floats, response: Response, scales: Wheels, traction: _Traction
+) -> None:
+    """Fill both [tick, (left, right)] arrays, from rest."""
+    motors = Motors(Velocity(0.0, 0.0), Wheels(0.0, 0.0))
+    ground = Wheels(0.0, 0.0)
+    for tick in range(len(arriving)):
+        motors = respond(motors, Velocity(arriving[tick, 0], arriving[tick, 1]), response, TICK)
+        true_rims = Wheels(motors.rims.left * scales.left, motors.rims.right * scales.right)
+        ground = grip(ground, true_rims, _under_load(traction, ground, true_rims))
+        rim_travel[tick, 0], rim_travel[tick, 1] = motors.rims.left * TICK, motors.rims.right * TICK
+        ground_travel[tick, 0], ground_travel[tick, 1] = ground.left * TICK, ground.right * TICK
+
+
+@kernel
+def _under_load(traction: _Traction, ground: Wheels, rims: Wheels) -> float:
+    """What is left of `traction.most` while the wheels pull together (pitch) or against each other (spin)."""
+    left_pull = clamp((rims.left - ground.left) / traction.most, 1.0)
+    right_pull = clamp((rims.right - ground.right) / traction.most, 1.0)
+    loss = traction.pitch * (left_pull + right_pull) / 2 + traction.spin * abs(left_pull - right_pull) / 2
+    return traction.most / (1 + loss)
+
+
+def _path(times: Floats, travel: Floats, track: float, speed_gain: float = 1.0, turn_gain: float = 1.0) -> Floats:
+    """[(t, x, y, yaw), sample] from the wheels' [interval, (left, right)] travel."""
     path = np.zeros((4, len(times)))
     path[0] = times
-    _integrate(path, travel, speed_gain / 2, turn_gain / track)
+    _integrate(path, travel, track, speed_gain, turn_gain)
     return path
 
 
 @kernel
-def _integrate(path: Floats, travel: Floats, ahead: float, turning: float) -> None:
+def _integrate(path: Floats, travel: Floats, track: float, speed_gain: float, turn_gain: float) -> None:
+    pose = Placement(0.0, 0.0, 0.0)
     for k in range(len(travel)):
-        length, turned = (travel[k, 0] + travel[k, 1]) * ahead, (travel[k, 1] - travel[k, 0]) * turning
-        path[1, k + 1] = path[1, k] + length * math.cos(path[3, k] + turned / 2)
-        path[2, k + 1] = path[2, k] + length * math.sin(path[3, k] + turned / 2)
-        path[3, k + 1] = path[3, k] + turned
+        forward, turned = velocity_of(Wheels(travel[k, 0], travel[k, 1]), track)  # per interval, not per second
+        pose = along_arc(pose, forward * speed_gain, turned * turn_gain)
+        path[1, k + 1], path[2, k + 1], path[3, k + 1] = pose

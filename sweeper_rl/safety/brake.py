@@ -7,11 +7,14 @@ import numpy as np
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.drive import as_driven
 from sweeper_rl.core.frames import SECTORS, STEP
-from sweeper_rl.core.kernel import as_record, kernel, parallel_kernel, prange
+from sweeper_rl.core.kernel import as_record, clamp, kernel, parallel_kernel, prange
+from sweeper_rl.core.motion import Facing, Velocity, along_slight_arc, arrived_share, lag_as_delay, ramp
 from sweeper_rl.core.types import Floats, Record, Records
 
 SPEED_SHARES = (1.0, 0.8, 0.6, 0.45, 0.3, 0.18, 0.08)  # what the brake tries, in order
-TICK = 0.05  # s
+TICK = 0.05  # s between the poses that it checks
+AT_REST = 1e-3  # m/s
+CLOSING = 0.001  # m by which the body may near a return that is inside the margin already
 BUMPED = 0.015  # m more margin while in contact, where a noisy return may still read as clear
 
 
@@ -19,7 +22,8 @@ class Commander:
     """Scales actions to the robot's limits. With `policy.brake` it lowers the speed, and never changes the turn."""
 
     def __init__(self, config: Config, more_margin: float = 0.0) -> None:
-        self._robot, self._spec = as_record(as_driven(config.robot)), as_record(config.policy)
+        self._robot = as_record(as_driven(config.robot))
+        self._spec = as_record(config.policy)
         self._spec["brake_margin"] += more_margin
 
     def __call__(self, actions: Floats, frames: Records) -> Floats:
@@ -40,42 +44,62 @@ def _command(command: Floats, action: Floats, frame: Record, robot: Record, spec
     command[0] = command[1] = 0.0
     if not (math.isfinite(action[0]) and math.isfinite(action[1])):
         return
-    speed = (min(max(action[0], -1.0), 1.0) + 1) / 2 * robot.max_speed
-    command[1] = min(max(action[1], -1.0), 1.0) * robot.max_turn
-    speed = min(speed, max(robot.max_wheel_speed - abs(command[1]) * robot.track / 2, 0.0))
+    turn = clamp(action[1], 1.0) * robot.max_turn
+    outer_wheel_allows = max(robot.max_wheel_speed - abs(turn) * robot.track / 2, 0.0)
+    speed = min((clamp(action[0], 1.0) + 1) / 2 * robot.max_speed, outer_wheel_allows)
+    command[1] = turn
     for share in SPEED_SHARES:
-        if not spec.brake or _clear(frame, robot, spec, share * speed, command[1]):
+        if not spec.brake or _can_stop(frame, robot, spec, Velocity(share * speed, turn)):
             command[0] = share * speed
             return
 
 
 @kernel
-def _clear(frame: Record, robot: Record, spec: Record, speed: float, turn: float) -> bool:
+def _can_stop(frame: Record, robot: Record, spec: Record, command: Velocity) -> bool:
     """Whether the body could hold the command and then stop without closing on a return inside its margin."""
-    react, held = robot.delay + robot.lag, spec.hold * STEP
-    fastest, keep = max(speed, frame.speed), robot.radius + spec.brake_margin + BUMPED * frame.bumper
-    reach = keep + fastest * (react + held + fastest / (2 * robot.max_accel))
-    near = 0  # a bit for each sector within reach
+    response = lag_as_delay(robot)
+    braking_from = response.delay + spec.hold * STEP  # s from now
+    keep = robot.radius + spec.brake_margin + (BUMPED if frame.bumper else 0.0)
+    fastest = max(command.speed, frame.speed)
+    near = _sectors_within(frame, keep + fastest * (braking_from + fastest / (2 * response.accel)))
+    if not near:
+        return True
+
+    veer = (frame.gyro - frame.turn) * frame.speed / (frame.speed**2 + 0.02)  # rad/m, from unequal wheels
+    velocity = Velocity(np.float64(frame.speed), np.float64(frame.turn))
+    pose = Facing(0.0, 0.0, 1.0, 0.0)
+    now = 0.0
+    while velocity.speed > AT_REST or now < braking_from:
+        wanted = command if now + TICK / 2 < braking_from else Velocity(0.0, command.turn)
+        acting = arrived_share(now + TICK - response.delay, TICK) * TICK
+        before = velocity
+        velocity = ramp(before, wanted, response, acting)
+        travel = (before.speed + velocity.speed) / 2 * TICK
+        turned = (before.turn + velocity.turn) / 2 * TICK + veer * travel
+        pose = along_slight_arc(pose, travel, turned)
+        if _too_close(frame, near, pose, keep):
+            return False
+        now += TICK
+    return True
+
+
+@kernel
+def _sectors_within(frame: Record, reach: float) -> int:
+    """A bit for each sector whose return is ahead of the axle and within reach."""
+    near = 0
     for sector in range(SECTORS):
         if frame.ranges[sector] < reach and frame.hits[sector, 0] > 0:
             near |= 1 << sector
-    veer = (frame.gyro - frame.turn) * frame.speed / (frame.speed**2 + 0.02)  # rad/m, from unequal wheels
-    x = y = sin = now = 0.0
-    cos, moving, turning = 1.0, float(frame.speed), float(frame.turn)
-    while near and (moving > 1e-3 or now < react + held):
-        acting = min(max((now + TICK - react) / TICK, 0.0), 1.0) * TICK
-        wanted = speed if now + TICK / 2 < react + held else 0.0
-        faster = min(max(wanted - moving, -robot.max_accel * acting), robot.max_accel * acting)
-        sharper = min(max(turn - turning, -robot.max_turn_accel * acting), robot.max_turn_accel * acting)
-        travel = (moving + faster / 2) * TICK
-        angle = (turning + sharper / 2) * TICK + veer * travel
-        x, y = x + travel * (cos - sin * angle / 2), y + travel * (sin + cos * angle / 2)
-        cos, sin = cos * (1 - angle * angle / 2) - sin * angle, sin * (1 - angle * angle / 2) + cos * angle
-        moving, turning, now = moving + faster, turning + sharper, now + TICK
-        for k in range(-SECTORS // 4, SECTORS // 4 + 1):
-            sector = k % SECTORS
-            if (near >> sector) & 1:
-                square = (frame.hits[sector, 0] - x) ** 2 + (frame.hits[sector, 1] - y) ** 2
-                if square < min(keep, frame.ranges[sector] - 0.001) ** 2:
-                    return False
-    return True
+    return near
+
+
+@kernel
+def _too_close(frame: Record, near: int, pose: Facing, keep: float) -> bool:
+    """Whether one of the `near` returns would be within `keep` of this pose, and nearer than it is now."""
+    for k in range(-SECTORS // 4, SECTORS // 4 + 1):
+        sector = k % SECTORS
+        if (near >> sector) & 1:
+            square = (frame.hits[sector, 0] - pose.x) ** 2 + (frame.hits[sector, 1] - pose.y) ** 2
+            if square < min(keep, frame.ranges[sector] - CLOSING) ** 2:
+                return True
+    return False

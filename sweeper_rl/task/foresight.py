@@ -6,7 +6,8 @@ import numpy as np
 
 from sweeper_rl.core.drive import TICK
 from sweeper_rl.core.frames import SECTORS
-from sweeper_rl.core.kernel import clamp, kernel
+from sweeper_rl.core.kernel import kernel
+from sweeper_rl.core.motion import Placement, Velocity, along_arc, respond, response_of, under_way, velocity_of
 from sweeper_rl.core.types import Floats, Record
 
 
@@ -15,34 +16,49 @@ def foresee(view: Record, frame: Record, asked: Floats, robot: Record, seconds: 
     """Fill `view` with the frame as it will be after `seconds` more of the command already sent."""
     ticks = math.ceil(seconds / TICK)
     tick = seconds / ticks
-    follow, speed, turn = 1 - math.exp(-tick / max(robot.lag, 1e-6)), float(frame.speed), float(frame.turn)
-    x = y = yaw = 0.0
+    response = response_of(robot, tick)
+    command = Velocity(np.float64(asked[0]), np.float64(asked[1]))
+    velocity = Velocity(np.float64(frame.speed), np.float64(frame.turn))
+    motors = under_way(velocity, command, response, tick)
+    moved = Placement(0.0, 0.0, 0.0)  # in the base frame of now
     for _ in range(ticks):
-        speed += clamp(follow * (asked[0] - speed), robot.max_accel * tick)
-        turn += clamp(follow * (asked[1] - turn), robot.max_turn_accel * tick)
-        heading, yaw = yaw + turn * tick / 2, yaw + turn * tick
-        x, y = x + speed * tick * math.cos(heading), y + speed * tick * math.sin(heading)
-    cos, sin = math.cos(frame.yaw), math.sin(frame.yaw)
-    view.x, view.y, view.yaw = frame.x + cos * x - sin * y, frame.y + sin * x + cos * y, frame.yaw + yaw
-    view.speed, view.turn, view.gyro = speed, turn, frame.gyro - frame.turn + turn
+        motors = respond(motors, command, response, tick)
+        velocity = velocity_of(motors.rims, response.track)
+        moved = along_arc(moved, velocity.speed * tick, velocity.turn * tick)
 
-    cos, sin = math.cos(yaw), math.sin(yaw)
+    cos, sin = math.cos(frame.yaw), math.sin(frame.yaw)
+    view.x = frame.x + cos * moved.x - sin * moved.y
+    view.y = frame.y + sin * moved.x + cos * moved.y
+    view.yaw = frame.yaw + moved.yaw
+    view.speed, view.turn = velocity
+    view.gyro = frame.gyro - frame.turn + velocity.turn
+    _move_returns(view, frame, moved, robot.radius)
+
+
+@kernel
+def _move_returns(view: Record, frame: Record, moved: Placement, radius: float) -> None:
+    """Sort the frame's returns into the view's sectors, as the lidar would see them from `moved`."""
+    cos, sin = math.cos(moved.yaw), math.sin(moved.yaw)
     for sector in range(SECTORS):
         view.ranges[sector] = np.inf
-    for k in range(SECTORS):
-        onward = (k + 1) % SECTORS
-        if frame.ranges[k] < np.inf:
-            hit_x, hit_y = frame.hits[k, 0], frame.hits[k, 1]
-            _keep_nearest(view, hit_x - x, hit_y - y, cos, sin)
-            dx, dy = frame.hits[onward, 0] - hit_x, frame.hits[onward, 1] - hit_y
-            if frame.ranges[onward] < np.inf and dx * dx + dy * dy < robot.radius**2:
-                for share in (0.25, 0.5, 0.75):  # one surface, which would show holes from nearer
-                    _keep_nearest(view, hit_x + share * dx - x, hit_y + share * dy - y, cos, sin)
+    for sector in range(SECTORS):
+        if not frame.ranges[sector] < np.inf:
+            continue
+        hit_x, hit_y = frame.hits[sector, 0], frame.hits[sector, 1]
+        _keep_nearest(view, hit_x - moved.x, hit_y - moved.y, cos, sin)
+        # Neighbouring returns that lie close together are one surface, which would show holes from nearer.
+        neighbour = (sector + 1) % SECTORS
+        dx, dy = frame.hits[neighbour, 0] - hit_x, frame.hits[neighbour, 1] - hit_y
+        if frame.ranges[neighbour] < np.inf and dx * dx + dy * dy < radius**2:
+            for share in (0.25, 0.5, 0.75):
+                _keep_nearest(view, hit_x + share * dx - moved.x, hit_y + share * dy - moved.y, cos, sin)
 
 
 @kernel
 def _keep_nearest(view: Record, dx: float, dy: float, cos: float, sin: float) -> None:
     x, y = cos * dx + sin * dy, cos * dy - sin * dx
-    sector, distance = round(math.atan2(y, x) / math.tau * SECTORS) % SECTORS, math.sqrt(x * x + y * y)
+    sector = round(math.atan2(y, x) / math.tau * SECTORS) % SECTORS
+    distance = math.sqrt(x * x + y * y)
     if distance < view.ranges[sector]:
-        view.ranges[sector], view.hits[sector, 0], view.hits[sector, 1] = distance, x, y
+        view.ranges[sector] = distance
+        view.hits[sector, 0], view.hits[sector, 1] = x, y

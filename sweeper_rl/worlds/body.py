@@ -8,6 +8,7 @@ from sweeper_rl.config.schema import Config
 from sweeper_rl.core.drive import TICK
 from sweeper_rl.core.frames import MAX_LITTER, STEP, UNKNOWN
 from sweeper_rl.core.kernel import clamp, kernel
+from sweeper_rl.core.motion import Motors, Response, Velocity, Wheels, arrived_share, follow_share, respond
 from sweeper_rl.core.types import Floats, Record
 
 TOUCH = 0.0005  # m between the body and a wall that still count as contact
@@ -85,7 +86,7 @@ def place(body: Record, robot: Record, noise: Record, drawn: Floats, start: Floa
     body.left_gain, body.right_gain = _draw(body, drawn[0]), _draw(body, drawn[1])
     body.track = robot.track * (_draw(body, drawn[2]) if drawn[2, 1] else drawn[2, 0])
     body.delay, body.friction = _draw(body, drawn[3]), _draw(body, drawn[4])
-    body.follow = 1 - math.exp(-TICK / max(_draw(body, drawn[5]), 1e-6))
+    body.follow = follow_share(_draw(body, drawn[5]), TICK)
     body.speed_gain = (robot.left_scale + robot.right_scale) / 2
     body.turn_gain = body.speed_gain / robot.track_scale
     body.accel, body.turn_accel = _draw(body, drawn[6]) / body.speed_gain, _draw(body, drawn[7]) / body.turn_gain
@@ -114,14 +115,16 @@ def accept(body: Record, robot: Record, speed: float, turn: float) -> None:
 def run_motors(body: Record, robot: Record, tick: int) -> None:
     """Advance the wheels' rim speeds, as their encoders would read them, through delay, ramp and lag."""
     since = tick * TICK - body.delay  # this tick's start, counted from the newest command's arrival
-    age = max(math.ceil(-since / STEP - 1e-9), 0)
-    newer = max(since + TICK + (age - 1) * STEP, 0.0) / TICK if age else 0.0
+    age = max(math.ceil(-since / STEP - 1e-9), 0)  # of the command in force at the tick's start
+    newer = arrived_share(since + TICK + (age - 1) * STEP, TICK) if age else 0.0  # the next one's share of the tick
     speed = (1 - newer) * body.commands[age, 0] + newer * body.commands[max(age - 1, 0), 0]
     turn = (1 - newer) * body.commands[age, 1] + newer * body.commands[max(age - 1, 0), 1]
-    body.ramped_speed += clamp(speed - body.ramped_speed, body.accel * TICK)
-    body.ramped_turn += clamp(turn - body.ramped_turn, body.turn_accel * TICK)
-    body.left += body.follow * (body.ramped_speed - body.ramped_turn * robot.track / 2 - body.left)
-    body.right += body.follow * (body.ramped_speed + body.ramped_turn * robot.track / 2 - body.right)
+
+    response = Response(body.delay, body.accel, body.turn_accel, body.follow, robot.track)
+    motors = Motors(Velocity(body.ramped_speed, body.ramped_turn), Wheels(body.left, body.right))
+    motors = respond(motors, Velocity(speed, turn), response, TICK)
+    body.ramped_speed, body.ramped_turn = motors.ramped
+    body.left, body.right = motors.rims
 
 
 @kernel

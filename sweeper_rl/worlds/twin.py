@@ -8,7 +8,8 @@ import numpy as np
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.drive import GRIP, TICK, TICKS
 from sweeper_rl.core.frames import FRAME, STEP
-from sweeper_rl.core.kernel import as_record, clamp, kernel, parallel_kernel, prange
+from sweeper_rl.core.kernel import as_record, kernel, parallel_kernel, prange
+from sweeper_rl.core.motion import Wheels, chord, grip, velocity_of
 from sweeper_rl.core.types import Array, Bools, Floats, Record, Records
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.site import Site
@@ -132,17 +133,21 @@ def _misplace(body: Record, frames: Records) -> None:
 @kernel
 def _drive(body: Record, frame: Record, robot: Record, noise: Record, outlines: Outlines) -> None:
     """One step along an arc. Each wheel's ground speed chases its rim speed as fast as friction allows."""
-    left = right = travel = turned = 0.0
-    grip = GRIP * body.friction * TICK
+    left = right = 0.0  # the rims' mean speeds
+    travel = turned = 0.0
+    traction = GRIP * body.friction * TICK
     for tick in range(TICKS):
         run_motors(body, robot, tick)
-        body.left_ground += clamp(body.left * body.left_gain - body.left_ground, grip)
-        body.right_ground += clamp(body.right * body.right_gain - body.right_ground, grip)
-        left, right = left + body.left / TICKS, right + body.right / TICKS
-        travel += (body.left_ground + body.right_ground) / 2 * TICK
-        turned += (body.right_ground - body.left_ground) / body.track * TICK
-    heading = body.yaw + turned / 2
-    x, y, touched = _move(body, robot.radius + SKIN, outlines, travel * math.cos(heading), travel * math.sin(heading))
+        true_rims = Wheels(body.left * body.left_gain, body.right * body.right_gain)
+        ground = grip(Wheels(body.left_ground, body.right_ground), true_rims, traction)
+        body.left_ground, body.right_ground = ground
+        left += body.left / TICKS
+        right += body.right / TICKS
+        velocity = velocity_of(ground, body.track)
+        travel += velocity.speed * TICK
+        turned += velocity.turn * TICK
+    dx, dy = chord(body.yaw, travel, turned)
+    x, y, touched = _move(body, robot.radius + SKIN, outlines, dx, dy)
     report_motion(body, frame, robot, noise, x, y, body.yaw + turned, left, right)
     frame.bumper = touched
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import QUIET, box_scene, config_with
 
-from sweeper_rl.core.drive import as_driven, lead
+from sweeper_rl.core.drive import TICK, as_driven, lead
 from sweeper_rl.core.frames import FRAME, STEP
 from sweeper_rl.core.kernel import as_record
 from sweeper_rl.core.motion import Facing, Placement, along_arc, along_slight_arc
@@ -67,7 +67,8 @@ def test_the_fit_predicts_the_twins_path():
     values = {name: getattr(robot, name, ideal) for name, ideal in IDEAL.items()}
     motion, _ = predict(log, values, robot.track)
     predicted = [np.interp(times[-1], motion[0], row) for row in motion[1:]]
-    assert predicted == pytest.approx(twin.pose() - START, abs=5e-4)
+    # The twin bends its path once a step, and the fit once a tick.
+    assert np.array(predicted) == pytest.approx(twin.pose() - START, abs=2e-3)
 
 
 def test_foresight_predicts_the_twin_in_mid_ramp():
@@ -92,7 +93,11 @@ def test_arcs_end_where_the_twin_does(robot, before, arc):
     twin.drive(ARCS[before] * limits, 15)
     end = twin.drive(ARCS[arc] * limits, 10)[-1]
     arcs = build_arcs(as_driven(twin.config.robot), 10 * STEP, 1)
-    assert arcs.poses[before, arc, -1] == pytest.approx(end, abs=0.025)
+    # The twin's ticks make it answer up to a tick sooner than a base in continuous time.
+    turn_change = abs(ARCS[arc, 1] - ARCS[before, 1]) * twin.config.robot.max_turn
+    x, y, yaw = arcs.poses[before, arc, -1]
+    assert (x, y) == pytest.approx(end[:2], abs=0.02)
+    assert yaw == pytest.approx(end[2], abs=1e-6 + 1.5 * TICK * turn_change)
 
 
 @pytest.mark.parametrize("robot", [{}, SLUGGISH])
@@ -116,5 +121,5 @@ def test_the_brake_allows_just_the_room_that_the_twin_needs_to_stop(robot, turn)
         frames["hits"][0, 0, 0] = hit.real, hit.imag
         return Commander(config)(np.array([[1.0, turn]]), frames)[0, 0]
 
-    assert allowed_speed(0.015) == config.robot.max_speed
-    assert allowed_speed(-0.015) < config.robot.max_speed
+    assert allowed_speed(0.025) == config.robot.max_speed
+    assert allowed_speed(-0.005) < config.robot.max_speed

@@ -5,20 +5,23 @@ import struct
 import tempfile
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import pybullet
 
 from sweeper_rl.config.schema import Robot
 from sweeper_rl.core.drive import TICK
 from sweeper_rl.core.types import Array, Bools, Floats, Pose
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.worlds.body import TOUCH
+from sweeper_rl.worlds.chatter import without_chatter
 from sweeper_rl.worlds.urdf import describe, joint_origins
+
+with without_chatter():
+    import pybullet
 
 GRAVITY = 9.81
 WALL_HEIGHT = 0.35  # m
@@ -27,14 +30,22 @@ WALL_COLOUR = [0.55, 0.55, 0.6, 1]
 BODY_FRICTION = 0.1
 FLOOR, WALL, ROBOT = 4, 8, 16  # collision groups
 
+# Places in the tuples that pybullet returns.
+JOINT_LINK_NAME = 12
+JOINT_ANGLE = 0
+DYNAMICS_CENTRE_OF_MASS = 3
+CONTACT_DISTANCE, CONTACT_FORCE = 8, 9
+HIT_BODY, HIT_SHARE = 0, 2
+
 
 class _Client:
     """pybullet's functions, bound to one connection. Unbound, they would all talk to client 0."""
 
     def __init__(self, gui: bool) -> None:
-        self.id = pybullet.connect(pybullet.GUI if gui else pybullet.DIRECT)
+        with without_chatter() if gui else nullcontext():  # only the window has anything to say
+            self.id = pybullet.connect(pybullet.GUI if gui else pybullet.DIRECT)
         # Only once, as the next connection gets the same id. A copy that is dropped unclosed gives its own back too.
-        self._disconnect = weakref.finalize(self, _disconnect, self.id)
+        self._disconnect = weakref.finalize(self, _disconnect, self.id, gui)
 
     def close(self) -> None:
         self._disconnect()
@@ -45,9 +56,10 @@ class _Client:
         return bound
 
 
-def _disconnect(client: int) -> None:
+def _disconnect(client: int, gui: bool) -> None:
     if pybullet.isConnected(client):  # the user may have shut the window
-        pybullet.disconnect(client)
+        with without_chatter() if gui else nullcontext():
+            pybullet.disconnect(client)
 
 
 class _Motion(NamedTuple):
@@ -71,10 +83,14 @@ class _Snapshot(NamedTuple):
 def _mesh_file(walls: Floats, two_sided: bool, bottom: float) -> Iterator[str]:
     """pybullet never frees vertices that it is handed. It reads the file again when a body takes the shape."""
     corners = np.empty((len(walls), 4, 3))
-    corners[..., :2], corners[..., 2] = walls[:, [0, 1, 1, 0]], (bottom, bottom, WALL_HEIGHT, WALL_HEIGHT)
-    triangles = corners[:, (0, 1, 2, 0, 2, 3) + (2, 1, 0, 3, 2, 0) * two_sided].reshape(-1, 3, 3)
-    facets, across = np.zeros(len(triangles), STL_FACET), np.cross(*np.diff(triangles, axis=1).swapaxes(0, 1))
-    facets["normal"], facets["corners"] = across / np.linalg.norm(across, axis=1, keepdims=True), triangles
+    corners[..., :2] = walls[:, [0, 1, 1, 0]]
+    corners[..., 2] = bottom, bottom, WALL_HEIGHT, WALL_HEIGHT
+    front, back = [0, 1, 2, 0, 2, 3], [2, 1, 0, 3, 2, 0]  # two triangles each
+    triangles = corners[:, front + back if two_sided else front].reshape(-1, 3, 3)
+    across = np.cross(*np.diff(triangles, axis=1).swapaxes(0, 1))
+    facets = np.zeros(len(triangles), STL_FACET)
+    facets["normal"] = across / np.linalg.norm(across, axis=1, keepdims=True)
+    facets["corners"] = triangles
     with tempfile.NamedTemporaryFile(suffix=".stl") as file:
         Path(file.name).write_bytes(struct.pack("<80xI", len(facets)) + facets.tobytes())
         yield file.name
@@ -85,8 +101,10 @@ class Physics:
         self._connect(robot, describe(robot, own_urdf), gui)
 
     def _connect(self, robot: Robot, urdf: str, gui: bool) -> None:
-        self.client, self.urdf = _Client(gui), urdf
-        self._robot, self._gui = robot, gui
+        self.client = _Client(gui)
+        self.urdf = urdf
+        self._robot = robot
+        self._gui = gui
         self._laser_height = joint_origins(self.urdf)["laser"][2]
         self._scene: Scene | None = None
 
@@ -115,7 +133,8 @@ class Physics:
 
     def build(self, scene: Scene, start: Pose) -> None:
         """Rebuild everything: a restored state would keep motor targets and contacts from the last episode."""
-        client, self._scene = self.client, scene
+        client = self.client
+        self._scene = scene
         client.resetSimulation()
         client.setGravity(0, 0, -GRAVITY)
         client.setPhysicsEngineParameter(
@@ -125,11 +144,13 @@ class Physics:
         middle = self._middle = (left + right) / 2, (bottom + top) / 2, 0
         plane = client.createCollisionShape(pybullet.GEOM_PLANE)
         floor = self._add_fixed(plane, FLOOR, [0.9, 0.88, 0.82, 1])
-        self._walls, self._scenery = scene.walls - middle[:2], None  # a mesh has 32 bits, and a map may lie far out
+        self._walls = scene.walls - middle[:2]  # a mesh has 32 bits, and a map may lie far out
+        self._scenery: int | None = None
         with _mesh_file(self._walls, self._gui, -0.2) as path:
             concave = pybullet.GEOM_FORCE_CONCAVE_TRIMESH
             shape = client.createCollisionShape(pybullet.GEOM_MESH, fileName=path, flags=concave)
-            self._add_fixed(shape, WALL, [*WALL_COLOUR[:3], self._gui])  # `photograph` draws walls of its own
+            opacity = 1 if self._gui else 0  # `photograph` draws walls of its own
+            self._add_fixed(shape, WALL, [*WALL_COLOUR[:3], opacity])
         self._add_robot(start)
         # A user's caster is part of the body here, and would drag. Groups let a pair meet if either side's mask does.
         client.setCollisionFilterPair(self.body, floor, -1, -1, False)
@@ -155,14 +176,18 @@ class Physics:
             flags = pybullet.URDF_USE_INERTIA_FROM_FILE | pybullet.URDF_USE_IMPLICIT_CYLINDER
             heading = pybullet.getQuaternionFromEuler((0, 0, start[2]))
             self.body = client.loadURDF(str(path), (*start[:2], 0), heading, flags=flags)
-        links = {client.getJointInfo(self.body, k)[12].decode(): k for k in range(client.getNumJoints(self.body))}
+        links = {
+            client.getJointInfo(self.body, k)[JOINT_LINK_NAME].decode(): k
+            for k in range(client.getNumJoints(self.body))
+        }
         self._wheels = [links["left_wheel"], links["right_wheel"]]
-        self._from_centre = [-offset for offset in client.getDynamicsInfo(self.body, -1)[3]]
+        self._from_centre = [-offset for offset in client.getDynamicsInfo(self.body, -1)[DYNAMICS_CENTRE_OF_MASS]]
         client.changeDynamics(self.body, -1, lateralFriction=BODY_FRICTION, linearDamping=0, angularDamping=0)
         client.changeDynamics(self.body, -1, maxJointVelocity=1000)
         client.setCollisionFilterGroupMask(self.body, -1, ROBOT, WALL)
         for link in links.values():
-            client.changeDynamics(self.body, link, lateralFriction=self._robot.friction * (link in self._wheels))
+            friction = self._robot.friction if link in self._wheels else 0.0
+            client.changeDynamics(self.body, link, lateralFriction=friction)
             client.setCollisionFilterGroupMask(self.body, link, ROBOT, FLOOR)
 
     def tick(self, left: float, right: float) -> bool:
@@ -177,7 +202,7 @@ class Physics:
         )
         self.client.stepSimulation()
         contacts = self.client.getContactPoints(self.body, linkIndexA=-1)
-        return any(contact[8] < TOUCH or contact[9] > 0 for contact in contacts)
+        return any(contact[CONTACT_DISTANCE] < TOUCH or contact[CONTACT_FORCE] > 0 for contact in contacts)
 
     def pose(self) -> Pose:
         """Of the axle's midpoint. PyBullet reports the centre of mass."""
@@ -186,14 +211,14 @@ class Physics:
         return x, y, pybullet.getEulerFromQuaternion(orientation)[2]
 
     def wheel_angles(self) -> Floats:
-        return np.array([state[0] for state in self.client.getJointStates(self.body, self._wheels)])
+        return np.array([state[JOINT_ANGLE] for state in self.client.getJointStates(self.body, self._wheels)])
 
     def cast(self, x: float, y: float, ends: Floats) -> Floats:
         """The share of the way to each [ray, xy] end at which a wall is met, at the lidar's height; inf for none."""
         targets = np.column_stack([ends, np.full(len(ends), self._laser_height)]).tolist()
         starts = [(x, y, self._laser_height)] * len(targets)
         hits = self.client.rayTestBatch(starts, targets, collisionFilterMask=WALL)
-        return np.array([hit[2] if hit[0] >= 0 else math.inf for hit in hits])
+        return np.array([hit[HIT_SHARE] if hit[HIT_BODY] >= 0 else math.inf for hit in hits])
 
     def photograph(self, eye: Floats, target: Floats, degrees: float, side: int) -> tuple[Array, Bools, Floats]:
         """With no display: [row, column, rgb], where that shows the robot or a wall, and the camera's 4 x 4 matrix."""

@@ -27,7 +27,8 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for name, value in tree.items():
         leaves = flatten(value, f"{prefix}{name}.") if isinstance(value, Mapping) else {prefix + name: value}
-        if twice := flat.keys() & leaves.keys():
+        twice = flat.keys() & leaves.keys()
+        if twice:
             raise UserError(f"{twice.pop()} is given twice; keep one")
         flat |= leaves
     return flat
@@ -40,12 +41,14 @@ def keys(config: Config) -> dict[str, Any]:
 def changed(config: Config, changes: Mapping[str, Any], source: str = "") -> Config:
     """A copy with dotted keys replaced and everything checked again."""
     where = f"{source}: " if source else ""
-    known, tree = keys(config), config.model_dump()
+    known = keys(config)
+    tree = config.model_dump()
+    has_own_terms = changes.get("task.terms", config.task.terms)  # whose weights the schema cannot know
     for name, value in changes.items():
         if name in tree and value == "":  # a heading whose keys are all commented out
             continue
         section, _, field = name.partition(".")
-        if name not in known and not (section == "reward" and changes.get("task.terms", config.task.terms)):
+        if name not in known and not (section == "reward" and has_own_terms):
             raise UserError(f"{where}unknown key {name}; {_suggestion(name, list(known))}")
         tree[section][field] = value
     try:
@@ -70,11 +73,11 @@ def load_config(
     base: Config | None = None,
 ) -> Config:
     """The defaults (or `base`), then a preset or file, then a robot profile or file, then dotted keys."""
-    result, changes = base or Config(), dict(changes or {})
+    result = base or Config()
     layers = _config_layers(str(config)) if config else []
     if robot:
         layers.append((str(robot), robot_layer(robot)))
-    layers.append(("", changes))
+    layers.append(("", dict(changes or {})))
     stated = {key: value for _, layer in layers for key, value in layer.items()}
     for source, layer in layers:
         located = _with_whole_paths(layer, Path(source).expanduser().parent)
@@ -92,18 +95,25 @@ def preset_for(algo: str | None) -> str:
 def _config_layers(name: str) -> list[tuple[str, dict[str, Any]]]:
     """A preset or file, after the preset that it extends."""
     layer = _read(name, "presets", "config")
-    if (base := str(layer.pop("extends", "")).lower()) and base not in _shipped("presets"):
+    base = str(layer.pop("extends", "")).lower()
+    if not base:
+        return [(name, layer)]
+    if base not in _shipped("presets"):
         raise UserError(f"{name} extends {base}, which is no preset; name one of: {', '.join(_shipped('presets'))}")
-    return [*(_config_layers(base) if base else []), (name, layer)]
+    return [*_config_layers(base), (name, layer)]
 
 
 def _with_whole_paths(layer: dict[str, Any], folder: Path) -> dict[str, Any]:
     """A path is relative to the file that names it, and a run may resume from another directory."""
-    named = {key: name for key in PATHS if isinstance(name := layer.get(key), str) and name}
-    whole = {key: str(_whole_path(name, folder)) for key, name in named.items()}
-    if isinstance(start := layer.get("train.start_from"), str) and start:
-        whole["train.start_from"] = _starting_policy(start, folder)
-    return layer | whole
+    located = dict(layer)
+    for key, name in layer.items():
+        if not (isinstance(name, str) and name):
+            continue
+        if key in PATHS:
+            located[key] = str(_whole_path(name, folder))
+        elif key == "train.start_from":
+            located[key] = _starting_policy(name, folder)
+    return located
 
 
 def _whole_path(name: str, folder: Path) -> Path:
@@ -149,7 +159,8 @@ def to_yaml(config: Config, notes: Mapping[str, str] | None = None) -> str:
     lines = [f"version: {CONFIG_VERSION}"]
     for title, section in config:
         shown = [(name, value) for name, value in section if notes is None or f"{title}.{name}" in notes]
-        lines += [f"{title}:"] * bool(shown)
+        if shown:
+            lines.append(f"{title}:")
         for name, value in shown:
             note = (notes or {}).get(f"{title}.{name}") or section.meaning(name)
             lines.append(f"  {name}: {_scalar(value)}  # {note}")

@@ -25,10 +25,13 @@ def from_parameter_file(flat: Mapping[str, Any], source: str) -> dict[str, Any]:
     """The keys of all its nodes. Any other file's are returned as they are."""
     if not any(MARK in name for name in flat):
         return dict(flat)
-    found, others = dict[str, Any](), []
+    found: dict[str, Any] = {}
+    others = []
     for whole, value in flat.items():
-        if not is_key(name := whole.rpartition(MARK)[2]):
-            others += [name] * (value != "")
+        _, _, name = whole.rpartition(MARK)
+        if not is_key(name):
+            if value != "":
+                others.append(name)
         elif found.setdefault(name, value) != value:
             raise UserError(f"{source} gives its nodes different values of {name}; keep one")
     if others:

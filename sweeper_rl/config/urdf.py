@@ -58,7 +58,8 @@ def geometry(path: Path) -> Geometry:
     mass = sum(link.mass for link in links)
     if mass >= limits("mass")[0]:  # a URDF that is only for TF has token masses, or none
         found.values["mass"] = mass
-    if lidars := _find_lidars(links):
+    lidars = _find_lidars(links)
+    if lidars:
         found.values.update(_mount(lidars[0], axle))
     if len(lidars) > 1:
         others = ", ".join(link.name for link in lidars[1:])
@@ -96,9 +97,10 @@ def _find_axle(links: list[Link], path: Path) -> Axle:
 
 def _wheel_radius(wheel: Link, folder: Path) -> float | None:
     shapes = wheel.collisions + wheel.visuals
-    round_ones = [x for shape in shapes if (x := shape.geometry.cylinder or shape.geometry.sphere)]
-    if round_ones:
-        return float(max(x.radius for x in round_ones))
+    round_parts = [shape.geometry.cylinder or shape.geometry.sphere for shape in shapes]
+    radii = [part.radius for part in round_parts if part]
+    if radii:
+        return float(max(radii))
     try:
         points = _points(wheel.collisions or wheel.visuals, folder)
     except UserError:
@@ -117,7 +119,10 @@ def _measure_body(links: list[Link], axle: Axle, folder: Path) -> Body:
 
 def _measure_shapes(by_link: dict[str, list[Shape]], axle: Axle, folder: Path) -> Body | None:
     """None if they are only wheels, casters and the like, whose reach says nothing of the robot's size."""
-    kept, left_out, radius, has_chassis = [], [], 0.0, False
+    kept = []
+    left_out = []
+    radius = 0.0
+    has_chassis = False
     for name, shapes in by_link.items():
         is_wheel = name in axle.wheels
         is_small = is_wheel or bool(SMALL_PART.search(name))

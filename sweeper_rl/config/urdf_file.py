@@ -92,13 +92,15 @@ def _shapes(elements: list[Any], link_pose: Matrix) -> list[Shape]:
 
 def outline(shape: Shape, folder: Path) -> Matrix:
     """[point, xyz] on a shape, its outermost ones among them. Raises UserError for a mesh that cannot be had."""
-    geometry, rotation, centre = shape.geometry, shape.pose[:3, :3], shape.pose[:3, 3]
+    geometry = shape.geometry
+    rotation, centre = shape.pose[:3, :3], shape.pose[:3, 3]
     if geometry.sphere:  # its equator, however it is turned
         return np.asarray(_ring(geometry.sphere.radius) + centre)
     if geometry.box:
         points = np.array(list(product((-0.5, 0.5), repeat=3))) * geometry.box.size
     elif geometry.cylinder:
-        ring, end = _ring(geometry.cylinder.radius), np.array([0, 0, geometry.cylinder.length / 2])
+        ring = _ring(geometry.cylinder.radius)
+        end = np.array([0, 0, geometry.cylinder.length / 2])
         points = np.vstack([ring - end, ring + end])
     else:
         points = _mesh_points(geometry.mesh, folder)

@@ -12,10 +12,14 @@ def dilate(mask: Bools, quarter: Bools) -> Bools:
     rows, columns = mask.shape
     packed = np.packbits(mask, axis=1, bitorder="little")
     words = np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8))).view("<u8")
-    grown, reach = np.zeros_like(words), 0
-    for away, width in reversed(list(enumerate(quarter.sum(axis=1).tolist()))):
-        for _ in range(reach, width - 1):
-            words, reach = _widened(words), reach + 1
+    grown = np.zeros_like(words)
+    widened_by = 0
+    widths = quarter.sum(axis=1).tolist()
+    # From the disc's narrowest row to its widest, so that each row widens the last one's mask further.
+    for away, width in reversed(list(enumerate(widths))):
+        while widened_by < width - 1:
+            words = _widened(words)
+            widened_by += 1
         if width and away < rows:
             grown[away:] |= words[: rows - away]
             grown[: rows - away] |= words[away:]

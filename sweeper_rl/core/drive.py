@@ -1,4 +1,7 @@
-"""A base whose wheels are not quite what its firmware believes. Everything but the base itself works in true units."""
+"""A base whose wheels are not quite what its firmware believes. Everything but the base itself works in true units.
+
+The safety gate imports this module, so it must not import Numba. The motion model itself is in `motion.py`.
+"""
 
 import numpy as np
 
@@ -15,8 +18,9 @@ WORTH_FORESEEING = 0.03  # s of delay beyond that
 
 def to_true(robot: Robot) -> Floats:
     """The matrix from the base's own (speed, turn), in commands and wheel odometry, to its true motion."""
-    left, right, track = robot.left_scale, robot.right_scale, robot.track
-    mean, gap = (left + right) / 2, right - left
+    track = robot.track
+    mean = (robot.left_scale + robot.right_scale) / 2
+    gap = robot.right_scale - robot.left_scale
     return np.array([[mean, gap * track / 4], [gap / track / robot.track_scale, mean / robot.track_scale]])
 
 

@@ -26,10 +26,19 @@ _FAST_MATH = {"contract", "arcp", "nsz", "afn"}  # not `ninf` or `nnan`: scans h
 @cache
 def _fingerprint(module: str) -> str:
     """Numba checks only a kernel's own file, and would serve stale code after a helper elsewhere changed."""
-    source = (_ROOT / f"{module.replace('.', '/')}.py").read_text(encoding="utf-8")
+    source = _source_file(module).read_text(encoding="utf-8")
+    # The config reaches kernels only as records, whose types Numba checks by itself.
     imported = re.findall(r"^from (sweeper_rl\.(?!config\b)[\w.]+) import", source, re.MULTILINE)
     parts = [source, str(numba.config.BOUNDSCHECK), *map(_fingerprint, imported)]
     return hashlib.sha256("".join(parts).encode()).hexdigest()[:16]
+
+
+def _source_file(module: str) -> Path:
+    path = _ROOT.joinpath(*module.split("."))
+    if path.is_dir():
+        # Through a package, the fingerprint would miss the module that holds the helper.
+        raise ImportError(f"kernels depend on `from {module} import ...`; import from the module inside that package")
+    return path.with_suffix(".py")
 
 
 def _compile(function: Function, **options: Any) -> Function:

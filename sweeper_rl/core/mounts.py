@@ -31,23 +31,30 @@ class Mounts:
                 continue
             if not shared:
                 self._own.add(child)
-            q, at, pose = link.transform.rotation, link.transform.translation, np.eye(4)
-            pose[:3, :3], pose[:3, 3] = quat2mat((q.w, q.x, q.y, q.z)), (at.x, at.y, at.z)
+            rotation, shift = link.transform.rotation, link.transform.translation
+            pose = np.eye(4)
+            pose[:3, :3] = quat2mat((rotation.w, rotation.x, rotation.y, rotation.z))
+            pose[:3, 3] = shift.x, shift.y, shift.z
             self.links[child] = link.header.frame_id.lstrip("/"), pose
 
     def pose_on_base(self, frame: str) -> Floats | None:
         """The frame's 4 x 4 pose, or None if no chain leads from it to the base."""
-        frame, pose, found = frame.lstrip("/"), np.eye(4), None
-        for _ in range(len(self.links) + 1):
+        frame = frame.lstrip("/")
+        pose = np.eye(4)
+        found = None
+        for _ in range(len(self.links) + 1):  # bounded, as the links may form a loop
             if unprefixed(frame) == self._base or (found is None and unprefixed(frame) in BASE_FRAMES):
                 found = pose
             if frame not in self.links:
                 break
-            frame, pose = self.links[frame][0], self.links[frame][1] @ pose
+            frame, in_parent = self.links[frame]
+            pose = in_parent @ pose
         return found
 
     def find(self, frame: str) -> Mount | None:
         """That pose, as seen from above."""
-        if (pose := self.pose_on_base(frame)) is None:
+        pose = self.pose_on_base(frame)
+        if pose is None:
             return None
-        return Mount((pose[0, 3], pose[1, 3], math.atan2(pose[1, 0], pose[0, 0])), bool(pose[2, 2] < 0))
+        yaw = math.atan2(pose[1, 0], pose[0, 0])
+        return Mount((pose[0, 3], pose[1, 3], yaw), flipped=bool(pose[2, 2] < 0))

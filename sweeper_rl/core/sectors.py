@@ -19,12 +19,22 @@ def fill_sectors(frame: Record, points: Floats, radius: float) -> None:
     for sector in range(SECTORS):
         frame.ranges[sector] = np.inf
     for k in range(len(points)):
-        x = y = count = 0.0
-        for other in range(k - NEIGHBOURS, k + NEIGHBOURS + 1):
-            other_x, other_y = points[other % len(points), 0], points[other % len(points), 1]
-            if (other_x - points[k, 0]) ** 2 + (other_y - points[k, 1]) ** 2 < SAME_SURFACE**2:
-                x, y, count = x + other_x, y + other_y, count + 1
-        x, y = x / count, y / count
-        sector, distance = round(math.atan2(y, x) / math.tau * SECTORS) % SECTORS, math.sqrt(x * x + y * y)
+        x, y = _smoothed(points, k)
+        sector = round(math.atan2(y, x) / math.tau * SECTORS) % SECTORS
+        distance = math.sqrt(x * x + y * y)
         if OWN_PARTS * radius < distance < frame.ranges[sector]:
-            frame.ranges[sector], frame.hits[sector, 0], frame.hits[sector, 1] = distance, x, y
+            frame.ranges[sector] = distance
+            frame.hits[sector, 0], frame.hits[sector, 1] = x, y
+
+
+@kernel
+def _smoothed(points: Floats, k: int) -> tuple[float, float]:
+    """The mean of point `k` and of those of its neighbours that lie on the same surface."""
+    x = y = count = 0.0
+    for other in range(k - NEIGHBOURS, k + NEIGHBOURS + 1):
+        other_x, other_y = points[other % len(points), 0], points[other % len(points), 1]
+        if (other_x - points[k, 0]) ** 2 + (other_y - points[k, 1]) ** 2 < SAME_SURFACE**2:
+            x += other_x
+            y += other_y
+            count += 1
+    return x / count, y / count

@@ -36,10 +36,12 @@ class TensorFormat(NamedTuple):
         if not path.is_file():
             raise UserError(f"no {self.name} file {path}; {self.remedy}")
         try:
-            if other := _other_format(path):
+            other = _other_format(path)
+            if other:
                 raise UserError(f"{path} is {other}, not a sweeper_rl {self.name}; {self.remedy}")
             with safe_open(path, "numpy") as file:
-                if (metadata := file.metadata() or {}).get("kind") != f"sweeper_rl {self.name}":
+                metadata = file.metadata() or {}
+                if metadata.get("kind") != f"sweeper_rl {self.name}":
                     raise UserError(f"{path} is not a sweeper_rl {self.name}; {self.remedy}")
                 check_version(metadata["version"], self.version, path)
                 tensors = {name: file.get_tensor(name) for name in file.keys()}

@@ -68,13 +68,19 @@ def _poses(commands: Floats, robots: Records, seconds: float) -> Floats:
 
 @allocating_kernel
 def _footprints(poses: Floats, robots: Records, cell: float) -> tuple[Ints, Array]:
-    count, tiles = len(poses), WORD // SIDE
+    """`Arcs.boxes` and `Arcs.words`, by stamping the roller along each arc at each heading."""
+    count = len(poses)
+    tiles = WORD // SIDE  # along a side of the patch that is stamped
     boxes = np.zeros((count, count, HEADINGS, 4), np.int32)
-    words, used = np.zeros(count * count * HEADINGS * WORD, np.uint64), 0
-    bits, rows = np.zeros(tiles * tiles, np.uint64), np.zeros(WORD, np.uint64)
+    words = np.zeros(count * count * HEADINGS * WORD, np.uint64)
+    used = 0
+    bits = np.zeros(tiles * tiles, np.uint64)  # the patch, in tiles
+    rows = np.zeros(WORD, np.uint64)  # and its swept cells, in rows
     for before, arc, heading in np.ndindex(count, count, HEADINGS):
-        path, start = poses[before, arc], heading * math.tau / HEADINGS
+        path = poses[before, arc]
+        start = heading * math.tau / HEADINGS
         cos, sin = math.cos(start), math.sin(start)
+        # The patch is centred half-way to the arc's end.
         left = round((cos * path[-1, 0] - sin * path[-1, 1]) / 2 / cell) - WORD // 2
         bottom = round((sin * path[-1, 0] + cos * path[-1, 1]) / 2 / cell) - WORD // 2
         bits[:] = ~np.uint64(0)

@@ -124,7 +124,7 @@ class Planner:
         robot, settings, job = self._robot, self._settings, self._task.jobs[0]
         root = np.zeros(1, NODE)
         x, y = frame["x"] - self._floor.origin[0], frame["y"] - self._floor.origin[1]
-        root["x"], root["y"], root["yaw"], root["loyal"] = x, y, frame["yaw"], True
+        root["x"], root["y"], root["yaw"], root["on_last_plan"] = x, y, frame["yaw"], True
         moving = frame["speed"] / robot.max_speed, frame["turn"] / robot.max_turn
         root["arc"] = (np.abs(ARCS - moving) @ (2, 1)).argmin()
 

@@ -46,7 +46,9 @@ class ParticleFilter:
     def set_pose(self, pose: Pose, deviations: Floats, odometry: Pose | None) -> None:
         """Start again around a pose that held at this odometry, or None for the next one. An update is forced."""
         self._particles = np.asarray(pose + deviations * self._random.standard_normal((PARTICLES, 3)))
-        self._odometry, self.forced, self._spread = odometry, True, np.array(deviations)
+        self._spread = np.array(deviations)
+        self._odometry = odometry
+        self.forced = True
 
     def update(self, odometry: Pose, points: Floats) -> Estimate | None:
         """Weigh a scan's [return, xy] points in the base frame, if the robot has moved enough since the last one."""
@@ -56,11 +58,14 @@ class ParticleFilter:
         motion = between(last, odometry)
         if not (self.forced or has_moved(last, odometry)):
             return None
-        self._odometry, self.forced = odometry, False
-        particles, points = self._moved(self._particles, motion), points[:: max(len(points) // BEAMS, 1)]
+        self._odometry = odometry
+        self.forced = False
+        particles = self._moved(self._particles, motion)
+        points = points[:: max(len(points) // BEAMS, 1)]
         # A rough pose is narrowed by stages: at once, the few particles near the truth would all be off by a little.
-        while (blur := self._spread.max()) > SIGMA_HIT / 2:
-            particles = self._resampled(particles, _weights(particles, points, self._walls, max(blur, SIGMA_HIT)))
+        while self._spread.max() > SIGMA_HIT / 2:
+            sigma = max(self._spread.max(), SIGMA_HIT)
+            particles = self._resampled(particles, _weights(particles, points, self._walls, sigma))
             self._spread = self._spread * 0.6
             particles += self._spread / 2 * self._random.standard_normal(particles.shape)
         weights = _weights(particles, points, self._walls, SIGMA_HIT)
@@ -68,18 +73,23 @@ class ParticleFilter:
         return _summary(particles, weights)
 
     def _resampled(self, particles: Floats, weights: Floats) -> Floats:
+        """Systematic resampling: evenly spaced picks, from one random offset."""
         picks = np.searchsorted(weights.cumsum(), (np.arange(PARTICLES) + self._random.random()) / PARTICLES)
         return np.asarray(particles[np.minimum(picks, PARTICLES - 1)])
 
     def _moved(self, particles: Floats, motion: Pose) -> Floats:
-        travel, turn = math.hypot(*motion[:2]), abs(motion[2])
-        deviations = 0.003 + np.array([0.08 * travel, 0.04 * travel, 0.2 * travel + 0.08 * turn])
+        """Each [particle, (x, y, yaw)] after the odometry's motion, with noise of its own."""
+        ahead, aside, turned = motion
+        travel = math.hypot(ahead, aside)
+        deviations = 0.003 + np.array([0.08 * travel, 0.04 * travel, 0.2 * travel + 0.08 * abs(turned)])
         dx, dy, dyaw = (motion + deviations * self._random.standard_normal((PARTICLES, 3))).T
         cos, sin = np.cos(particles[:, 2]), np.sin(particles[:, 2])
         return np.asarray(particles + np.column_stack([cos * dx - sin * dy, sin * dx + cos * dy, dyaw]))
 
 
 def _weights(particles: Floats, points: Floats, walls: Walls, sigma: float) -> Floats:
+    """[particle], summing to 1: how well the scan lies on the walls from each."""
+    # [particle, beam] end points on the map, as complex numbers
     ends = particles[:, :1] + 1j * particles[:, 1:2] + np.exp(1j * particles[:, 2:]) * (points @ (1, 1j))
     logs = np.log(STRAY + np.exp(-0.5 * (walls.distance(ends.real, ends.imag) / sigma) ** 2)).sum(axis=1)
     weights = np.exp((logs - logs.max()) * min(INDEPENDENT_BEAMS / max(len(points), 1), 1))

@@ -56,7 +56,8 @@ class Bag:
         """Each with its time of arrival in seconds, in that order."""
         streams = []
         for reader in self._readers:
-            if connections := [x for x in reader.connections if x.topic == topic]:
+            connections = [x for x in reader.connections if x.topic == topic]
+            if connections:  # given none, a reader yields every topic
                 streams.append(reader.messages(connections))
         for connection, arrival, data in heapq.merge(*streams, key=lambda record: record[1]):
             yield arrival / 1e9, self._decode(data, connection.msgtype)
@@ -98,7 +99,8 @@ def _open_ros2(path: Path, stack: ExitStack) -> Bag:
     scratch = _scratch(stack)
     readers = [stack.enter_context(rosbag2.Reader(_plain(file, scratch / str(k)))) for k, file in enumerate(files)]
     # Only standard messages are read, so a vendor's type that the bag defines badly does no harm.
-    types, unpacker = get_typestore(Stores.LATEST), zstandard.ZstdDecompressor()
+    types = get_typestore(Stores.LATEST)
+    unpacker = zstandard.ZstdDecompressor()
 
     def decode(data: bytes, kind: str) -> Any:
         if data[:4] == zstandard.FRAME_HEADER:  # recorded with `--compression-mode message`; CDR starts with 0
@@ -116,7 +118,8 @@ def _data_files(folder: Path) -> list[Path]:
     # While a file is being compressed both forms exist. The plain one sorts first, and is the whole one.
     present: dict[str, Path] = {}
     for file in sorted(folder.iterdir()):
-        if name := DATA_FILE.fullmatch(file.name):
+        name = DATA_FILE.fullmatch(file.name)
+        if name:
             present.setdefault(name["plain"], file)
     if not present:
         lacks = "no .db3 or .mcap file" if (folder / METADATA).exists() else f"no {METADATA} and no .db3 or .mcap file"
@@ -124,7 +127,8 @@ def _data_files(folder: Path) -> list[Path]:
     listed = _listed_files(folder)
     if not present.keys() & listed:  # there is no list, or the files were renamed
         return list(present.values())
-    if missing := [name for name in listed if name not in present]:
+    missing = [name for name in listed if name not in present]
+    if missing:
         raise UserError(f"log {folder} lacks {missing[0]}, which its {METADATA} lists; copy the whole bag again")
     return [present[name] for name in listed]
 

@@ -22,6 +22,7 @@ MEASURED_POSE = re.compile("ground_?truth|mocap|vicon|vrpn|optitrack|qualisys", 
 JUMP = 1.0  # s by which stamps may outrun the recorder's clock between two messages
 MAX_MESSAGES = 3_000_000  # on one topic that is read
 TF_MESSAGES = 500  # read from each TF topic, for the lidar's mount
+ARRIVAL, STAMP = 0, 1  # the first columns of a topic's rows
 
 
 def read_bag(path: Path, config: Config, pose_topic: str = "") -> DriveLog:
@@ -31,7 +32,8 @@ def read_bag(path: Path, config: Config, pose_topic: str = "") -> DriveLog:
 
 class _Bag:
     def __init__(self, bag: Bag, name: str) -> None:
-        self._bag, self._name = bag, name
+        self._bag = bag
+        self._name = name
         self._kinds = {x.topic: x.msgtype.rpartition("/")[2] for x in bag.connections if x.msgcount}
         if bag.seconds > MAX_SECONDS:
             raise UserError(
@@ -44,29 +46,46 @@ class _Bag:
         self._kinds.pop(measured, None)
         odometry = self._rows(self._topic(base.odom_topic, "odom", "Odometry"), 3, _pose)
         gyro = self._rows(self._topic(base.imu_topic, "imu", "Imu"), 1, lambda x: [x.angular_velocity.z])
-        poses, reference = self._rows(measured, 3, _pose), "pose"
-        track, wheels = as_track(poses[:, 1:]), as_track(odometry[:, 1:])
-        if not measured and (scan := self._topic(base.scan_topic, "scan", "LaserScan")):
-            poses = self._rows(scan, 0, lambda _: [])
-            track, reference = match_scans(self._scans(scan, config), wheels), "scan matching"
+        poses = self._rows(measured, 3, _pose)
+        track = as_track(poses[:, STAMP:])
+        wheels = as_track(odometry[:, STAMP:])
+        reference = "pose"
+        scan_topic = "" if measured else self._topic(base.scan_topic, "scan", "LaserScan")
+        if scan_topic:
+            poses = self._rows(scan_topic, 0, lambda _: [])
+            track = match_scans(self._scans(scan_topic, config), wheels)
+            reference = "scan matching"
 
-        # Commands have no stamp worth trusting, so their arrival is put on the sensors' clock.
-        clock = next((rows[:, :2] for rows in (odometry, poses, gyro) if len(rows) > 1), np.zeros((1, 2)))
-        topic = self._topic(base.cmd_topic, "cmd", "Twist", "TwistStamped")
+        clock = next((rows for rows in (odometry, poses, gyro) if len(rows) > 1), np.zeros((1, 2)))
+        commands = self._commands(base.cmd_topic, clock)
+        self._check_same_clock(poses, clock)
+        self._check_same_clock(gyro, clock)
+        engaged = self._pieces("litter/engaged")
+        removed = self._pieces(base.pickup_topic)
+        return DriveLog(self._name, commands, track, wheels, gyro[:, STAMP:], reference, engaged, removed)
+
+    def _commands(self, name: str, clock: Floats) -> Floats:
+        """[command, (t, speed, turn)]. They have no stamp worth trusting, so their arrival is put on `clock`."""
+        topic = self._topic(name, "cmd", "Twist", "TwistStamped")
         commands = np.array([(at, *read_twist(x)) for at, x in self._messages(topic)]).reshape(-1, 3)
-        commands[:, 0] += np.interp(commands[:, 0], clock[:, 0], clock[:, 1] - clock[:, 0])
-        for rows in (poses, gyro):
-            if len(rows) and abs(apart := np.median(rows[:, 1] - np.interp(rows[:, 0], *clock.T))) > JUMP:
-                raise UserError(
-                    f"log {self._name}: its sensors' clocks are {abs(apart):.1f} s apart; "
-                    "synchronise the machines with chrony, and record again"
-                )
-        engaged, removed = (
-            self._rows(self._named(name, "PointStamped"), 2, lambda x: [x.point.x, x.point.y])[:, 1:]
-            for name in ("litter/engaged", base.pickup_topic)
-        )
-        commands = commands[np.isfinite(commands).all(axis=1)]
-        return DriveLog(self._name, commands, track, wheels, gyro[:, 1:], reference, engaged, removed)
+        offsets = clock[:, STAMP] - clock[:, ARRIVAL]
+        commands[:, 0] += np.interp(commands[:, 0], clock[:, ARRIVAL], offsets)
+        return np.asarray(commands[np.isfinite(commands).all(axis=1)])
+
+    def _check_same_clock(self, rows: Floats, clock: Floats) -> None:
+        if not len(rows):
+            return
+        expected = np.interp(rows[:, ARRIVAL], clock[:, ARRIVAL], clock[:, STAMP])
+        apart = abs(np.median(rows[:, STAMP] - expected))
+        if apart > JUMP:
+            raise UserError(
+                f"log {self._name}: its sensors' clocks are {apart:.1f} s apart; "
+                "synchronise the machines with chrony, and record again"
+            )
+
+    def _pieces(self, name: str) -> Floats:
+        """[piece, (t, x, y)]."""
+        return self._rows(self._named(name, "PointStamped"), 2, lambda x: [x.point.x, x.point.y])[:, STAMP:]
 
     def _of_kind(self, *kinds: str) -> list[str]:
         return [topic for topic, kind in self._kinds.items() if kind in kinds]
@@ -77,10 +96,13 @@ class _Bag:
 
     def _topic(self, name: str, key: str, *kinds: str) -> str:
         """The profile's topic, or else the only one of its type."""
-        found = [named] if (named := self._named(name, *kinds)) else self._of_kind(*kinds)
+        named = self._named(name, *kinds)
+        if named:
+            return named
+        found = self._of_kind(*kinds)
         if len(found) > 1:
             raise UserError(f"log {self._name} has no {name}, but {', '.join(found)}; choose with --base.{key}_topic")
-        return "".join(found)
+        return found[0] if found else ""
 
     def _measured_pose(self, name: str) -> str:
         kinds = "Odometry", "PoseStamped", "PoseWithCovarianceStamped"
@@ -99,10 +121,12 @@ class _Bag:
         rows = rows.reshape(-1, 2 + width)
         arrivals, stamps = np.diff(rows[:, :2], axis=0).T
         pace = np.median(stamps) / max(float(np.median(arrivals)), 1e-3) if len(stamps) else 1.0  # a simulator's
-        if (jumps := (stamps < -0.05) | (stamps > max(pace, 1.0) * arrivals + JUMP)).any():
+        jumps = (stamps < -0.05) | (stamps > max(pace, 1.0) * arrivals + JUMP)
+        if jumps.any():
             k = int(jumps.argmax())
+            elapsed = rows[k, ARRIVAL] - rows[0, ARRIVAL]
             raise UserError(
-                f"log {self._name}: the clock of {topic} jumps by {stamps[k]:+.1f} s, {rows[k, 0] - rows[0, 0]:.0f} s "
+                f"log {self._name}: the clock of {topic} jumps by {stamps[k]:+.1f} s, {elapsed:.0f} s "
                 "in; let the clocks settle, and record again"
             )
         return np.asarray(rows[np.isfinite(rows).all(axis=1)])

@@ -15,10 +15,13 @@ REST = 0.9  # s
 
 def calibration_drive(robot: Robot, start: Pose, clear: float = CLEAR) -> Generator[tuple[float, float], Pose, None]:
     """Yields a command for each step, and is sent the odometry after it."""
-    leg, pose = 0.55 * (clear - robot.radius), start
+    leg = 0.55 * (clear - robot.radius)  # m of each straight run
+    pose = start
     for k, share in enumerate(ROUNDS):
-        side, speed = (-1) ** (k // 2), share * robot.max_speed
-        turn, curve = side * robot.max_turn, min(0.7 * robot.max_speed, leg / 3)
+        side = (-1) ** (k // 2)  # two rounds to the left, two to the right
+        speed = share * robot.max_speed
+        turn = side * robot.max_turn
+        curve_speed = min(0.7 * robot.max_speed, leg / 3)
         for command, seconds in (
             ((0.0, 0.0), REST),
             ((speed, 0.0), min(leg / speed, 3.0)),
@@ -26,7 +29,7 @@ def calibration_drive(robot: Robot, start: Pose, clear: float = CLEAR) -> Genera
             ((0.0, -turn), 0.7),
             ((0.0, share * turn), 1.2),
             ((0.0, 0.0), REST),
-            ((curve, turn / 2), 1.0),
+            ((curve_speed, turn / 2), 1.0),
             ((0.0, 0.0), REST),
         ):
             for _ in range(round(seconds / STEP)):

@@ -1,6 +1,7 @@
 """A drive log as CSV: `t`, and any of the column groups. An empty cell means no sample at that time."""
 
 import csv
+import math
 import re
 from array import array
 from collections.abc import Iterator
@@ -31,8 +32,9 @@ def read_csv(path: Path) -> DriveLog:
         raise UserError(f"log {path} is neither a bag nor CSV text ({error!s:.60}); save it as UTF-8 CSV") from None
     if len(table) < 2:
         raise UserError(f"log {path} has no samples under its header; record a drive")
-    _check_clock(table[:, 0], table[:, -1], path)
-    table = table[np.argsort(table[:, 0], kind="stable")]
+    times, line_numbers = table[:, 0], table[:, -1]
+    _check_clock(times, line_numbers, path)
+    table = table[np.argsort(times, kind="stable")]
     parts = [table[:, [0, *map(COLUMNS.index, group)]] for group in GROUPS]
     commands, poses, odometry, gyro = (part[np.isfinite(part).all(axis=1)] for part in parts)
     return DriveLog(str(path), commands, as_track(poses), as_track(odometry), gyro)
@@ -42,24 +44,28 @@ def _numbers(path: Path) -> Iterator[float]:
     """Row after row in the order of COLUMNS, each followed by its line number."""
     with path.open(encoding="utf-8-sig") as file:
         skipped, separator, names = _header(islice(file, HEADER_WITHIN), path)
-        places = [names.index(name) if name in names else len(names) for name in COLUMNS]
+        places = {name: names.index(name) for name in COLUMNS if name in names}
         for number, line in enumerate(file, skipped + 1):
             cells = _cells(line, separator)
             if not any(cells) or COMMENT.match(cells[0]) or _names(cells) == names:
                 continue
-            if len(cells) <= max(set(places) - {len(names)}) and not line.endswith("\n"):
+            if len(cells) <= max(places.values()) and not line.endswith("\n"):
                 raise UserError(f"log {path} is cut off in line {number}; delete that line, or record it again")
             if any(cells[len(names) :]):
                 raise UserError(f"log {path}, line {number}: more cells than headings; write decimals with a point")
-            cells = [*cells[: len(names)], *[""] * (len(names) + 1)]
-            for name, place in zip(COLUMNS, places, strict=True):
-                try:
-                    yield float(cells[place].replace(",", ".") or ("nan" if name != "t" else ""))
-                except ValueError:
-                    raise UserError(
-                        f"log {path}, line {number}: {name} is {cells[place]!r:.30}; write a number in SI units"
-                    ) from None
+            row = dict(zip(names, cells, strict=False))
+            for name in COLUMNS:
+                yield _number(row.get(name, ""), name, path, number)
             yield number
+
+
+def _number(cell: str, column: str, path: Path, line: int) -> float:
+    if not cell and column != "t":
+        return math.nan
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        raise UserError(f"log {path}, line {line}: {column} is {cell!r:.30}; write a number in SI units") from None
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -78,9 +84,11 @@ def _header(lines: Iterator[str], path: Path) -> tuple[int, str, list[str]]:
             if "t" not in names or not set(names) & set(COLUMNS[1:]):
                 continue
             for group in GROUPS:
-                if set(group) & set(names) and (missing := [name for name in group if name not in names]):
+                missing = [name for name in group if name not in names]
+                if 0 < len(missing) < len(group):
                     raise UserError(f"log {path} has no column {missing[0]}; give all of {', '.join(group)}, or none")
-            if twice := [name for name in COLUMNS if names.count(name) > 1]:
+            twice = [name for name in COLUMNS if names.count(name) > 1]
+            if twice:
                 raise UserError(f"log {path} has two columns named {twice[0]}; keep one")
             return number, separator, names
     raise UserError(f"log {path} has no header; name the columns t and any of {', '.join(COLUMNS[1:])}")

@@ -13,12 +13,26 @@ from sweeper_rl.identify.problem import Problem
 from sweeper_rl.identify.response import CAPS, IDEAL, LIMITS, SIDE_VALUES, Values
 from sweeper_rl.identify.windows import FITTED_SHARE, portion, rms_errors
 
-SCALES = "left_scale", "right_scale", "track_scale"
+
+class _Width(NamedTuple):
+    """Half widths of a value's interval. Those of limits are shares."""
+
+    least: float  # added for what the model leaves out
+    most: float  # past this, the value counts as undetermined
+
+
+WHEEL_SCALES = "left_scale", "right_scale"
+SCALES = (*WHEEL_SCALES, "track_scale")
 NAMES = (*SCALES, "delay", "lag", *LIMITS)
-# Half widths; those of limits are shares. The first is added for what the model leaves out, and past the second
-# a value counts as undetermined.
-WIDTHS = dict.fromkeys(SCALES, (0.005, 0.08)) | {"delay": (0.01, 0.12), "lag": (0.01, 0.06)}
-WIDTHS |= dict.fromkeys(LIMITS, (0.1, 0.4)) | dict.fromkeys(CAPS, (0.01, 0.15)) | {"friction": (0.14, 0.3)}
+WIDTHS = {
+    **dict.fromkeys(SCALES, _Width(0.005, 0.08)),
+    "delay": _Width(0.01, 0.12),
+    "lag": _Width(0.01, 0.06),
+    **dict.fromkeys(CAPS, _Width(0.01, 0.15)),
+    "max_accel": _Width(0.1, 0.4),
+    "max_turn_accel": _Width(0.1, 0.4),
+    "friction": _Width(0.14, 0.3),
+}
 RAMPS = [
     {"max_accel": 1.0, "max_turn_accel": 4.0, "delay": 0.1, "lag": 0.05},
     {"max_accel": 4.0, "max_turn_accel": 20.0},
@@ -44,27 +58,28 @@ class Fit(NamedTuple):
     notes: list[str]
 
 
+class _Candidate(NamedTuple):
+    values: dict[str, float]
+    free: list[str]  # the names of those that were fitted
+
+
 def fit_base(logs: Sequence[DriveLog], config: Config) -> Fit:
-    track, wheels = config.robot.track, not config.base.odom_fused
+    track = config.robot.track
+    wheels = not config.base.odom_fused
     nominal = {name: float(getattr(config.robot, name)) for name in NAMES}
     logs = [_as_obeyed(log, track) for log in logs]
-    problem, reached = Problem(logs, nominal, track, FITTED_SHARE, wheels), _reached(logs, track)
+    problem = Problem(logs, nominal, track, FITTED_SHARE, wheels)
+    reached = _reached(logs, track)
     values, free = _full_fit(problem, logs, nominal, reached)
     values, free = _drop_idle_limits(problem, values, free)
     values, widths, vague = _drop_vague(problem, values, free, nominal)
 
-    # Would the same fit to the start of what may be seen have predicted the rest of it?
-    early = Problem(logs, nominal, track, FITTED_SHARE**2, wheels)
-    early.reweigh(values)
-    rivals = early.solve(values, widths)[0], IDEAL
-    ours, ideal = (rms_errors(logs, x, track, FITTED_SHARE**2, FITTED_SHARE) for x in rivals)
-    ratios = [
-        mine / max(theirs, 1e-9) for mine, theirs in zip(ours.values(), ideal.values(), strict=True) if mine and theirs
-    ]
     notes = []
-    if ratios and np.mean(ratios) > 1:
+    early = Problem(logs, nominal, track, FITTED_SHARE**2, wheels)
+    if _predicts_worse_than_ideal(early, logs, track, values, free=list(widths)):
         notes.append("the fit predicts no better than an ideal base, so every value stays nominal")
-        values, widths = values | SIDE_VALUES | nominal, {}
+        values = values | SIDE_VALUES | nominal
+        widths = {}
     if abs(values["odom_late"]) > SAME_CLOCK:
         notes.append(f"odometry is {values['odom_late']:+.2f} s off the reference's clock, which `delay` follows")
     if "track_scale" in widths and "left_scale" not in widths:
@@ -74,12 +89,12 @@ def fit_base(logs: Sequence[DriveLog], config: Config) -> Fit:
     for name in NAMES:
         low, high = limits(name)
         if name in widths:
-            width = math.hypot(widths[name], WIDTHS[name][0])
+            width = math.hypot(widths[name], WIDTHS[name].least)
             ends = (
                 values[name] * np.exp([-width, width]) if name in LIMITS else values[name] + np.array([-width, width])
             )
             parameters[name] = Parameter(values[name], max(float(ends[0]), low), min(float(ends[1]), high), True)
-        elif name in CAPS[:2]:  # unless the base enforces them, they are the user's to choose
+        elif name in ("max_speed", "max_turn"):  # unless the base enforces them, they are the user's to choose
             values[name] = math.inf
         elif name in LIMITS:
             least = min(max(0.8 * reached[name], low), high)
@@ -91,10 +106,24 @@ def fit_base(logs: Sequence[DriveLog], config: Config) -> Fit:
     return Fit(list(logs), parameters, values, notes)
 
 
+def _predicts_worse_than_ideal(
+    early: Problem, logs: Sequence[DriveLog], track: float, values: Values, free: list[str]
+) -> bool:
+    """Repeat the fit on the start of what may be seen, and judge it on the rest of that."""
+    early.reweigh(values)
+    refitted = early.solve(values, free).values
+    ours = rms_errors(logs, refitted, track, FITTED_SHARE**2, FITTED_SHARE)
+    ideal = rms_errors(logs, IDEAL, track, FITTED_SHARE**2, FITTED_SHARE)
+    pairs = zip(ours.values(), ideal.values(), strict=True)
+    ratios = [mine / max(theirs, 1e-9) for mine, theirs in pairs if mine and theirs]
+    return bool(ratios and np.mean(ratios) > 1)
+
+
 def _as_obeyed(log: DriveLog, track: float) -> DriveLog:
     """Some bases stop when commands cease and others drive on. Keep whichever reading the motion bears out."""
     times = log.commands[:, 0]
-    if not (silent := np.diff(times, append=math.inf) > COMMAND_LASTS + 0.1).any():
+    silent = np.diff(times, append=math.inf) > COMMAND_LASTS + 0.1
+    if not silent.any():
         return log
     stops = np.outer(times[silent] + COMMAND_LASTS, (1, 0, 0))
     timed_out = replace(log, commands=np.insert(log.commands, np.flatnonzero(silent) + 1, stops, axis=0))
@@ -121,46 +150,69 @@ def _reached(logs: Sequence[DriveLog], track: float) -> dict[str, float]:
     return dict(zip(LIMITS, [*tops, accel, turn_accel, accel / 9.81], strict=True))
 
 
-def _full_fit(
-    problem: Problem, logs: Sequence[DriveLog], nominal: Values, reached: Values
-) -> tuple[dict[str, float], list[str]]:
+def _full_fit(problem: Problem, logs: Sequence[DriveLog], nominal: Values, reached: Values) -> _Candidate:
     """With every value free that these kinds of log could show."""
-    commanded, measured = any(len(log.commands) for log in logs), any(log.reference != "gyro" for log in logs)
-    free = [*SCALES[0 if measured else 2 :], *["gyro_bias"] * any(log.reference == "gyro" for log in logs)]
+    commanded = any(len(log.commands) for log in logs)
+    has_positions = any(log.reference != "gyro" for log in logs)
+    free = list(SCALES) if has_positions else ["track_scale"]
+    if any(log.reference == "gyro" for log in logs):
+        free.append("gyro_bias")
     if commanded:
-        free += ["delay", "lag", *["odom_late", "odom_speed", "odom_turn"] * problem.has_wheels]
-    values = problem.solve(IDEAL | {name: nominal[name] for name in (*SCALES, "delay", "lag")}, free)[0]
-    # Slip shows only as wheels that outrun the body. Without their odometry it looks like a gentle ramp.
-    possible = LIMITS[: 5 + problem.has_wheels] if measured else ("max_turn", "max_turn_accel")
-    caps = [{name: 0.95 * reached[name]} for name in CAPS]
-    for trial in [*caps, *RAMPS] * commanded:  # a limit can only be found from a start at which it binds
-        if added := [name for name in trial if name in possible]:
-            problem.reweigh(values)
-            rivals = {name: math.inf for name in CAPS if added[0] in CAPS}
-            more = list(dict.fromkeys([*(name for name in free if name not in rivals), *added]))
-            found = problem.solve(values | rivals | {name: x for name, x in trial.items() if name in more}, more)[0]
-            if problem.cost(found) < 0.99 * problem.cost(values):
-                values, free = found, more
-    free += ["pitch", "spin"] * ("friction" in free)
+        free += ["delay", "lag"]
+    if problem.has_wheels:
+        free += ["odom_late", "odom_speed", "odom_turn"]
+    values = problem.solve(IDEAL | {name: nominal[name] for name in (*SCALES, "delay", "lag")}, free).values
+
+    if commanded:
+        visible = _visible_limits(has_positions, problem.has_wheels)
+        caps = [{name: 0.95 * reached[name]} for name in CAPS]
+        for trial in [*caps, *RAMPS]:  # a limit can only be found from a start at which it binds
+            values, free = _try_limits(problem, values, free, trial, visible)
+    if "friction" in free:
+        free += ["pitch", "spin"]
     for _ in range(3):
         problem.reweigh(values)
-        values = problem.solve(values, free)[0]
+        values = problem.solve(values, free).values
         if "odom_late" in free and abs(values["odom_late"]) < SAME_CLOCK:
             values["odom_late"] = 0.0
             free.remove("odom_late")
-    return values, free
+    return _Candidate(values, free)
 
 
-def _drop_idle_limits(
-    problem: Problem, values: dict[str, float], free: list[str]
-) -> tuple[dict[str, float], list[str]]:
+def _visible_limits(has_positions: bool, has_wheels: bool) -> list[str]:
+    if not has_positions:
+        return ["max_turn", "max_turn_accel"]
+    # Slip shows only as wheels that outrun the body. Without their odometry it looks like a gentle ramp.
+    return [name for name in LIMITS if has_wheels or name != "friction"]
+
+
+def _try_limits(
+    problem: Problem, values: dict[str, float], free: list[str], trial: Values, visible: list[str]
+) -> _Candidate:
+    """Free the trial's limits, start from its values, and keep the result if it fits better."""
+    added = [name for name in trial if name in visible]
+    if not added:
+        return _Candidate(values, free)
+    problem.reweigh(values)
+    lifted = dict.fromkeys(CAPS, math.inf) if added[0] in CAPS else {}  # one cap would stand in for another
+    kept = [name for name in free if name not in lifted]
+    now_free = kept + [name for name in added if name not in kept]
+    start = values | lifted | {name: value for name, value in trial.items() if name in now_free}
+    found = problem.solve(start, now_free).values
+    if problem.cost(found) < 0.99 * problem.cost(values):
+        return _Candidate(found, now_free)
+    return _Candidate(values, free)
+
+
+def _drop_idle_limits(problem: Problem, values: dict[str, float], free: list[str]) -> _Candidate:
+    """Lift each limit without which the fit is about as good."""
     for name in LIMITS:
         if name in free:
             rest = [other for other in free if other != name]
-            without = problem.solve(values | {name: math.inf}, rest)[0]
+            without = problem.solve(values | {name: math.inf}, rest).values
             if not problem.clearly_better(values, without):
                 values, free = without, rest
-    return values, free
+    return _Candidate(values, free)
 
 
 def _drop_vague(
@@ -170,11 +222,11 @@ def _drop_vague(
     vague: dict[str, tuple[float, float]] = {}
     while True:
         values, widths = problem.solve(values, [name for name in free if name not in vague])
-        wide = [name for name in widths if name in WIDTHS and widths[name] > WIDTHS[name][1]]
+        wide = [name for name in widths if name in WIDTHS and widths[name] > WIDTHS[name].most]
         if not wide:
             return values, widths, vague
         # Values stand in for each other, so with one of them fixed the rest may be clear.
-        for name in SCALES[:2] if set(wide) & set(SCALES[:2]) else wide[-1:]:
+        for name in WHEEL_SCALES if set(wide) & set(WHEEL_SCALES) else wide[-1:]:
             vague[name] = values[name] - widths[name], values[name] + widths[name]
             values[name] = math.inf if name in LIMITS else nominal[name]
 

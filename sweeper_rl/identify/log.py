@@ -45,7 +45,9 @@ def as_track(rows: Floats) -> Floats:
     """[sample, (t, x, y, yaw)] as one connected track with a continuous yaw."""
     rows = rows[np.unique(rows[:, 0], return_index=True)[1]]
     degrees = np.abs(rows[:, 3]).max(initial=0) > 7  # or already continuous; `checked` tells which
-    return np.column_stack([rows[:, :3], np.unwrap(rows[:, 3], period=360 if degrees else math.tau), 0 * rows[:, 0]])
+    yaw = np.unwrap(rows[:, 3], period=360 if degrees else math.tau)
+    part = np.zeros(len(rows))
+    return np.column_stack([rows[:, :3], yaw, part])
 
 
 def velocities(track: Floats) -> Floats:
@@ -70,22 +72,28 @@ def checked(log: DriveLog) -> DriveLog:
     if len(log.poses) < 2 and len(log.gyro) > 1:
         t, rate = log.gyro.T
         yaw = np.r_[0, np.cumsum(np.diff(t) * rate[1:])]  # a reading is of the interval that it ends
-        log = replace(log, poses=np.column_stack([t, 0 * t, 0 * t, yaw, 0 * t]), reference="gyro")
+        zeros = np.zeros(len(t))
+        log = replace(log, poses=np.column_stack([t, zeros, zeros, yaw, zeros]), reference="gyro")
     if len(log.poses) < 2:
         raise UserError(
             f"log {log.name} has no independent reference, and odometry cannot check itself; "
             "also record a scan that shows walls, a gyro (gyro_z) or a measured pose (x, y, yaw)"
         )
-    if (seconds := log.span[1] - log.span[0]) < LEAST_SECONDS:
+    start, end = log.span
+    seconds = end - start
+    if seconds < LEAST_SECONDS:
         raise UserError(f"log {log.name} has {max(seconds, 0):.1f} s of driving, under {LEAST_SECONDS:.0f}; {RECORD}")
     _check_motion(log)
     return log
 
 
 def _check_motion(log: DriveLog) -> None:
-    measured, asked = velocities(log.poses), log.commands
+    """Refuse a log in the wrong units, with no motion, or whose reference runs backward."""
+    measured = velocities(log.poses)
+    asked = log.commands
     streams = {f"the {log.reference}": measured, "the commands": asked}
-    streams |= {"the odometry": velocities(log.odometry)} if len(log.odometry) > 1 else {}
+    if len(log.odometry) > 1:
+        streams["the odometry"] = velocities(log.odometry)
     peaks = {name: np.percentile(np.abs(x[:, 1:]), 97, axis=0) for name, x in streams.items() if len(x)}
     own = peaks.get(f"the {log.reference}", np.zeros(2))
     for axis, limit, least, unit, right in (
@@ -96,7 +104,7 @@ def _check_motion(log: DriveLog) -> None:
         for name, peak in peaks.items():
             if peak[axis] > min(limit, 20 * min(others, default=limit)):
                 raise UserError(f"log {log.name}: {name} seems to be in {unit}; record or convert it in {right}")
-    if own[0] < LEAST_SPEED and own[1] < LEAST_TURN:
+    if (own < (LEAST_SPEED, LEAST_TURN)).all():
         raise UserError(f"log {log.name} shows no motion in the {log.reference}; {RECORD}")
     inputs = asked if len(asked) else streams["the odometry"]
     expected = inputs[np.maximum(np.searchsorted(inputs[:, 0], measured[:, 0]) - 1, 0), 1:]

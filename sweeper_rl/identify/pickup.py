@@ -16,7 +16,8 @@ PLACE_ERROR = 0.015  # m
 
 def fit_pickup(logs: Sequence[DriveLog], robot: Robot) -> dict[str, Parameter]:
     """Empty if no log has a pickup. The roller's depth stays nominal: pieces vanish at its front edge."""
-    removed, engaged = np.concatenate([log.removed for log in logs]), sum(len(log.engaged) for log in logs)
+    removed = np.concatenate([log.removed for log in logs])
+    engaged = sum(len(log.engaged) for log in logs)
     if not len(removed):
         return {}
     names = "pickup_probability", "brush_width", "brush_offset"
@@ -25,10 +26,11 @@ def fit_pickup(logs: Sequence[DriveLog], robot: Robot) -> dict[str, Parameter]:
         ends = stats.binomtest(len(removed), engaged).proportion_ci()
         found["pickup_probability"] = Parameter(len(removed) / engaged, float(ends.low), float(ends.high), True)
     if len(removed) >= LEAST_EVENTS:
-        width = float(np.sqrt(12 * np.mean(removed[:, 2] ** 2)))  # of an even spread
+        _, ahead, aside = removed.T
+        width = float(np.sqrt(12 * np.mean(aside**2)))  # of an even spread
         speeds = np.concatenate([np.interp(log.removed[:, 0], *velocities(log.poses).T[:2]) for log in logs])
         steps_under = 1 / found["pickup_probability"].value - 0.5
-        front = removed[:, 1] + np.clip(steps_under * speeds * STEP, 0, robot.brush_depth / 2)
+        front = ahead + np.clip(steps_under * speeds * STEP, 0, robot.brush_depth / 2)
         spread = 2 / np.sqrt(len(removed))
         for name, value, error in (
             ("brush_width", width, spread * width / np.sqrt(5)),

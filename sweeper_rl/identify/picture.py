@@ -23,21 +23,23 @@ def draw_fit(fit: Fit, track: float, out: Path) -> None:
     logs = fit.logs[:MOST_LOGS]
     figure = Figure(figsize=(13, 3.2 * len(logs)), layout="constrained")
     for log, row in zip(logs, figure.subplots(len(logs), 3, squeeze=False, width_ratios=(3, 3, 2)), strict=True):
+        speed_axes, turn_axes, path_axes = row
         start, end = portion(log, FITTED_SHARE, 1)
-        span = start, min(end, start + SHOWN)
+        end = min(end, start + SHOWN)
         paths = {name: predict(log, values, track)[0] for name, values in (("nominal", IDEAL), ("fitted", fit.values))}
         tracks = {"measured": log.poses} | {name: np.vstack([x, 0 * x[0]]).T for name, x in paths.items()}
         for name, samples in tracks.items():
             t, speed, turn = velocities(samples).T
-            shown = (t >= span[0]) & (t <= span[1])
-            for axes, rate in zip(row, (speed, turn), strict=False):
-                axes.plot(t[shown] - log.span[0], rate[shown], COLOURS[name], label=name, lw=1 + (name == "measured"))
-        row[0].set_title(f"{Path(log.name).name}, held out: m/s", loc="left", parse_math=False)
-        row[1].set_title(f"rad/s; the reference is the {log.reference}", loc="left")
-        row[0].set_xlabel("s")
-        row[1].set_xlabel("s")
-        row[2].set_visible(log.reference != "gyro")
-        _draw_paths(row[2], log, span, paths)
+            shown = (t >= start) & (t <= end)
+            for axes, rate in ((speed_axes, speed), (turn_axes, turn)):
+                width = 2 if name == "measured" else 1
+                axes.plot(t[shown] - log.span[0], rate[shown], COLOURS[name], label=name, lw=width)
+        speed_axes.set_title(f"{Path(log.name).name}, held out: m/s", loc="left", parse_math=False)
+        turn_axes.set_title(f"rad/s; the reference is the {log.reference}", loc="left")
+        speed_axes.set_xlabel("s")
+        turn_axes.set_xlabel("s")
+        path_axes.set_visible(log.reference != "gyro")
+        _draw_paths(path_axes, log, (start, end), paths)
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
     with replacing(out) as scratch:
         figure.savefig(scratch, format="png", dpi=90)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
@@ -24,9 +25,16 @@ BOUNDS = {"odom_late": (-0.5, 0.5), "odom_speed": (0.3, 3), "odom_turn": (0.3, 3
 BOUNDS |= {"pitch": (-0.4, 0.4), "spin": (-0.5, 1.0), "lag": (0.008, 1.0)}  # a shorter lag hides within a tick
 
 
+class Solution(NamedTuple):
+    values: dict[str, float]
+    widths: dict[str, float]  # half of each free value's 95 % interval; a limit's is of its logarithm
+
+
 @dataclass
 class _Group:
-    log: int
+    """The windows of one length over one track."""
+
+    log: int  # its index
     of_odometry: bool
     windows: Windows
     least: float
@@ -38,40 +46,63 @@ class Problem:
 
     def __init__(self, logs: Sequence[DriveLog], nominal: Values, track: float, share: float, wheels: bool) -> None:
         """With `wheels`, odometry is the wheels' own, and is fitted beside the reference."""
-        self._logs, self._nominal, self._track, self._groups = logs, nominal, track, list[_Group]()
+        self._logs = logs
+        self._nominal = nominal
+        self._track = track
+        self._groups: list[_Group] = []
         spans = [portion(log, 0, share) for log in logs]
-        seconds, blocks, before = max(sum(end - start for start, end in spans), 1.0), [], 0.0
-        for k, (log, span) in enumerate(zip(logs, spans, strict=True)):
-            both = wheels and len(log.commands) and len(log.odometry) > 1 and log.reference != "gyro"
-            for of_odometry, samples in enumerate([log.poses, log.odometry][: 1 + both]):
+        seconds = max(sum(end - start for start, end in spans), 1.0)
+        blocks = []  # of each residual
+        before = 0.0  # s in the logs so far
+        for k, (log, (start, end)) in enumerate(zip(logs, spans, strict=True)):
+            has_position = log.reference != "gyro"
+            tracks = [(False, log.poses)]
+            if wheels and has_position and len(log.commands) and len(log.odometry) > 1:
+                tracks.append((True, log.odometry))
+            weights = np.array([1.0, 1.0, 0.5] if has_position else [0.0, 0.0, 0.5])
+            for of_odometry, samples in tracks:
                 for length, spacing, least in LENGTHS:
-                    found = windows(samples, span, length, max(spacing, seconds / MOST_WINDOWS))
-                    weights = np.array([log.reference != "gyro"] * 2 + [0.5]) / (10 * least)
-                    self._groups.append(_Group(k, bool(of_odometry), found, least, weights))
-                    blocks.append(np.repeat((before + found.times[0] - span[0]) / seconds * BLOCKS, 3))
-            before += span[1] - span[0]
+                    found = windows(samples, (start, end), length, max(spacing, seconds / MOST_WINDOWS))
+                    self._groups.append(_Group(k, of_odometry, found, least, weights / (10 * least)))
+                    blocks.append(np.repeat((before + found.times[0] - start) / seconds * BLOCKS, 3))
+            before += end - start
         self._blocks = np.clip(np.concatenate(blocks), 0, BLOCKS - 1).astype(int)
         self.has_wheels = any(group.of_odometry for group in self._groups)
 
     def _errors(self, values: Values) -> list[Floats]:
-        paths = [predict(log, values, self._track) for log in self._logs]
-        return [x.windows.errors(np.asarray(paths[x.log][x.of_odometry])) for x in self._groups]
+        """Each group's [window, (ahead, aside, turned)]."""
+        predictions = [predict(log, values, self._track) for log in self._logs]
+        errors = []
+        for group in self._groups:
+            motion, odometry = predictions[group.log]
+            errors.append(group.windows.errors(np.asarray(odometry if group.of_odometry else motion)))
+        return errors
 
     def reweigh(self, values: Values) -> None:
         """Weigh each kind of error by how large it usually is, and trust a window less the more it slid."""
         slides = [self._slid(log, values) for log in self._logs]
         for group, errors in zip(self._groups, self._errors(values), strict=True):
             if len(errors):
-                slid = np.ptp(np.interp(group.windows.times, *slides[group.log]), axis=0) * (not group.of_odometry)
+                if group.of_odometry:  # encoders do not feel a slide
+                    slid = np.zeros(len(errors))
+                else:
+                    slid = np.ptp(np.interp(group.windows.times, *slides[group.log]), axis=0)
                 gripping = errors[slid <= np.median(slid) + 1e-4]
                 usual = np.maximum(np.percentile(np.abs(gripping), 80, axis=0) / 1.28, group.least)
                 group.weights = (group.weights > 0) / np.hypot(usual, np.outer(slid, SLIDING))
 
     def _slid(self, log: DriveLog, values: Values) -> tuple[Floats, Floats]:
         """Times, and the metres that the wheels have slid by then."""
-        paths = [predict(log, x, self._track)[0] for x in (values, dict(values) | {"friction": np.inf})]
-        sliding, gripping = (np.array([np.hypot(*np.diff(x[1:3])), np.diff(x[3]) * self._track / 2]) for x in paths)
-        return paths[0][0, 1:], np.abs(sliding - gripping).sum(axis=0).cumsum()
+
+        def steps(path: Floats) -> Floats:
+            """[(ahead, turning), tick], in metres at the wheels."""
+            _, dx, dy, turned = np.diff(path)
+            return np.array([np.hypot(dx, dy), turned * self._track / 2])
+
+        sliding, _ = predict(log, values, self._track)
+        gripping, _ = predict(log, dict(values) | {"friction": np.inf}, self._track)
+        times = sliding[0, 1:]
+        return times, np.abs(steps(sliding) - steps(gripping)).sum(axis=0).cumsum()
 
     def residuals(self, values: Values) -> Floats:
         """Bent, so that their squares are a robust loss."""
@@ -89,10 +120,10 @@ class Problem:
         steady = gains.mean() > 2 * gains.std(ddof=1) / BLOCKS**0.5 and theirs.sum() > 1.02 * ours.sum()
         return bool(steady or theirs.sum() > 1.5 * ours.sum())
 
-    def solve(self, start: Values, free: Collection[str]) -> tuple[dict[str, float], dict[str, float]]:
-        """The best values, and half the width of each free one's 95 % interval. A limit's is of its logarithm."""
+    def solve(self, start: Values, free: Collection[str]) -> Solution:
+        """Vary the `free` values, limits by their logarithms, and keep the rest as in `start`."""
         if not free:
-            return dict(start), {}
+            return Solution(dict(start), {})
         logged = np.array([name in LIMITS for name in free])
 
         def packed(numbers: Sequence[float] | Floats) -> Floats:
@@ -113,12 +144,15 @@ class Problem:
             ftol=1e-4,
             max_nfev=30,
         )
-        slopes, count = result.jac, len(self._blocks)
-        pulls = np.zeros((BLOCKS, len(free)))
-        np.add.at(pulls, self._blocks, slopes[:count] * result.fun[:count, None])
+        widths = self._half_widths(result.jac, result.fun)
+        return Solution(unpacked(result.x - 1), dict(zip(free, widths.tolist(), strict=True)))
+
+    def _half_widths(self, slopes: Floats, residuals: Floats) -> Floats:
+        """By the sandwich estimator over blocks of time, as overlapping windows share their errors."""
+        count = len(self._blocks)  # the priors' residuals come after these
+        pulls = np.zeros((BLOCKS, slopes.shape[1]))
+        np.add.at(pulls, self._blocks, slopes[:count] * residuals[:count, None])
         inverse = np.linalg.inv(slopes.T @ slopes)
-        variance = np.maximum(
-            (inverse @ pulls.T @ pulls @ inverse).diagonal() * BLOCKS / (BLOCKS - 1), inverse.diagonal()
-        )
-        widths = stats.t.ppf(0.975, BLOCKS - 1) * np.sqrt(variance)
-        return unpacked(result.x - 1), dict(zip(free, widths.tolist(), strict=True))
+        by_blocks = (inverse @ pulls.T @ pulls @ inverse).diagonal() * BLOCKS / (BLOCKS - 1)
+        variance = np.maximum(by_blocks, inverse.diagonal())
+        return np.asarray(stats.t.ppf(0.975, BLOCKS - 1) * np.sqrt(variance))

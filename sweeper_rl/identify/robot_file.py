@@ -27,10 +27,13 @@ def read_log(path: Path, config: Config, pose_topic: str = "") -> DriveLog:
 
 def identify(logs: Sequence[DriveLog], config: Config, out: Path) -> dict[str, Any]:
     """Write `out`, and a picture beside it."""
-    fit, track, picture = fit_base(logs, config), config.robot.track, out.with_suffix(".png")
+    track = config.robot.track
+    picture = out.with_suffix(".png")
+    fit = fit_base(logs, config)
     parameters = fit.parameters | fit_pickup(logs, config.robot)
     fitted = _applied(config, parameters, fit)
-    defaults, notes = keys(Config()), {}
+    defaults = keys(Config())
+    notes = {}
     for name, value in keys(fitted).items():
         section, field = name.split(".")
         if section == "robot" or (section in ("base", "intervals", "safety") and value != defaults[name]):
@@ -61,12 +64,14 @@ def _applied(config: Config, parameters: dict[str, Parameter], fit: Fit) -> Conf
     values["max_speed"] = min(values["max_speed"], values["max_wheel_speed"])
     changes: dict[str, Any] = {f"robot.{name}": float(f"{value:.5g}") for name, value in values.items()}
     for name in Intervals.model_fields:
-        if (found := parameters[name]).identifiable:
+        found = parameters[name]
+        if found.identifiable:
             changes[f"intervals.{name}"] = [float(f"{end:.5g}") for end in (found.low, found.high)]
     if "brush_width" in parameters:
         changes["robot.pickup_sensor"] = True
     fitted = changed(config, changes)
     # Odometry that follows the body rather than the commands must not be scaled again.
-    gains, true_gains = [fit.values["odom_speed"], fit.values["odom_turn"]], to_true(fitted.robot).diagonal()
+    gains = [fit.values["odom_speed"], fit.values["odom_turn"]]
+    true_gains = to_true(fitted.robot).diagonal()
     follows_body = sum(abs(gains - true_gains)) + 0.02 < sum(abs(gain - 1) for gain in gains)
     return changed(fitted, {"base.odom_fused": config.base.odom_fused or bool(follows_body)})

@@ -18,6 +18,7 @@ class Windows(NamedTuple):
     motion: Floats  # [window, (ahead, aside, turned)], as measured
 
     def errors(self, path: Floats) -> Floats:
+        """[window, (ahead, aside, turned)] of a [(t, x, y, yaw), sample] prediction."""
         x, y, yaw = (np.interp(self.times, path[0], row) for row in path[1:])
         return _relative(x, y, yaw) - self.motion
 
@@ -47,10 +48,13 @@ def rms_errors(
     logs: Sequence[DriveLog], values: Values, track: float, start: float = FITTED_SHARE, end: float = 1.0
 ) -> dict[str, float | None]:
     """At the ends of back-to-back windows. None where nothing measured it."""
-    positions, yaws = list[float](), list[float]()
+    positions: list[float] = []
+    yaws: list[float] = []
     for log in logs:
-        errors = windows(log.poses, portion(log, start, end), HORIZON, HORIZON).errors(predict(log, values, track)[0])
-        positions.extend(np.hypot(errors[:, 0], errors[:, 1]) if log.reference != "gyro" else ())
-        yaws.extend(errors[:, 2])
+        motion, _ = predict(log, values, track)
+        ahead, aside, turned = windows(log.poses, portion(log, start, end), HORIZON, HORIZON).errors(motion).T
+        if log.reference != "gyro":
+            positions.extend(np.hypot(ahead, aside))
+        yaws.extend(turned)
     found = {"position_m": positions, "yaw_rad": yaws}
     return {name: float(np.sqrt(np.mean(np.square(x)))) if x else None for name, x in found.items()}

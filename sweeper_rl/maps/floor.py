@@ -111,11 +111,14 @@ def survey(scene: Scene, robot: Robot, start: tuple[float, float] | None = None)
 
 
 def tile_floor(reach: Reach, clearance: Floats) -> Floor:
-    drivable, reachable = reach.drivable, _tiled(reach.floor)
-    distance, nearest = ndimage.distance_transform_edt(~drivable, return_indices=True)
+    """`clearance` is [row, column] over cells, in metres."""
+    drivable = reach.drivable
+    reachable = _tiled(reach.floor)
+    distance, (nearest_row, nearest_column) = ndimage.distance_transform_edt(~drivable, return_indices=True)
 
+    # A tile is swept from the tile of the drivable cell that is nearest to any of its own.
     closest = _cell_of(_tiled(distance).argmin(axis=2))
-    anchor = nearest[0][closest] // SIDE * reachable.shape[1] + nearest[1][closest] // SIDE
+    anchor = nearest_row[closest] // SIDE * reachable.shape[1] + nearest_column[closest] // SIDE
     room = _tiled(clearance * drivable)
     row, column = _cell_of(room.argmax(axis=2))
     nodes = (np.stack([column, row], axis=-1) + 0.5) * CELL + reach.origin

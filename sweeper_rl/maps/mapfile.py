@@ -60,7 +60,8 @@ def load_map(path: str | Path, quiet: bool = False) -> Scene:
 
 def read_map_file(path: str | Path) -> MapFile:
     """The cells that Nav2 reads as free, less the grey of unexplored space."""
-    path, warnings = Path(path).expanduser(), list[str]()
+    path = Path(path).expanduser()
+    warnings: list[str] = []
     try:
         header = MapHeader.model_validate(read_yaml(path, "map"))
     except ValidationError as error:
@@ -77,7 +78,8 @@ def read_map_file(path: str | Path) -> MapFile:
 
 
 def _find_image(path: Path, name: str, warnings: list[str]) -> Path:
-    image_path, beside = path.parent / name, path.parent / PureWindowsPath(name).name
+    image_path = path.parent / name
+    beside = path.parent / PureWindowsPath(name).name
     if not image_path.exists() and beside.exists():
         warnings.append(f"{name} does not exist, so the image beside the YAML is used")
         return beside
@@ -100,14 +102,16 @@ def _read_image(image_path: Path, path: Path) -> Array:
 
 
 def _free_pixels(pixels: Array, header: MapHeader, warnings: list[str]) -> Bools:
-    grey, shades = pixels[..., 0], np.arange(256, dtype=np.float32) / 255
+    grey, alpha = pixels[..., 0], pixels[..., 1]
     if header.mode == "raw":
         return np.asarray(grey == 0)
-    is_free = (shades if header.negate else 1 - shades) <= np.float32(header.free_thresh)
+    shades = np.arange(256, dtype=np.float32) / 255
+    occupancy = shades if header.negate else 1 - shades
+    is_free = occupancy <= np.float32(header.free_thresh)  # for each grey
     if is_free[UNKNOWN_GREY] and (grey == UNKNOWN_GREY).any():
         warnings.append("Nav2 would read unexplored grey as free; it is not floor here. Set free_thresh 0.196")
     is_free[UNKNOWN_GREY] = False
-    return np.asarray(is_free[grey] & (pixels[..., 1] == 255))
+    return np.asarray(is_free[grey] & (alpha == 255))
 
 
 def upright_scene(free: Bools, resolution: float, origin: Pose) -> Scene:

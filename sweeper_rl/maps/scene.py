@@ -29,7 +29,8 @@ class Scene:
     @property
     def extent(self) -> tuple[float, float, float, float]:
         """Left, right, bottom, top."""
-        (x, y), (rows, columns) = self.origin, self.free.shape
+        x, y = self.origin
+        rows, columns = self.free.shape
         return x, x + columns * self.resolution, y, y + rows * self.resolution
 
     @cached_property

@@ -82,7 +82,8 @@ def grid_of(grids: Grids, slot: int, site: int) -> Grid:
 def tile_at(grid: Grid, x: float, y: float) -> int:
     """The tile that holds a point, or the nearest one on the grid's empty rim."""
     column = min(max(math.floor((x - grid.x) / TILE), 0), grid.columns - 1)
-    return min(max(math.floor((y - grid.y) / TILE), 0), grid.rows - 1) * grid.columns + column
+    row = min(max(math.floor((y - grid.y) / TILE), 0), grid.rows - 1)
+    return row * grid.columns + column
 
 
 @kernel
@@ -104,8 +105,8 @@ def recount(grid: Grid, tile: int) -> tuple[int, int]:
 
 
 @kernel
-def soil(grid: Grid) -> int:
-    """Make the whole floor unswept. Returns its cells."""
+def mark_all_unswept(grid: Grid) -> int:
+    """Returns the number of the floor's cells."""
     for tile in range(len(grid.bits)):
         grid.bits[tile] = grid.floor_bits[tile]
         grid.left[tile] = grid.around[tile] = grid.work[tile] = 0
@@ -114,9 +115,11 @@ def soil(grid: Grid) -> int:
 
 @kernel
 def recount_all(grid: Grid) -> int:
+    """Returns the cells swept since the last count."""
     swept = 0
     for tile in range(len(grid.bits)):
-        swept += recount(grid, tile)[0]
+        cells, _ = recount(grid, tile)
+        swept += cells
     return swept
 
 
@@ -125,18 +128,22 @@ def stamp(bits: Array, columns: int, cell: float, robot: Record, x: float, y: fl
     """Clear the bit of each cell whose centre is under the roller. The pose is measured from the tiles' corner."""
     mid_x, mid_y = (x + robot.brush_offset * cos) / cell - 0.5, (y + robot.brush_offset * sin) / cell - 0.5
     deep, wide = robot.brush_depth / 2 / cell, robot.brush_width / 2 / cell
+    # Each row of cells crosses the roller in one run, between the edges of its depth and those of its width.
     cos, sin = math.copysign(max(abs(cos), 1e-9), cos), math.copysign(max(abs(sin), 1e-9), sin)
-    deep_span, wide_span, tangent, cotangent = deep / abs(cos), wide / abs(sin), sin / cos, cos / sin
+    deep_span, wide_span = deep / abs(cos), wide / abs(sin)
+    tangent, cotangent = sin / cos, cos / sin
     tall = deep * abs(sin) + wide * abs(cos)
     for row in range(max(math.ceil(mid_y - tall), 0), min(math.floor(mid_y + tall) + 1, len(bits) // columns * SIDE)):
         rise = row - mid_y
         low = max(math.ceil(mid_x + max(-rise * tangent - deep_span, rise * cotangent - wide_span)), 0)
         high = math.floor(mid_x + min(deep_span - rise * tangent, rise * cotangent + wide_span))
         high = min(high, columns * SIDE - 1)
-        first, shift = (row >> 3) * columns, np.uint64((row & 7) * SIDE)
-        while low <= high:
+        first = (row >> 3) * columns  # the first tile of this row; >> 3 and & 7 divide by SIDE
+        shift = np.uint64((row & 7) * SIDE)
+        while low <= high:  # one tile's part of the run at a time
             last = min(high, low | 7)
-            bits[first + (low >> 3)] &= ~(np.uint64((2 << (last & 7)) - (1 << (low & 7))) << shift)
+            run = np.uint64((2 << (last & 7)) - (1 << (low & 7)))
+            bits[first + (low >> 3)] &= ~(run << shift)
             low = last + 1
 
 
@@ -191,7 +198,8 @@ def paint(grid: Grid, robot: Record, frame: Record) -> tuple[int, int, int]:
                 if _under_roller(robot, x - frame.x, y - frame.y, cos, sin):
                     revisits += not _under_roller(robot, x - frame.from_x, y - frame.from_y, from_cos, from_sin)
             cells, lost = recount(grid, tile)
-            swept, border = swept + cells, border + lost
+            swept += cells
+            border += lost
     return swept, border, revisits
 
 
@@ -205,4 +213,4 @@ def adopt(grid: Grid, left: Array) -> None:
     """Take another grid's word for each tile that it has swept further. Which of its cells is anyone's guess."""
     for tile in range(len(left)):
         for _ in range(np.int64(grid.left[tile]) - np.int64(left[tile])):
-            grid.bits[tile] &= grid.bits[tile] - np.uint64(1)
+            grid.bits[tile] &= grid.bits[tile] - np.uint64(1)  # clears the lowest set bit

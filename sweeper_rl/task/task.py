@@ -14,7 +14,7 @@ from sweeper_rl.maps.floor import NEIGHBOURS, Floor
 from sweeper_rl.maps.site import Site
 from sweeper_rl.task.events import EVENTS, JOB, judge_step, track_litter
 from sweeper_rl.task.foresight import foresee
-from sweeper_rl.task.grid import Grid, Grids, adopt, build_grids, grid_of, recount_all, soil
+from sweeper_rl.task.grid import Grid, Grids, adopt, build_grids, grid_of, mark_all_unswept, recount_all
 from sweeper_rl.task.observation import observation_size, observe_classic, observe_map
 from sweeper_rl.task.route import NO_TARGET, ROUTE, follow_route
 
@@ -143,7 +143,7 @@ def _start(
     robot: Records, rules: Records, spec: Records, with_map: bool, scratch: Ints,
 ) -> None:  # fmt: skip
     grid = grid_of(grids, slot, job.site)
-    job.floor, job.linger_x, job.linger_y, route.target = soil(grid), frame.x, frame.y, NO_TARGET
+    job.floor, job.linger_x, job.linger_y, route.target = mark_all_unswept(grid), frame.x, frame.y, NO_TARGET
     track_litter(job, events, frame, rules[0])
     _observe(out, job, grid, route, frame, robot[0], rules[0], spec[0], with_map, scratch)
 

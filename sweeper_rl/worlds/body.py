@@ -8,7 +8,7 @@ from sweeper_rl.config.schema import Config
 from sweeper_rl.core.drive import TICK
 from sweeper_rl.core.frames import MAX_LITTER, STEP, UNKNOWN
 from sweeper_rl.core.kernel import clamp, kernel
-from sweeper_rl.core.motion import Motors, Response, Velocity, Wheels, arrived_share, follow_share, respond
+from sweeper_rl.core.motion import Motors, Response, Velocity, Wheels, arrived_share, follow_share, respond, velocity_of
 from sweeper_rl.core.types import Floats, Record
 
 TOUCH = 0.0005  # m between the body and a wall that still count as contact
@@ -34,18 +34,24 @@ BODY = np.dtype(
 
 
 DRAWN = "left_scale", "right_scale", "track_scale", "delay", "friction", "lag", "max_accel", "max_turn_accel"
+LEFT_SCALE, RIGHT_SCALE, TRACK_SCALE, DELAY, FRICTION, LAG, MAX_ACCEL, MAX_TURN_ACCEL = range(len(DRAWN))  # their rows
+MIDDLE, SPREAD = range(2)  # and the columns
 
 
 def draws(config: Config, vary: bool) -> Floats:
     """[DRAWN, (middle, share either way)]. Without `vary`, the robot's own values."""
     rows = []
     for name in DRAWN:
-        if vary and (ends := getattr(config.intervals, name)):
-            rows.append((sum(ends) / 2, (ends[1] - ends[0]) / (sum(ends) or 1)))
+        interval = getattr(config.intervals, name)
+        if vary and interval:
+            low, high = interval
+            rows.append(((low + high) / 2, (high - low) / (low + high or 1)))
+        elif vary and "scale" not in name:
+            rows.append((getattr(config.robot, name), config.noise.dynamics))
         else:
-            rows.append((getattr(config.robot, name), vary * ("scale" not in name) * config.noise.dynamics))
+            rows.append((getattr(config.robot, name), 0.0))
     result = np.array(rows, float)
-    result[:2, 1] += config.noise.wheel_gain
+    result[[LEFT_SCALE, RIGHT_SCALE], SPREAD] += config.noise.wheel_gain
     return result
 
 
@@ -67,7 +73,8 @@ def uniform(body: Record) -> float:
 @kernel
 def normal(body: Record) -> float:
     """Near enough to a unit Gaussian for sensor noise: a sum of four uniform draws."""
-    bits, total = _random_bits(body), 0.0
+    bits = _random_bits(body)
+    total = 0.0
     for shift in range(0, 64, 16):
         total += float((bits >> np.uint64(shift)) & np.uint64(0xFFFF))
     return (total / 65535 - 2) * math.sqrt(3)
@@ -75,7 +82,7 @@ def normal(body: Record) -> float:
 
 @kernel
 def _draw(body: Record, row: Floats) -> float:
-    return float(row[0] * (1 + row[1] * (2 * uniform(body) - 1)))
+    return float(row[MIDDLE] * (1 + row[SPREAD] * (2 * uniform(body) - 1)))
 
 
 @kernel
@@ -83,14 +90,21 @@ def place(body: Record, robot: Record, noise: Record, drawn: Floats, start: Floa
     """Begin an episode at rest, with dynamics from the rows of `draws`."""
     body.random = np.uint64(seed)
     body.x, body.y, body.yaw = start[0], start[1], start[2]
-    body.left_gain, body.right_gain = _draw(body, drawn[0]), _draw(body, drawn[1])
-    body.track = robot.track * (_draw(body, drawn[2]) if drawn[2, 1] else drawn[2, 0])
-    body.delay, body.friction = _draw(body, drawn[3]), _draw(body, drawn[4])
-    body.follow = follow_share(_draw(body, drawn[5]), TICK)
+    # A seed means the same episode only while the draws keep this order.
+    body.left_gain = _draw(body, drawn[LEFT_SCALE])
+    body.right_gain = _draw(body, drawn[RIGHT_SCALE])
+    track_scale = _draw(body, drawn[TRACK_SCALE]) if drawn[TRACK_SCALE, SPREAD] else drawn[TRACK_SCALE, MIDDLE]
+    body.track = robot.track * track_scale
+    body.delay = _draw(body, drawn[DELAY])
+    body.friction = _draw(body, drawn[FRICTION])
+    body.follow = follow_share(_draw(body, drawn[LAG]), TICK)
     body.speed_gain = (robot.left_scale + robot.right_scale) / 2
     body.turn_gain = body.speed_gain / robot.track_scale
-    body.accel, body.turn_accel = _draw(body, drawn[6]) / body.speed_gain, _draw(body, drawn[7]) / body.turn_gain
-    body.charge, body.gyro_bias = 0.8 + 0.2 * uniform(body), noise.gyro_bias * normal(body)
+    body.accel = _draw(body, drawn[MAX_ACCEL]) / body.speed_gain
+    body.turn_accel = _draw(body, drawn[MAX_TURN_ACCEL]) / body.turn_gain
+    body.charge = 0.8 + 0.2 * uniform(body)
+    body.gyro_bias = noise.gyro_bias * normal(body)
+
     body.ramped_speed = body.ramped_turn = body.left = body.right = body.left_ground = body.right_ground = 0.0
     for age in range(HISTORY):
         body.commands[age, 0] = body.commands[age, 1] = 0.0
@@ -106,7 +120,9 @@ def accept(body: Record, robot: Record, speed: float, turn: float) -> None:
         speed = turn = 0.0
     for age in range(HISTORY - 1, 0, -1):
         body.commands[age, 0], body.commands[age, 1] = body.commands[age - 1, 0], body.commands[age - 1, 1]
-    speed, turn = min(max(speed, 0.0), robot.max_speed / body.speed_gain), clamp(turn, robot.max_turn / body.turn_gain)
+    speed = min(max(speed, 0.0), robot.max_speed / body.speed_gain)
+    turn = clamp(turn, robot.max_turn / body.turn_gain)
+    # Where the outer wheel would be too fast, both slow down, so that the curve stays the same.
     over = max((speed + abs(turn) * robot.track / 2) * body.speed_gain / robot.max_wheel_speed, 1.0)
     body.commands[0, 0], body.commands[0, 1] = speed / over, turn / over
 
@@ -117,6 +133,7 @@ def run_motors(body: Record, robot: Record, tick: int) -> None:
     since = tick * TICK - body.delay  # this tick's start, counted from the newest command's arrival
     age = max(math.ceil(-since / STEP - 1e-9), 0)  # of the command in force at the tick's start
     newer = arrived_share(since + TICK + (age - 1) * STEP, TICK) if age else 0.0  # the next one's share of the tick
+    # In a function of their own, these sums are fused otherwise, and a resumed run's last bits change.
     speed = (1 - newer) * body.commands[age, 0] + newer * body.commands[max(age - 1, 0), 0]
     turn = (1 - newer) * body.commands[age, 1] + newer * body.commands[max(age - 1, 0), 1]
 
@@ -136,10 +153,12 @@ def report_motion(
     frame.gyro = (yaw - body.yaw) / STEP + body.gyro_bias + noise.gyro * normal(body)
     body.t += STEP
     body.x, body.y, body.yaw = x, y, yaw
-    frame.t, frame.x, frame.y, frame.yaw = body.t, x, y, yaw
+    frame.t = body.t
+    frame.x, frame.y, frame.yaw = x, y, yaw
     if abs(left) + abs(right) > 1e-3:  # encoders at rest do not tick
-        left, right = left + noise.odometry * normal(body), right + noise.odometry * normal(body)
-    frame.speed, frame.turn = (left + right) / 2, (right - left) / robot.track
+        left += noise.odometry * normal(body)
+        right += noise.odometry * normal(body)
+    frame.speed, frame.turn = velocity_of(Wheels(left, right), robot.track)
     effort = 0.4 + 0.6 * (abs(left) + abs(right)) / (2 * robot.max_speed)
     body.charge = max(body.charge - effort * STEP / (60 * robot.battery_minutes), 0.0)
     frame.battery = min(max(body.charge + noise.battery * normal(body), 0.0), 1.0)

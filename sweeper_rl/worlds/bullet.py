@@ -24,7 +24,8 @@ RANGE_MIN = 0.02  # m
 
 class BulletWorld:
     def __init__(self, config: Config, sites: Sequence[Site], robots: int, hold: int, gui: bool = False) -> None:
-        self.config, self.sites = config, sites
+        self.config = config
+        self.sites = sites
         self.frames = np.zeros((robots, hold), FRAME)
         self.truth: Floats = np.zeros((robots, hold, 4))
         self.bodies = np.zeros(robots, BODY)
@@ -34,7 +35,8 @@ class BulletWorld:
         self.points: list[Floats] = [np.zeros((0, 2))] * robots  # the latest scan's returns, in the base frame
         self.scan_age = np.zeros(robots, int)  # in steps
         self._scanned_at: list[Pose] = [(0.0, 0.0, 0.0)] * robots
-        self._scan_every, self._mount = max(round(1 / (config.robot.lidar_rate * STEP)), 1), lidar_mount(config.robot)
+        self._scan_every = max(round(1 / (config.robot.lidar_rate * STEP)), 1)  # steps
+        self._mount = lidar_mount(config.robot)
         self._draws = draws(config, vary=False)
         self.encoders = np.zeros((robots, 2))  # rad, as the base believes them
         self._robot, self._noise = as_record(config.robot)[0], as_record(config.noise)[0]
@@ -43,11 +45,14 @@ class BulletWorld:
     def reset(self, slot: int, episode: Episode) -> None:
         body, frame = self.bodies[slot], self.frames[slot, -1]
         self.physics[slot].build(self.sites[episode.site].scene, episode.start)
-        self._random[slot], self.encoders[slot], body["t"] = np.random.default_rng(episode.seed), 0, -STEP
+        self._random[slot] = np.random.default_rng(episode.seed)
+        self.encoders[slot] = 0
+        body["t"] = -STEP  # so that the first frame is at 0
         place(body, self._robot, self._noise, self._draws, np.array(episode.start), episode.litter, episode.seed)
         report_motion(body, frame, self._robot, self._noise, *episode.start, 0.0, 0.0)
         self.truth[slot, -1] = (*episode.start, 0)
-        self.scan_age[slot], self._scanned_at[slot] = 0, episode.start
+        self.scan_age[slot] = 0
+        self._scanned_at[slot] = episode.start
         self._sense(slot, frame)
 
     def step(self, commands: Floats, active: Bools) -> None:
@@ -59,12 +64,12 @@ class BulletWorld:
             self._sense(slot, self.frames[slot, -1])
 
     def _drive(self, slot: int, frame: Record) -> None:
-        body, physics, touched = self.bodies[slot], self.physics[slot], False
-        gains = body["left_gain"], body["right_gain"]
+        body, physics = self.bodies[slot], self.physics[slot]
+        touched = False
         for tick in range(TICKS):
             run_motors(body, self._robot, tick)
-            touched |= physics.tick(body["left"] * gains[0], body["right"] * gains[1])
-        angles = physics.wheel_angles() / gains
+            touched |= physics.tick(body["left"] * body["left_gain"], body["right"] * body["right_gain"])
+        angles = physics.wheel_angles() / (body["left_gain"], body["right_gain"])
         left, right = (angles - self.encoders[slot]) * self.config.robot.wheel_radius / STEP
         self.encoders[slot] = angles
         x, y, yaw = physics.pose()
@@ -77,7 +82,9 @@ class BulletWorld:
 
     def _scan(self, slot: int, frame: Record) -> None:
         """Cast only when someone will look, from where the robot was at the lidar's last turn."""
-        robot, mount, then = self.config.robot, self._mount, self._scanned_at[slot]
+        robot = self.config.robot
+        mount = self._mount
+        then = self._scanned_at[slot]
         x, y, yaw = compose(then, mount.pose)
         bearings = yaw + (-self.bearings if mount.flipped else self.bearings)
         ends = robot.lidar_range * np.column_stack([np.cos(bearings), np.sin(bearings)]) + (x, y)
@@ -88,12 +95,13 @@ class BulletWorld:
         fill_sectors(frame, self.points[slot], robot.radius)
 
     def _sense(self, slot: int, frame: Record) -> None:
-        body, physics, robot = self.bodies[slot], self.physics[slot], self.config.robot
+        body, physics = self.bodies[slot], self.physics[slot]
         x, y, yaw = float(body["x"]), float(body["y"]), float(body["yaw"])
         litter = body["litter"][: body["litter_left"]]
-        near = np.flatnonzero(np.hypot(*(litter - (x, y)).T) < robot.detect_range)
+        near = np.flatnonzero(np.hypot(*(litter - (x, y)).T) < self.config.robot.detect_range)
         self._scan(slot, frame)
-        for piece in near[np.isinf(physics.cast(x, y, litter[near]))].tolist() if len(near) else ():
+        in_sight = near[np.isinf(physics.cast(x, y, litter[near]))] if len(near) else near
+        for piece in in_sight.tolist():
             report_piece(body, self._noise, piece, math.cos(yaw), math.sin(yaw), frame["seen_at"], int(frame["seen"]))
             frame["seen"] += 1
         physics.show_litter(litter)

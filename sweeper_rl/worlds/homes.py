@@ -39,7 +39,8 @@ def _divide(space: Rectangle, rooms: list[Rectangle], rng: np.random.Generator) 
     corridor = rng.random() < 0.25
     cut = low[axis] + (rng.uniform(0.9, 1.4) if corridor else length * rng.uniform(0.35, 0.65))
     gap = min(rng.uniform(0.6, 1.1) if rng.random() < 0.7 else rng.uniform(1.1, 2.5), width)
-    door, thickness = low[1 - axis] + rng.uniform(0, width - gap), rng.uniform(0.05, 0.2)
+    door = low[1 - axis] + rng.uniform(0, width - gap)
+    thickness = rng.uniform(0.05, 0.2)
     for start, end in ((low[1 - axis], door), (door + gap, high[1 - axis])):
         corners = box_corners(cut, (start + end) / 2, thickness, end - start, 0.0)
         yield corners[:, ::-1] if axis else corners
@@ -55,7 +56,8 @@ def _furnish(room: Rectangle, clutter: float, rng: np.random.Generator) -> Itera
     if min(high - low) < 1.6:
         return
     for _ in range(rng.poisson(0.2 * clutter * area)):  # cupboards, sofas and beds, against a wall
-        size, axis = np.minimum(rng.uniform((0.3, 0.3), (2.0, 0.9)), (high - low).min() / 2), rng.integers(2)
+        size = np.minimum(rng.uniform((0.3, 0.3), (2.0, 0.9)), (high - low).min() / 2)
+        axis = rng.integers(2)
         size = size if axis else size[::-1]
         at = rng.uniform(low + size / 2, high - size / 2)
         at[axis] = rng.choice([low[axis] + size[axis] / 2, high[axis] - size[axis] / 2])
@@ -65,7 +67,8 @@ def _furnish(room: Rectangle, clutter: float, rng: np.random.Generator) -> Itera
         length, depth = rng.uniform(0.05, 0.35, 2) * rng.choice([1, 1, 3])
         yield box_corners(x, y, length, depth, rng.uniform(0, math.pi))
     for _ in range(rng.poisson(0.06 * clutter * area)):  # a table and its chairs
-        (x, y), yaw = rng.uniform(low + 0.5, high - 0.5), rng.uniform(0, math.pi)
+        x, y = rng.uniform(low + 0.5, high - 0.5)
+        yaw = rng.uniform(0, math.pi)
         length, depth = rng.uniform((0.6, 0.5), (1.6, 0.9))
         frames = [box_corners(x, y, length, depth, yaw)]
         seats = box_corners(x, y, length / 2, depth + 0.3, yaw)[rng.random(4) < 0.5]
@@ -80,8 +83,9 @@ def _draw(outline: Floats, obstacles: list[Floats], yaw: float) -> Bools:
     width, height = ((outline @ turn + shift).max(axis=0) + 12).astype(int)
     image = Image.new("1", (width, height))
     pen = ImageDraw.Draw(image)
-    for shape, free in [(outline, 1), *((obstacle, 0) for obstacle in obstacles)]:
-        pen.polygon((shape @ turn + shift).ravel().tolist(), fill=free)
+    pen.polygon((outline @ turn + shift).ravel().tolist(), fill=1)
+    for obstacle in obstacles:
+        pen.polygon((obstacle @ turn + shift).ravel().tolist(), fill=0)
     return np.array(image)
 
 

@@ -32,7 +32,8 @@ def built_around(episode: Episode, mapped: Scene, config: Config) -> Scene:
     """This episode's own walls, by `noise.walls`. They give way where the robot starts."""
     if not config.noise.walls:
         return mapped
-    scene, (x, y, _) = shift_walls(mapped, config.noise.walls, episode.seed), episode.start
+    scene = shift_walls(mapped, config.noise.walls, episode.seed)
+    x, y, _ = episode.start
     rows, columns = scene.free.shape
     dx = scene.origin[0] + (np.arange(columns) + 0.5) * scene.resolution - x
     dy = scene.origin[1] + (np.arange(rows) + 0.5) * scene.resolution - y

@@ -27,10 +27,12 @@ def pick_up(body: Record, frame: Record, robot: Record, noise: Record) -> None:
         if (abs(ahead) > robot.brush_depth / 2) | (abs(aside) > robot.brush_width / 2):
             continue
         report_piece(body, noise, piece, cos, sin, frame.engaged_at, frame.engaged)
-        frame.engaged += robot.pickup_sensor
+        if robot.pickup_sensor:
+            frame.engaged += 1
         if uniform(body) < robot.pickup_probability:
             report_piece(body, noise, piece, cos, sin, frame.removed_at, frame.removed)
-            frame.removed += robot.pickup_sensor
+            if robot.pickup_sensor:
+                frame.removed += 1
             body.litter_left -= 1
-            for axis in range(2):
+            for axis in range(2):  # the last piece takes its row
                 body.litter[piece, axis] = body.litter[body.litter_left, axis]

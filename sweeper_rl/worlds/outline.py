@@ -106,13 +106,15 @@ def _points_near(outlines: Outlines, header: Record, row: int, x: float, y: floa
 def nearest_wall(outlines: Outlines, site: int, x: float, y: float, reach: float) -> tuple[float, float, float]:
     """Distance to the nearest wall and the unit vector away from it, or `reach` and zeros if none is that near."""
     header = outlines.headers[site]
-    best, away_x, away_y = reach * reach, 0.0, 0.0
+    best = reach * reach  # the least squared distance so far
+    away_x = away_y = 0.0
     if _field_at(outlines, header, x, y) < reach + 1.5 * COARSE:
         for row in _rows_near(header, y, reach):
             for k in _points_near(outlines, header, row, x, y, reach):
                 dx, dy = x - outlines.points[k, 0], y - outlines.points[k, 1]
                 if dx * dx + dy * dy < best:
-                    best, away_x, away_y = dx * dx + dy * dy, dx, dy
+                    best = dx * dx + dy * dy
+                    away_x, away_y = dx, dy
     if away_x == 0 and away_y == 0:
         return reach, 0.0, 0.0
     distance = math.sqrt(best)
@@ -122,7 +124,8 @@ def nearest_wall(outlines: Outlines, site: int, x: float, y: float, reach: float
 @kernel
 def in_sight(outlines: Outlines, site: int, x: float, y: float, to_x: float, to_y: float) -> bool:
     header = outlines.headers[site]
-    length, along = math.sqrt((to_x - x) ** 2 + (to_y - y) ** 2), 0.0
+    length = math.sqrt((to_x - x) ** 2 + (to_y - y) ** 2)
+    along = 0.0
     while along < length - COARSE:  # a piece beside a wall may share the wall's pixel
         clear = _field_at(outlines, header, x + (to_x - x) * along / length, y + (to_y - y) * along / length)
         if clear == 0:
@@ -134,22 +137,28 @@ def in_sight(outlines: Outlines, site: int, x: float, y: float, to_x: float, to_
 @kernel
 def scan(outlines: Outlines, body: Record, frame: Record, cos: float, sin: float, sight: float, noise: float) -> None:
     """Fill the frame's sectors as the scan adapter would from a whole noisy scan, out to `sight`."""
-    header, ranges, hits = outlines.headers[body.site], frame.ranges, frame.hits
-    x, y, c, s = np.float32(body.x), np.float32(body.y), np.float32(cos), np.float32(sin)
+    header = outlines.headers[body.site]
+    ranges, hits = frame.ranges, frame.hits  # the ranges are squared until every point is seen
+    x, y = np.float32(body.x), np.float32(body.y)
+    c, s = np.float32(cos), np.float32(sin)
     limit = np.float32(sight * sight)
     for sector in range(SECTORS):
         ranges[sector] = limit
     for row in _rows_near(header, body.y, sight):
         for k in _points_near(outlines, header, row, body.x, body.y, sight):
             dx, dy = outlines.points[k, 0] - x, outlines.points[k, 1] - y
-            ahead, aside, square = c * dx + s * dy, c * dy - s * dx, dx * dx + dy * dy
+            ahead, aside = c * dx + s * dy, c * dy - s * dx
+            square = dx * dx + dy * dy
             rise = aside / (abs(ahead) + abs(aside) + np.float32(1e-9))
             sector = _SECTOR[int((rise + np.float32(1)) * np.float32(_SLOTS / 2)) + (_SLOTS + 1) * (ahead < 0)]
             if square < ranges[sector]:
-                ranges[sector], hits[sector, 0], hits[sector, 1] = square, ahead, aside
+                ranges[sector] = square
+                hits[sector, 0], hits[sector, 1] = ahead, aside
     for sector in range(SECTORS):
         ranges[sector] = math.sqrt(ranges[sector]) if ranges[sector] < limit else np.inf
-    for sector in range(SECTORS if noise else 0):
+    if not noise:
+        return
+    for sector in range(SECTORS):
         if ranges[sector] < np.inf:
             scale = 1 + noise * (NOISE_LEFT * normal(body) - SHORTFALL) / ranges[sector]
             ranges[sector] *= scale

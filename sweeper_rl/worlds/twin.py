@@ -26,7 +26,8 @@ GRAZE = 0.5  # sine of the angle of approach above which a wall stops the robot 
 class TwinWorld:
     def __init__(self, config: Config, sites: Sequence[Site], robots: int, hold: int, pose_error: float = 0.0) -> None:
         """With a `pose_error`, frames hold the pose that a localiser might give."""
-        self._pose_error, self._draws = pose_error, draws(config, vary=True)
+        self._pose_error = pose_error
+        self._draws = draws(config, vary=True)
         self.frames = np.zeros((robots, hold), FRAME)
         self.truth: Floats = np.zeros((robots, hold, 4))
         self.bodies = np.zeros(robots, BODY)
@@ -48,13 +49,23 @@ class TwinWorld:
     def assume(self, site: int, frame: Record, veer: float, litter: Floats) -> None:
         """Make every robot the one of this frame, in mid-drive, with wheels that bend its way by `veer` rad/m."""
         self.reset(0, Episode(site=site, start=(frame["x"], frame["y"], frame["yaw"]), litter=litter, seed=0))
-        body, apart = self.bodies[0], np.array([-0.5, 0.5]) * self.bodies["track"][0]
-        body["t"], body["charge"], body["litter_total"] = frame["t"], frame["battery"], frame["litter_total"]
-        body["ramped_speed"], body["ramped_turn"] = body["commands"][:] = frame["speed"], frame["turn"]
-        body["left_gain"], body["right_gain"] = gains = 1 + veer * apart
-        body["left"], body["right"] = rims = frame["speed"] + frame["turn"] * apart
+        body = self.bodies[0]
+        body["t"] = frame["t"]
+        body["charge"] = frame["battery"]
+        body["litter_total"] = frame["litter_total"]
+
+        velocity = frame["speed"], frame["turn"]
+        body["commands"][:] = velocity
+        body["ramped_speed"], body["ramped_turn"] = velocity
+        wheel_offsets = np.array([-0.5, 0.5]) * body["track"]  # m to the right of the axle's midpoint
+        gains = 1 + veer * wheel_offsets
+        rims = frame["speed"] + frame["turn"] * wheel_offsets
+        body["left_gain"], body["right_gain"] = gains
+        body["left"], body["right"] = rims
         body["left_ground"], body["right_ground"] = rims * gains
-        self.bodies[1:], self.frames[:] = body, frame
+
+        self.bodies[1:] = body
+        self.frames[:] = frame
 
     def step(self, commands: Floats, active: Bools) -> None:
         _step_all(
@@ -83,10 +94,12 @@ def _reset(
     site: int, start: Floats, litter: Floats, seed: int, drawn: Floats, pose_error: float,
 ) -> None:  # fmt: skip
     robot, noise = robots[0], noises[0]
-    body.site, body.t = site, -STEP
+    body.site = site
+    body.t = -STEP  # so that the first frame is at 0
     place(body, robot, noise, drawn, start, litter, seed)
     report_motion(body, frame, robot, noise, body.x, body.y, body.yaw, 0.0, 0.0)
     _sense(body, frame, robot, noise, outlines, sight)
+    # Half of the episodes have an exact pose.
     body.pose_error = pose_error * max(2 * uniform(body) - 1, 0.0) if pose_error else 0.0
     for axis in range(3):
         body.misplaced[axis] = 0.0
@@ -114,13 +127,14 @@ def _hold(
         truth[k, 0], truth[k, 1], truth[k, 2], truth[k, 3] = body.x, body.y, body.yaw, frames[k].bumper
     _sense(body, frames[len(frames) - 1], robot, noise, outlines, sight)
     if body.pose_error:
-        _misplace(body, frames)
+        _add_pose_error(body, frames)
 
 
 @kernel
-def _misplace(body: Record, frames: Records) -> None:
+def _add_pose_error(body: Record, frames: Records) -> None:
     """An error that wanders and is pulled back, as a localiser's does. A radian counts as a metre."""
-    pull, error = len(frames) * STEP / ERROR_SECONDS, body.misplaced
+    pull = len(frames) * STEP / ERROR_SECONDS
+    error = body.misplaced
     for axis in range(3):
         error[axis] += body.pose_error * math.sqrt(2 * pull) * normal(body) - pull * error[axis]
     for k in range(len(frames)):

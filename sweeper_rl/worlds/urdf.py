@@ -20,8 +20,10 @@ log = logging.getLogger(__name__)
 
 def describe(robot: Robot, own_urdf: str = "") -> str:
     """Wheels, casters and inertia are always ours: many URDFs tip over or drag when simulated as they stand."""
-    root, reference = ElementTree.parse(share("urdf", "sweeper.urdf")).getroot(), Robot()
-    heavier, larger = robot.mass / reference.mass, robot.radius / reference.radius
+    root = ElementTree.parse(share("urdf", "sweeper.urdf")).getroot()
+    reference = Robot()
+    heavier = robot.mass / reference.mass
+    larger = robot.radius / reference.radius
 
     def edit(path: str, attribute: str, *values: float | None, scale: float = 1.0) -> None:
         """Replace the leading numbers that are given, and scale the others."""
@@ -39,13 +41,14 @@ def describe(robot: Robot, own_urdf: str = "") -> str:
     edit("joint[@name='roller_joint']/origin", "xyz", robot.brush_offset)
     half_track = robot.track * robot.track_scale / 2
     edit("joint[@name='laser_joint']/origin", "xyz", robot.lidar_x, robot.lidar_y)
-    edit("joint[@name='laser_joint']/origin", "rpy", math.pi * robot.lidar_flipped, 0, robot.lidar_yaw)
+    edit("joint[@name='laser_joint']/origin", "rpy", math.pi if robot.lidar_flipped else 0, 0, robot.lidar_yaw)
     for name, side in (("left_wheel", 1), ("right_wheel", -1)):
         edit(f"link[@name='{name}']//*[@radius]", "radius", robot.wheel_radius)
         edit(f"joint[@name='{name}_joint']/origin", "xyz", None, side * half_track, robot.wheel_radius)
     for name, side in (("skid", 1), ("caster", -1)):
         edit(f"joint[@name='{name}_joint']/origin", "xyz", side * 0.14 * larger)
-    if own_urdf and (shapes := _own_shapes(Path(own_urdf), robot)):
+    shapes = _own_shapes(Path(own_urdf), robot) if own_urdf else []
+    if shapes:
         _reshape(root.findall("link[@name='base_link']")[0], shapes)
     return ElementTree.tostring(root, encoding="unicode")
 
@@ -71,9 +74,10 @@ def _reshape(link: ElementTree.Element, shapes: list["Shape"]) -> None:
 
 
 def _primitive(shape: "Shape") -> ElementTree.Element:
-    if box := shape.geometry.box:
+    box, cylinder = shape.geometry.box, shape.geometry.cylinder
+    if box:
         return ElementTree.Element("box", size=_words(box.size))
-    if cylinder := shape.geometry.cylinder:
+    if cylinder:
         return ElementTree.Element("cylinder", radius=str(cylinder.radius), length=str(cylinder.length))
     return ElementTree.Element("sphere", radius=str(shape.geometry.sphere.radius))
 

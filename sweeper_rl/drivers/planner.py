@@ -75,7 +75,7 @@ class PlannerDriver:
         x, y = frame["x"] - origin[0], frame["y"] - origin[1]
         root = np.zeros(1, NODE)
         root["x"], root["y"], root["yaw"] = x, y, frame["yaw"]
-        root["loyal"] = True
+        root["on_last_plan"] = True
         shares = frame["speed"] / robot.max_speed, frame["turn"] / robot.max_turn
         root["arc"] = (np.abs(ARCS - shares) @ (2, 1)).argmin()  # the arc most like the present motion
 

@@ -14,30 +14,42 @@ from sweeper_rl.identify.robot_file import identify
 OFF_NOMINAL = {"left_scale": 0.85, "right_scale": 0.9, "track_scale": 1.15, "friction": 0.2, "delay": 0.2}
 PROFILES = "turtlebot3_burger", "turtlebot4", "neato"
 MORE_TIME = {"task.max_steps": 12_000}  # the suite's limit is for the reference robot's speed
+FORMATS = {
+    "coverage": ".1%",
+    "worst_coverage": ".1%",
+    "pace90": ".3f",
+    "contacts_per_1000": ".1f",
+    "assisted_share": ".1%",
+}
 
 
 def off_nominal(out: Path, episodes: int) -> dict[str, Summary]:
-    hidden, robot = hidden_base(OFF_NOMINAL), out / "robot.yaml"
+    hidden = hidden_base(OFF_NOMINAL)
+    robot = out / "robot.yaml"
     if not robot.exists():
         identify([rehearse(hidden, Config(), 0)[0]], Config(), robot)
     tuned = train(out / "tuned", "--robot", str(robot)).policy
     truth = changed(hidden, {"noise.wheel_gain": Config().noise.wheel_gain})
-    cases = {"not identified": ("pretrained", None), "identified": ("pretrained", str(robot))}
-    cases["identified, five minutes of training"] = str(tuned), str(robot)
-    return {"the reference robot": measure("pretrained", "rooms", episodes, out / "reference")} | {
-        title: measure(policy, "rooms", episodes, out / f"case_{k}", robot=told, changes=MORE_TIME, truth=truth)
-        for k, (title, (policy, told)) in enumerate(cases.items())
+    reference = measure("pretrained", "rooms", episodes, out / "reference")
+
+    def on_hidden_base(folder: str, policy: str, told: str | None) -> Summary:
+        return measure(policy, "rooms", episodes, out / folder, robot=told, changes=MORE_TIME, truth=truth)
+
+    return {
+        "the reference robot": reference,
+        "not identified": on_hidden_base("case_0", "pretrained", None),
+        "identified": on_hidden_base("case_1", "pretrained", str(robot)),
+        "identified, five minutes of training": on_hidden_base("case_2", str(tuned), str(robot)),
     }
 
 
 def lidars(out: Path, episodes: int) -> dict[str, Summary]:
-    return {
-        f"3.5 m, 5 Hz, {delay} ms": measure(
-            "pretrained", "rooms", episodes, out / str(delay),
-            changes={"robot.lidar_range": 3.5, "robot.lidar_rate": 5, "robot.delay": delay / 1000},
-        )
-        for delay in (0, 150, 300)
-    }  # fmt: skip
+    results = {}
+    for delay in (0, 150, 300):  # ms
+        changes = {"robot.lidar_range": 3.5, "robot.lidar_rate": 5, "robot.delay": delay / 1000}
+        summary = measure("pretrained", "rooms", episodes, out / str(delay), changes=changes)
+        results[f"3.5 m, 5 Hz, {delay} ms"] = summary
+    return results
 
 
 def profiles(out: Path, episodes: int) -> dict[str, Summary]:
@@ -56,10 +68,8 @@ def main() -> None:
     options.add_argument("--out", type=Path, required=True, help="finished work in it is kept, so it resumes")
     options.add_argument("--episodes", type=int, default=100)
     arguments = options.parse_args()
-    forms = {"coverage": ".1%", "worst_coverage": ".1%", "pace90": ".3f", "contacts_per_1000": ".1f"}
-    forms["assisted_share"] = ".1%"
     results = studies[arguments.study](arguments.out / arguments.study, arguments.episodes)
-    rows = [[title, *(format(x[key], form) for key, form in forms.items())] for title, x in results.items()]
+    rows = [[title, *(format(x[key], form) for key, form in FORMATS.items())] for title, x in results.items()]
     print_table(["base", "coverage", "worst", "pace90", "contacts", "assisted"], rows)
 
 

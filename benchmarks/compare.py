@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from PIL import Image, ImageDraw, ImageOps
@@ -21,6 +21,13 @@ from sweeper_rl.runs.folder import RunFolder
 
 Summary = dict[str, Any]
 PANEL = 360  # pixels
+CAPTION = 24  # pixels
+
+
+class PathRow(NamedTuple):
+    title: str
+    summaries: list[Summary]  # one for each policy
+    episode: int
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -31,9 +38,17 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def measure(
-    policy: str, suite: str, episodes: int, out: Path, map_file: Path | None = None, pose: str = "true",
-    robot: str | None = None, changes: dict[str, Any] | None = None, truth: Config | None = None,
-) -> Summary:  # fmt: skip
+    policy: str,
+    suite: str,
+    episodes: int,
+    out: Path,
+    map_file: Path | None = None,
+    pose: str = "true",
+    robot: str | None = None,
+    changes: dict[str, Any] | None = None,
+    truth: Config | None = None,
+) -> Summary:
+    """An evaluation's summary, with its `name` and `path`. One that is in `out` already is read back."""
     out = out / Path(policy).stem
     if not (out / "summary.json").exists():
         driver = load_driver(policy)
@@ -48,7 +63,9 @@ def train(out: Path, *words: str) -> RunFolder:
     folder = RunFolder(out)
     if not folder.report.exists():
         command = [sys.executable, "-m", "sweeper_rl", "train", "--out", str(out), "--train.eval_episodes", "0", *words]
-        subprocess.run(command + ["--resume"] * folder.checkpoint.exists(), check=True, stdout=sys.stderr)
+        if folder.checkpoint.exists():
+            command.append("--resume")
+        subprocess.run(command, check=True, stdout=sys.stderr)
     return folder
 
 
@@ -69,14 +86,17 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
         print(f"| {' | '.join(cells)} |")
 
 
-def save_paths(rows: list[tuple[str, list[Summary], int]], out: Path) -> None:
-    """A column per policy. Each row is a title, the policies' summaries and an episode's index."""
-    sheet = Image.new("RGB", (PANEL * len(rows[0][1]), (PANEL + 24) * len(rows)), "white")
+def save_paths(rows: list[PathRow], out: Path) -> None:
+    """A sheet of pictures, with a column for each policy."""
+    sheet = Image.new("RGB", (PANEL * len(rows[0].summaries), (PANEL + CAPTION) * len(rows)), "white")
     pen = ImageDraw.Draw(sheet)
-    for row, (title, summaries, index) in enumerate(rows):
-        for column, summary in enumerate(summaries):
-            episode, (x, y) = summary["episodes"][index], (column * PANEL, row * (PANEL + 24))
+    for number, row in enumerate(rows):
+        top = number * (PANEL + CAPTION)
+        for column, summary in enumerate(row.summaries):
+            left = column * PANEL
+            episode = summary["episodes"][row.episode]
             with Image.open(summary["path"] / episode["folder"] / "picture.png") as picture:
-                sheet.paste(ImageOps.pad(picture, (PANEL - 6, PANEL - 6), color="white"), (x, y + 24))
-            pen.text((x + 2, y + 4), f"{title}, {summary['name']}: {episode['pace90']:.2f}", "black", font_size=15)
+                sheet.paste(ImageOps.pad(picture, (PANEL - 6, PANEL - 6), color="white"), (left, top + CAPTION))
+            caption = f"{row.title}, {summary['name']}: {episode['pace90']:.2f}"
+            pen.text((left + 2, top + 4), caption, "black", font_size=15)
     sheet.quantize(128, Image.Quantize.FASTOCTREE).save(out, optimize=True)

@@ -25,7 +25,9 @@ def row(name: str, scene: Scene) -> list[str]:
     config = defaults_for(driver)
     env = SimEnv(config, [home_site(config, scene)], "twin", 1)
     env.reset(np.arange(1))
-    pilot, frames, spent = Pilot(env.task, driver), env.world.frames, {False: [0.0], True: [0.0]}
+    pilot = Pilot(env.task, driver)
+    frames = env.world.frames
+    spent = {False: [0.0], True: [0.0]}  # ms for each decision, by whether recovery made it
     command = pilot.command(frames)
     while not pilot.ending():
         env.move(command)

@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import rclpy
 from compare import print_table
@@ -22,13 +23,24 @@ SECONDS = 60.0
 TRIALS = 10
 
 
+class Usage(NamedTuple):
+    resident: float  # MB
+    proportional: float  # MB, with shared pages divided among their users
+    cores: float
+
+
 class Probe:
     def __init__(self) -> None:
-        self.node, self.moving = rclpy.create_node("probe"), False
-        self.node.create_subscription(Twist, "cmd_vel", lambda x: setattr(self, "moving", any(read_twist(x))), 10)
+        self.node = rclpy.create_node("probe")
+        self.moving = False
+        self.node.create_subscription(Twist, "cmd_vel", self._on_command, 10)
         self.arm = self.node.create_client(SetBool, "safety_gate/arm")
 
+    def _on_command(self, command: Twist) -> None:
+        self.moving = any(read_twist(command))
+
     def wait(self, seconds: float, moving: bool | None = None) -> float:
+        """Until the robot moves or stands as asked, or the time is up. Returns the seconds waited."""
         began = time.monotonic()
         while self.moving != moving and time.monotonic() - began < seconds:
             rclpy.spin_once(self.node, timeout_sec=0.01)
@@ -52,7 +64,8 @@ class Probe:
 
 
 def processor_seconds(pid: int) -> float:
-    return sum(map(int, Path(f"/proc/{pid}/stat").read_text().split()[13:15])) / os.sysconf("SC_CLK_TCK")
+    user, system = Path(f"/proc/{pid}/stat").read_text().split()[13:15]  # in clock ticks
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def megabytes(pid: int, kind: str) -> float:
@@ -64,21 +77,18 @@ def measure(map_file: str, home: str) -> None:
         "deploy", {"robot": "reference", "map": map_file, "coverage": f"{home}/swept", "localizer": "builtin"}
     )
     bridge = subprocess.Popen(plan("run_sim", {"map": map_file, "seed": "0"})["pybullet_bridge"])
-    nodes, probe = {name: subprocess.Popen(command) for name, command in commands.items()}, Probe()
+    nodes = {name: subprocess.Popen(command) for name, command in commands.items()}
+    probe = Probe()
     try:
         probe.drive()
         before = {name: processor_seconds(node.pid) for name, node in nodes.items()}
         probe.wait(SECONDS)
-        rows = {
-            name: (
-                megabytes(x.pid, "Rss"),
-                megabytes(x.pid, "Pss"),
-                (processor_seconds(x.pid) - before[name]) / SECONDS,
-            )
-            for name, x in nodes.items()
-        }
-        totals = [sum(column) for column in zip(*rows.values(), strict=True)]
-        table = [[name, f"{x[0]:.0f}", f"{x[1]:.0f}", f"{x[2]:.2f}"] for name, x in (rows | {"all": totals}).items()]
+        usages = {}
+        for name, node in nodes.items():
+            cores = (processor_seconds(node.pid) - before[name]) / SECONDS
+            usages[name] = Usage(megabytes(node.pid, "Rss"), megabytes(node.pid, "Pss"), cores)
+        usages["all"] = Usage(*(sum(column) for column in zip(*usages.values(), strict=True)))
+        table = [[name, f"{x.resident:.0f}", f"{x.proportional:.0f}", f"{x.cores:.2f}"] for name, x in usages.items()]
         print_table(["node", "resident MB", "with shared pages divided", "cores"], table)
         for what, process in (("the policy", nodes["policy"]), ("the sensors", bridge)):
             worst = max(probe.stop_time(process) for _ in range(TRIALS))

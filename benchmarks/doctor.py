@@ -38,14 +38,17 @@ def main() -> None:
     arguments = options.parse_args()
     configs = {name: SHORT | changes for name, changes in FAULTS.items()}
     sweep_configs(arguments.out, configs, "--seeds", 1, "--train.eval_episodes", 3)
-    if (healthy := arguments.healthy) is None:
+    healthy = arguments.healthy
+    if healthy is None:
         sweep(arguments.out)
         healthy = sorted(arguments.out.glob("default/seed_*"))
     rows = []
     for name, changes in FAULTS.items():
-        kinds, planted = found(arguments.out / name / "seed_0"), ", ".join(f"{k} {x}" for k, x in changes.items())
-        rows.append([planted, name if name in kinds else "missed", ", ".join(x for x in kinds if x != name)])
-    print_table(["planted", "named", "also"], rows + [[f"nothing: {x.name}", "", ", ".join(found(x))] for x in healthy])
+        kinds = found(arguments.out / name / "seed_0")
+        planted = ", ".join(f"{key} {value}" for key, value in changes.items())
+        rows.append([planted, name if name in kinds else "missed", ", ".join(kind for kind in kinds if kind != name)])
+    rows += [[f"nothing: {path.name}", "", ", ".join(found(path))] for path in healthy]
+    print_table(["planted", "named", "also"], rows)
 
 
 if __name__ == "__main__":

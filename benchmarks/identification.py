@@ -1,6 +1,7 @@
 """How well `sweeper identify` recovers hidden values: the calibration drive in PyBullet, with scan matching."""
 
 import argparse
+from typing import NamedTuple
 
 import numpy as np
 from compare import print_table
@@ -16,9 +17,29 @@ STRONG = {"motor_torque": 1.0, "max_accel": 20.0, "max_turn_accel": 150.0}  # mo
 IN_SECONDS = "delay", "lag"
 
 
+class Outcome(NamedTuple):
+    """Of one value in one draw."""
+
+    error: float  # ms or %
+    in_interval: bool
+    identifiable: bool
+
+
 def hidden_base(values: dict[str, float]) -> Config:
     values = STRONG | values | rescaled(Config().robot, *(values[name] for name in SCALES))
     return changed(Config(), {f"robot.{name}": x for name, x in values.items()} | {"noise.wheel_gain": 0})
+
+
+def row(name: str, outcomes: list[Outcome]) -> list[str]:
+    unit = "ms" if name in IN_SECONDS else "%"
+    errors = [outcome.error for outcome in outcomes]
+    return [
+        name,
+        f"{np.median(errors):.2f} {unit}",
+        f"{max(errors):.2f} {unit}",
+        f"{sum(outcome.identifiable for outcome in outcomes)} of {len(outcomes)}",
+        f"{sum(outcome.in_interval for outcome in outcomes)} of {len(outcomes)}",
+    ]
 
 
 def main() -> None:
@@ -26,18 +47,16 @@ def main() -> None:
     options.add_argument("--draws", type=int, default=20)
     options.add_argument("--seed", type=int, default=0)
     arguments = options.parse_args()
-    rng, results = np.random.default_rng(arguments.seed), {name: list[tuple[float, bool, bool]]() for name in RANGES}
+    rng = np.random.default_rng(arguments.seed)
+    results: dict[str, list[Outcome]] = {name: [] for name in RANGES}
     for draw in range(arguments.draws):
         truth = {name: float(rng.uniform(*ends)) for name, ends in RANGES.items()}
         found = fit_base([rehearse(hidden_base(truth), Config(), draw)[0]], Config()).parameters
         for name, value in truth.items():
-            error = 1000 * (found[name].value - value) if name in IN_SECONDS else 100 * (found[name].value / value - 1)
-            results[name].append((abs(error), found[name].low <= value <= found[name].high, found[name].identifiable))
-    rows = []
-    for name, draws in results.items():
-        (errors, held, identified), unit = np.array(draws).T, "ms" if name in IN_SECONDS else "%"
-        sizes = [f"{error:.2f} {unit}" for error in (np.median(errors), errors.max())]
-        rows.append([name, *sizes, *(f"{count.sum():.0f} of {len(draws)}" for count in (identified, held))])
+            fit = found[name]
+            error = 1000 * (fit.value - value) if name in IN_SECONDS else 100 * (fit.value / value - 1)
+            results[name].append(Outcome(abs(error), fit.low <= value <= fit.high, fit.identifiable))
+    rows = [row(name, outcomes) for name, outcomes in results.items()]
     print_table(["value", "median error", "worst", "identifiable", "interval holds it"], rows)
 
 

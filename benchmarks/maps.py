@@ -4,9 +4,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from compare import measure, parser, print_table, save_paths
+from compare import PathRow, Summary, measure, parser, print_table, save_paths
 
+from sweeper_rl.config.load import changed
+from sweeper_rl.config.schema import Config
 from sweeper_rl.core.frames import STEP
+from sweeper_rl.errors import UserError
 
 HEADER = "map,policy,m²,coverage,worst,believed,pace90,contacts,assisted,finished,min to 90 %,min in all".split(",")
 
@@ -34,29 +37,52 @@ def row(title: str, name: str, episodes: list[dict[str, Any]], starts: int) -> l
     ]
 
 
+def table(results: dict[str, list[Summary]], starts: int) -> list[list[str]]:
+    """A row for each map and policy, and then one for each policy over all maps."""
+    rows = []
+    for title, summaries in results.items():
+        rows += [row(title, summary["name"], summary["episodes"], starts) for summary in summaries]
+    for of_one_policy in zip(*results.values(), strict=True):
+        episodes = [episode for summary in of_one_policy for episode in summary["episodes"]]
+        rows.append(row("all", of_one_policy[0]["name"], episodes, starts))
+    return rows
+
+
+def find_maps(folder: Path) -> dict[str, Path]:
+    """By a title such as `flat-map` for flat/map.yaml."""
+    return {"-".join(path.relative_to(folder).with_suffix("").parts): path for path in sorted(folder.rglob("*.yaml"))}
+
+
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("folder", type=Path)
     options.add_argument("--suite", choices=("homes", "mowing"), default="homes")
     options.add_argument("--starts", type=int, default=3)
-    options.add_argument("--pose", choices=("true", "amcl"), default="true")
+    options.add_argument("--pose", choices=("true", "amcl", "coarse"), default="true")
+    walls = "how far the simulated walls may stand off the map's: the key noise.walls"
+    options.add_argument("--walls", type=float, default=0.0, metavar="METRES", help=walls)
     arguments = options.parse_args()
-    folder, starts = arguments.folder, arguments.starts
-    maps = {"-".join(path.relative_to(folder).with_suffix("").parts): path for path in sorted(folder.rglob("*.yaml"))}
+    changes = {"noise.walls": arguments.walls}
+    try:
+        changed(Config(), changes, "--walls")
+    except UserError as error:
+        options.error(str(error))
+    maps = find_maps(arguments.folder)
     if not maps:
-        options.error(f"{folder} holds no map YAML")
-    results = {
-        title: [
-            measure(policy, arguments.suite, starts, arguments.out / title, path, arguments.pose)
+        options.error(f"{arguments.folder} holds no map YAML")
+
+    # Each case has its own folder, or a resumed run would show another case's figures.
+    out = arguments.out
+    if arguments.pose != "true" or arguments.walls:
+        out = out / f"pose_{arguments.pose}_walls_{arguments.walls:g}"
+    results = {}
+    for title, path in maps.items():
+        results[title] = [
+            measure(policy, arguments.suite, arguments.starts, out / title, path, arguments.pose, changes=changes)
             for policy in arguments.policies
         ]
-        for title, path in maps.items()
-    }
-    rows = [row(title, x["name"], x["episodes"], starts) for title, summaries in results.items() for x in summaries]
-    for summaries in zip(*results.values(), strict=True):
-        rows.append(row("all", summaries[0]["name"], [one for x in summaries for one in x["episodes"]], starts))
-    print_table(HEADER, rows)
-    save_paths([(title, summaries, 0) for title, summaries in results.items()], arguments.out / "paths.png")
+    print_table(HEADER, table(results, arguments.starts))
+    save_paths([PathRow(title, summaries, episode=0) for title, summaries in results.items()], out / "paths.png")
 
 
 if __name__ == "__main__":

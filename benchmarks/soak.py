@@ -19,7 +19,9 @@ EPISODE = 20.0  # s
 
 
 def soak(nodes: dict[str, subprocess.Popen[bytes]], minutes: float) -> None:
-    probe, rewards, samples = rclpy.create_node("probe"), list[Float32](), []
+    probe = rclpy.create_node("probe")
+    rewards: list[Float32] = []
+    samples = []  # [episode, node], MB
     probe.create_subscription(Float32, "reward", rewards.append, 10)
     reset = probe.create_client(Trigger, "pybullet_bridge/reset")
     while not rewards:

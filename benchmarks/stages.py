@@ -20,8 +20,14 @@ FAULTS: Configs = {
     "collision_-1": STAGES["classic"] | {"reward.collision": -1},
     "running_total": STAGES["classic"] | {"task.progress_as_total": True},
 }
-COLUMNS = {"score": ".0f", "finished": ".0%", "litter": ".0%", "coverage": ".0%", "steps": ",.0f"}
-COLUMNS |= {"contacts_per_1000": ".0f"}
+COLUMNS = {
+    "score": ".0f",
+    "finished": ".0%",
+    "litter": ".0%",
+    "coverage": ".0%",
+    "steps": ",.0f",
+    "contacts_per_1000": ".0f",
+}
 
 
 def runs(home: Path) -> list[RunFolder]:
@@ -29,7 +35,7 @@ def runs(home: Path) -> list[RunFolder]:
 
 
 def row(home: Path) -> list[str]:
-    summaries = [x for folder in runs(home) if (x := read_summary(folder.evaluation))]
+    summaries = list(filter(None, (read_summary(folder.evaluation) for folder in runs(home))))
     histories = [History(folder) for folder in runs(home)]
     kinds = [kind for history in histories for kind in {finding.kind for finding in examine(history) or ()}]
     cells = [
@@ -53,7 +59,8 @@ def main() -> None:
     options.add_argument("--equal-time", nargs="+", choices=STEPS, default=list(STEPS), help="stages to match")
     options.add_argument("--jobs", help="trials at once")
     arguments = options.parse_args()
-    out, jobs = arguments.out, ["--jobs", arguments.jobs] * bool(arguments.jobs)
+    out = arguments.out
+    jobs = ["--jobs", arguments.jobs] if arguments.jobs else []
     sweep_configs(out, STAGES | EQUAL_STEPS, "--seeds", arguments.seeds, *jobs)
     sweep_configs(out, FAULTS, "--seeds", arguments.fault_seeds, *jobs)
     seconds = {name: float(History(runs(out / name)[0])["seconds"][-1]) for name in arguments.equal_time}

@@ -8,7 +8,7 @@ import json
 import math
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from compare import print_table
@@ -24,9 +24,16 @@ from sweeper_rl.learn.training import Training
 from sweeper_rl.runs.folder import RunFolder
 from sweeper_rl.task.score import measures
 
-ROOMS, SNAPSHOTS, GOALS = 48, 8, (700, 760)
+ROOMS = 48
+SNAPSHOTS = 8
+GOALS = 700, 760  # scores
 LATE = "cut_share", "cut_wrongly", "rules_time"
 Variants = dict[str, tuple[str, dict[str, Any]]]  # a preset, and changes to it
+
+
+class Snapshot(NamedTuple):
+    metrics: dict[str, float]
+    policy: Path
 
 
 def switched(*rules: str) -> dict[str, Any]:
@@ -55,7 +62,8 @@ class Rooms:
         self._env = SimEnv(Config(), sites, "twin", ROOMS)
 
     def score(self, network: Network) -> float:
-        env, random = self._env, np.random.default_rng(0)
+        env = self._env
+        random = np.random.default_rng(0)
         for slot, episode in enumerate(self._episodes):
             env.start(slot, episode)
         while env.active.any():
@@ -67,15 +75,18 @@ class Rooms:
 def run(config: Config, rooms: Rooms, count: int) -> dict[str, Any]:
     """Snapshots are scored afterwards, off the clock. They are closer together early, where the score moves."""
     with tempfile.TemporaryDirectory() as path:
-        training, rows, snapshots = Training(config, RunFolder(path)), [], list[tuple[dict[str, float], Path]]()
+        training = Training(config, RunFolder(path))
+        rows = []
+        snapshots: list[Snapshot] = []
         while training.share_left:
             rows.append(training.iterate())
             if 1 - training.share_left >= ((len(snapshots) + 1) / count) ** 2:
                 training.save()
-                snapshots.append((rows[-1], training.folder.policy.rename(Path(path, str(len(snapshots))))))
+                kept = training.folder.policy.rename(Path(path, str(len(snapshots))))
+                snapshots.append(Snapshot(rows[-1], kept))
         training.close()
-        curves = {name: [row[name] for row, _ in snapshots] for name in ("steps", "seconds")}
-        curves["score"] = [rooms.score(load_policy(file)) for _, file in snapshots]
+        curves = {name: [snapshot.metrics[name] for snapshot in snapshots] for name in ("steps", "seconds")}
+        curves["score"] = [rooms.score(load_policy(snapshot.policy)) for snapshot in snapshots]
     late = rows[-max(len(rows) // 10, 1) :]
     return curves | {name: float(np.mean([row[name] for row in late])) for name in LATE}
 
@@ -94,7 +105,8 @@ def row(name: str, results: list[dict[str, Any]]) -> list[str]:
     for goal in GOALS:
         steps, seconds = (np.median([cost_to(goal, x, unit) for x in results]) for unit in ("steps", "seconds"))
         reached = f"{steps / 1e6:.2f} M, {seconds:.0f} s" if math.isfinite(steps) else "never"
-        cells.append(reached * (len(results[0]["score"]) > 1))
+        has_curve = len(results[0]["score"]) > 1
+        cells.append(reached if has_curve else "")
     return cells + [f"{np.median([x[key] for x in results]):.1%}".replace("nan%", "") for key in LATE]
 
 
@@ -107,7 +119,8 @@ def main() -> None:
     options.add_argument("--rule-seeds", type=int, default=3, help="for each rule alone")
     arguments = options.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
-    rooms, results = Rooms(), dict[str, list[dict[str, Any]]]()
+    rooms = Rooms()
+    results: dict[str, list[dict[str, Any]]] = {}
     for variants, seeds, count in ((ALGORITHMS, arguments.seeds, SNAPSHOTS), (RULES, arguments.rule_seeds, 1)):
         for seed in range(seeds):
             for name, (preset, changes) in variants.items():

@@ -15,16 +15,21 @@ from sweeper_rl.core.kernel import core_count
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("--steps", type=int, default=1_000_000, help="for each trial")
+    arguments = options.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
+        out = Path(scratch, "sweep")
         began = time.monotonic()
-        sweep(out := Path(scratch, "sweep"), "--seeds", core_count(), "--steps", options.parse_args().steps)
-        between = time.monotonic()
+        sweep(out, "--seeds", core_count(), "--steps", arguments.steps)
+        swept = time.monotonic() - began
+
+        began = time.monotonic()
         train = [sys.executable, "-m", "sweeper_rl", "train", "--config", str(out / "default" / "config.yaml")]
         commands = [[*train, "--seed", str(seed), "--out", f"{scratch}/{seed}"] for seed in range(core_count())]
         processes = [subprocess.Popen(command, stdout=sys.stderr) for command in commands]
-        if sum(abs(process.wait()) for process in processes):
+        statuses = [process.wait() for process in processes]
+        if any(statuses):
             sys.exit("a trial failed")
-        swept, by_hand = between - began, time.monotonic() - between
+        by_hand = time.monotonic() - began
     print(f"the sweep took {swept:.0f} s, and by hand {by_hand:.0f} s: {by_hand / swept:.0%} of the rate")
 
 

@@ -50,8 +50,9 @@ def read_yaml(path: Path, kind: str) -> dict[str, Any]:
 
 class _TextLoader(yaml.BaseLoader):
     def compose_node(self, parent: Any, index: Any) -> Any:
-        alias, node = self.check_event(yaml.AliasEvent), super().compose_node(parent, index)
-        if alias and not isinstance(node, yaml.ScalarNode):  # nested, a few lines of them would fill the memory
+        is_alias = self.check_event(yaml.AliasEvent)
+        node = super().compose_node(parent, index)
+        if is_alias and not isinstance(node, yaml.ScalarNode):  # nested, a few lines of them would fill the memory
             raise yaml.YAMLError("an alias (*name) may stand only for a single value")
         return node
 
@@ -102,7 +103,8 @@ def claimed_empty(folder: Path, remedy: str) -> Iterator[None]:
 
 def check_version(found: object, known: int, path: Path | str) -> None:
     """Refuse a stored format that this release cannot read."""
-    if not (number := re.fullmatch(r"([1-9]\d{0,8})(\.0*)?", str(found).strip())):
+    number = re.fullmatch(r"(?P<whole>[1-9]\d{0,8})(\.0*)?", str(found).strip())
+    if not number:
         raise UserError(f"{path} has the format version {found!r:.30}, which no release wrote; set it to {known}")
-    if int(number[1]) > known:
+    if int(number["whole"]) > known:
         raise UserError(f"{path} has format version {found}, and this sweeper_rl reads up to {known}; upgrade it")

@@ -17,14 +17,16 @@ class StopRequest:
 
     def __init__(self, interrupts: bool = False) -> None:
         """While `interrupts` is true, there is nothing to save, and the first signal raises KeyboardInterrupt."""
-        self.interrupts, self._asked = interrupts, False
+        self.interrupts = interrupts
+        self._asked = False
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._on_signal)
             atexit.register(signal.signal, number, signal.SIG_IGN)  # Python drops its handlers while it shuts down
 
     def _on_signal(self, *_: object) -> None:
-        first, self._asked = not self._asked, True  # remembered, since Numba's compiler may swallow the exception
-        if first and self.interrupts:
+        is_first = not self._asked
+        self._asked = True  # remembered, since Numba's compiler may swallow the exception
+        if is_first and self.interrupts:
             raise KeyboardInterrupt
 
     def __bool__(self) -> bool:

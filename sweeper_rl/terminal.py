@@ -16,7 +16,8 @@ LOG_SECONDS = 10.0
 @contextmanager
 def progress(title: str) -> Iterator[Callable[[float, str], None]]:
     """Yields a function that takes the share done and the figures to show."""
-    console, logged_at = Console(stderr=True), -LOG_SECONDS
+    console = Console(stderr=True)
+    logged_at = -LOG_SECONDS
     columns = TextColumn(title), BarColumn(14), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
     with Progress(*columns, console=console, refresh_per_second=2, disable=not console.is_terminal) as bar:
         task = bar.add_task("", total=1)

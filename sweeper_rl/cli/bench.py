@@ -15,5 +15,9 @@ def run(arguments: Namespace) -> int:
     if arguments.race:
         print("racing ten minutes of Stable-Baselines3", file=sys.stderr)
         figures |= race()
-    print(json.dumps(figures) if arguments.json else "\n".join(f"{name:32}{x:12,.2f}" for name, x in figures.items()))
+    if arguments.json:
+        print(json.dumps(figures))
+    else:
+        for name, figure in figures.items():
+            print(f"{name:32}{figure:12,.2f}")
     return 0

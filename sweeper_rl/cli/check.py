@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from sweeper_rl.config.load import load_config
 from sweeper_rl.errors import UserError
-from sweeper_rl.ros.launch.arguments import read_namespace
+from sweeper_rl.ros.launch.namespace import read_namespace
 
 
 def run(arguments: Namespace) -> int:
@@ -22,6 +22,7 @@ def run(arguments: Namespace) -> int:
     if arguments.json:
         print(json.dumps({"ready": not faults, "findings": [finding._asdict() for finding in findings]}))
     else:
-        print(*(f"{level.value:8}{subject}: {text}" for level, subject, text in findings), sep="\n")
+        for level, subject, text in findings:
+            print(f"{level.value:8}{subject}: {text}")
         print(f"Not ready: {faults} to mend." if faults else "Ready.")
-    return int(faults > 0)
+    return 1 if faults else 0

@@ -17,26 +17,30 @@ from sweeper_rl.maps.scene import Scene
 
 
 def run(arguments: Namespace) -> int:
-    config, start = load_config(arguments.config, arguments.robot, arguments.changes), arguments.start
+    config = load_config(arguments.config, arguments.robot, arguments.changes)
+    start = arguments.start
     if start and not all(map(math.isfinite, start)):
         raise UserError("--start should be three finite numbers; correct it")
-    found = read_map_file(arguments.map)
-    scene = found.scene()
+    map_file = read_map_file(arguments.map)
+    scene = map_file.scene()
     require_small_enough(scene)  # as every other command gets it: turned by the origin's yaw
-    as_drawn = Scene.from_grid(found.free, found.resolution, (0.0, 0.0))
+    as_drawn = Scene.from_grid(map_file.free, map_file.resolution, (0.0, 0.0))
     if not is_too_large(as_drawn):  # the image's own grid is better, as turning it blurs the walls
         scene = as_drawn
-        start = between(found.origin, start) if start else None
+        start = between(map_file.origin, start) if start else None
     start = start[:2] if start else None
     reach = find_reach(scene, config.robot, start)
     if arguments.out:
         with replacing(arguments.out) as scratch:
             draw_reach(reach, np.reshape(start or [], (-1, 2))).save(scratch, "PNG")
-    (height, width), free = found.free.shape, int(found.free.sum()) * found.resolution**2
+    height, width = map_file.free.shape
+    free = int(map_file.free.sum()) * map_file.resolution**2
     if arguments.json:
-        sizes = {"width": width, "height": height, "resolution": found.resolution}
-        print(json.dumps(sizes | {"free_m2": free, "reachable_m2": reach.area, "warnings": found.warnings}))
+        sizes = {"width": width, "height": height, "resolution": map_file.resolution}
+        print(json.dumps(sizes | {"free_m2": free, "reachable_m2": reach.area, "warnings": map_file.warnings}))
     else:
-        print(f"{width} x {height} pixels of {found.resolution:g} m: {free:.1f} m^2 free, {reach.area:.1f} reachable")
-        print(*(f"warning: {text}\n" for text in found.warnings), sep="", end="")
+        size = f"{width} x {height} pixels of {map_file.resolution:g} m"
+        print(f"{size}: {free:.1f} m^2 free, {reach.area:.1f} reachable")
+        for text in map_file.warnings:
+            print(f"warning: {text}")
     return 0

@@ -11,11 +11,15 @@ from sweeper_rl.ros.launch.supervisor import supervise
 
 
 def run(arguments: Namespace) -> int:
-    if malformed := [word for word in arguments.arguments if ":=" not in word]:
-        raise UserError(f"{malformed[0]} is not an argument; write it as name:=value")
+    given = {}
+    for word in arguments.arguments:
+        name, separator, value = word.partition(":=")
+        if not separator:
+            raise UserError(f"{word} is not an argument; write it as name:=value")
+        given[name] = value
     if not find_spec("rclpy"):
         raise ModuleNotFoundError(name="rclpy")
-    processes = plan(arguments.stack, dict(word.split(":=", 1) for word in arguments.arguments))
+    processes = plan(arguments.stack, given)
     if not arguments.plan:
         return supervise(processes, environment(arguments.stack))
     print(json.dumps(processes))

@@ -1,6 +1,7 @@
 """A job seen from above."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -11,38 +12,55 @@ from sweeper_rl.core.types import Array, Bools, Floats, Ints
 from sweeper_rl.maps.floor import CELL, Reach, cell_mask, fine_grid
 from sweeper_rl.maps.site import Site
 
-WALL, OUT_OF_REACH, SWEPT, UNSWEPT = (62, 66, 76), (226, 226, 226), (205, 232, 244), (246, 176, 84)
-PATH, START, PICKED, MISSED, CONTACT = (24, 78, 140), (20, 20, 20), (38, 150, 84), (210, 30, 40), (190, 0, 190)
+Colour = tuple[int, int, int]
+
+WALL = 62, 66, 76
+OUT_OF_REACH = 226, 226, 226
+SWEPT = 205, 232, 244
+UNSWEPT = 246, 176, 84
+PATH = 24, 78, 140
+START = 20, 20, 20
+PICKED = 38, 150, 84
+MISSED = 210, 30, 40
+CONTACT = 190, 0, 190
 PASSES = SWEPT, (120, 174, 218), (52, 108, 180), (58, 30, 110)  # once, twice, three times, more
-SIDE, LARGEST = 800, 2400  # pixels
+SIDE = 800  # pixels, at least
+LARGEST = 2400  # pixels
 SMOOTHING = 2  # Pillow's lines are jagged, so draw larger and shrink
 AWAY = 4  # steps out of the roller, after which a cell is passed anew
 STRETCH = 2000  # steps whose passes are counted at once, to bound the memory
+SAMPLES_PER_CELL = 1.5  # along the roller and along the path, so that no cell is skipped
+REACHABLE = 2  # in Plan.kinds, after 0 for a wall and 1 for floor that is out of reach
 
 
 class Plan:
     """Free and reachable cells, at a number of pixels along their longer side."""
 
     def __init__(self, origin: tuple[float, float], free: Bools, floor: Bools, side: int, cell: float = CELL) -> None:
-        self._origin, self._cell = origin, cell
-        self.kinds = free.astype(np.uint8) + floor  # 2 is reachable
+        self._origin = origin
+        self._cell = cell
+        self.kinds = free.astype(np.uint8) + floor  # [row, column]
         self.zoom = side / max(self.kinds.shape)
 
     @classmethod
     def of(cls, site: Site, side: int) -> "Plan":
-        return cls(site.floor.origin, fine_grid(site.scene)[0], cell_mask(site.floor.bits), side)
+        free = fine_grid(site.scene)[0]
+        return cls(site.floor.origin, free, cell_mask(site.floor.bits), side)
 
     def pixels(self, points: Floats) -> Floats:
-        return np.asarray(((points[:, :2] - self._origin) / self._cell * (1, -1) + (0, len(self.kinds))) * self.zoom)
+        """[point, xy] in the image, whose y points down, of [point, (x, y, ...)] on the map."""
+        across, up = ((points[:, :2] - self._origin) / self._cell).T
+        return np.asarray(np.column_stack([across, len(self.kinds) - up]) * self.zoom)
 
-    def image(self, marks: Array, colours: tuple[tuple[int, int, int], ...] = (SWEPT, UNSWEPT)) -> Image.Image:
-        """`marks` picks the colour of each reachable cell."""
-        image = Image.fromarray((self.kinds + marks * (self.kinds == 2)).astype(np.uint8)[::-1])
+    def image(self, marks: Array, colours: tuple[Colour, ...] = (SWEPT, UNSWEPT)) -> Image.Image:
+        """`marks` is [row, column], and picks the colour of each reachable cell."""
+        palette_indices = np.where(self.kinds == REACHABLE, self.kinds + marks, self.kinds)
+        image = Image.fromarray(np.flipud(palette_indices).astype(np.uint8))
         image.putpalette(np.ravel([WALL, OUT_OF_REACH, *colours]).tolist())
         size = round(image.width * self.zoom), round(image.height * self.zoom)
         return image.resize(size, Image.Resampling.NEAREST).convert("RGB")
 
-    def dots(self, image: Image.Image, points: Floats, colour: tuple[int, int, int], radius: float) -> None:
+    def dots(self, image: Image.Image, points: Floats, colour: Colour, radius: float) -> None:
         pen = ImageDraw.Draw(image)
         for x, y in self.pixels(points):
             pen.ellipse((x - radius, y - radius, x + radius, y + radius), colour)
@@ -57,7 +75,8 @@ def draw_episode_picture(site: Site, unswept: Array, path: Floats, litter: Float
     plan = Plan.of(site, SMOOTHING * _side(site))
     image = plan.image(cell_mask(unswept))
     ImageDraw.Draw(image).line(plan.pixels(path).ravel().tolist(), PATH, width=2 * SMOOTHING)
-    for points, colour in ((litter, PICKED), (missed, MISSED), (path[path[:, 3] > 0], CONTACT), (path[:1], START)):
+    *_, contact = path.T
+    for points, colour in ((litter, PICKED), (missed, MISSED), (path[contact > 0], CONTACT), (path[:1], START)):
         plan.dots(image, points, colour, 5 * SMOOTHING)
     return image.reduce(SMOOTHING)
 
@@ -65,34 +84,50 @@ def draw_episode_picture(site: Site, unswept: Array, path: Floats, litter: Float
 def draw_reach(reach: Reach, start: Floats) -> Image.Image:
     """At most LARGEST pixels a side. `start` is [0 or 1, xy]."""
     skip = math.ceil(max(reach.free.shape) / LARGEST)
-    free, floor = reach.free[::skip, ::skip], reach.floor[::skip, ::skip]
+    free = reach.free[::skip, ::skip]
+    floor = reach.floor[::skip, ::skip]
     plan = Plan(reach.origin, free, floor, max(SIDE, *free.shape), skip * CELL)
-    plan.dots(image := plan.image(~floor), start, START, 5)
+    image = plan.image(~floor)
+    plan.dots(image, start, START, 5)
     return image
 
 
 def count_passes(site: Site, robot: Robot, path: Floats) -> Ints:
     """How often the roller's middle line crossed each [row, column] cell."""
     shape = cell_mask(site.floor.bits).shape
-    counts, last = np.zeros(shape[0] * shape[1], int), np.full(shape[0] * shape[1], -np.inf)
-    across = np.linspace(-0.5, 0.5, round(1.5 * robot.brush_width / CELL)) * robot.brush_width
-    steps, pace = np.arange(len(path)), CELL / 1.5 / (STEP * (robot.max_speed + robot.max_turn * robot.radius))
-    poses = path[:, 0], path[:, 1], np.unwrap(path[:, 2])
-    for first in range(0, len(path), STRETCH):
-        times = np.arange(first, min(first + STRETCH, len(path)), pace)
-        x, y, yaw = (np.interp(times, steps, values)[:, None] for values in poses)
-        at = x + 1j * y + np.exp(1j * yaw) * (robot.brush_offset + 1j * across) - complex(*site.floor.origin)
-        cells = np.ravel_multi_index(
-            ((at.imag / CELL).astype(int), (at.real / CELL).astype(int)), shape, "clip"
-        ).ravel()
-        order = cells.argsort(kind="stable")
-        cells, times = cells[order], times.repeat(len(across))[order]
-        before = np.where(np.diff(cells, prepend=-1), last[cells], np.roll(times, 1))
-        counts += np.bincount(cells[times - before > AWAY], minlength=len(counts))
-        np.maximum.at(last, cells, times)
+    counts = np.zeros(math.prod(shape), int)
+    last_visit = np.full(math.prod(shape), -np.inf)  # in steps
+    for cells, times in _roller_visits(site, robot, path):
+        by_cell = cells.argsort(kind="stable")  # each cell's visits stay in order of time
+        cells = cells[by_cell]
+        times = times[by_cell]
+        is_cells_first = np.diff(cells, prepend=-1) != 0
+        visit_before = np.where(is_cells_first, last_visit[cells], np.roll(times, 1))
+        counts += np.bincount(cells[times - visit_before > AWAY], minlength=len(counts))
+        np.maximum.at(last_visit, cells, times)
     return counts.reshape(shape)
 
 
+def _roller_visits(site: Site, robot: Robot, path: Floats) -> Iterator[tuple[Ints, Floats]]:
+    """For each stretch of the path: the flat index of the cell under each sample of the roller, and its step."""
+    shape = cell_mask(site.floor.bits).shape
+    across = np.linspace(-0.5, 0.5, round(SAMPLES_PER_CELL * robot.brush_width / CELL)) * robot.brush_width
+    roller = robot.brush_offset + 1j * across  # points are complex numbers here, so that a turn is a product
+    longest_step = STEP * (robot.max_speed + robot.max_turn * robot.radius)
+    interval = CELL / SAMPLES_PER_CELL / longest_step  # steps between samples
+    steps = np.arange(len(path))
+    path_x, path_y, path_yaw, *_ = path.T
+    poses = path_x, path_y, np.unwrap(path_yaw)
+    for first in range(0, len(path), STRETCH):
+        times = np.arange(first, min(first + STRETCH, len(path)), interval)
+        x, y, yaw = (np.interp(times, steps, values)[:, None] for values in poses)
+        points = x + 1j * y + np.exp(1j * yaw) * roller - complex(*site.floor.origin)
+        rows = (points.imag / CELL).astype(int)
+        columns = (points.real / CELL).astype(int)
+        yield np.ravel_multi_index((rows, columns), shape, "clip").ravel(), times.repeat(len(roller))
+
+
 def draw_overlap(site: Site, robot: Robot, unswept: Array, path: Floats) -> Image.Image:
-    passes = np.clip(count_passes(site, robot, path), 1, len(PASSES)) * ~cell_mask(unswept)
+    passes = np.clip(count_passes(site, robot, path), 1, len(PASSES))
+    passes[cell_mask(unswept)] = 0
     return Plan.of(site, _side(site)).image(passes, (UNSWEPT, *PASSES))

@@ -25,14 +25,17 @@ CURVES = {
     "litter": "Litter removed",
     "contacts_per_1000": "Contacts per 1,000 steps",
 }
-LINE, CHANGE = "#184e8c", "#d21e28"
+LINE = "#184e8c"
+CHANGE = "#d21e28"
+DOTTED_BELOW = 20  # rows; a short run's line would hardly show
 POINTS = 200  # on a curve, at most
 LABELS = 12  # live changes that are named on a chart, at most
 
 
 def colour(index: int) -> str:
     """Ten strong colours, then ten pale ones."""
-    return to_hex(colormaps["tab20"](2 * index % 20 + index // 10 % 2))
+    lap, hue = divmod(index, 10)
+    return to_hex(colormaps["tab20"](2 * hue + lap % 2))  # it lists each hue strong, then pale
 
 
 def comparison(histories: Sequence[History]) -> bytes:
@@ -54,21 +57,24 @@ def curves(history: History) -> bytes:
 
 def shares(history: History) -> bytes:
     figure, (axes,) = _figure(1, 1, 3.2)
-    steps, paid = _thinned(history["steps"]), np.array([_thinned(history[f"reward/{x}"]) for x in history.terms])
+    steps = _thinned(history["steps"])
+    paid = np.array([_thinned(history[f"reward/{term}"]) for term in history.terms])  # [term, point]
     parts = paid / np.maximum(np.abs(paid).sum(axis=0), 1e-12)
     for side in (np.maximum(parts, 0), np.minimum(parts, 0)):
         axes.stackplot(steps, side, colors=[colour(k) for k in range(len(paid))], linewidth=0)
     axes.axhline(0, color="black", linewidth=0.8)
-    _mark(axes, history, "Each term's share of all that is paid and charged", labelled=True)
+    _annotate(axes, history, "Each term's share of all that is paid and charged", labelled=True)
     return _png(figure)
 
 
 def cuts(history: History) -> bytes:
     figure, (reasons, length, returns, wrong) = _figure(2, 2, 4.8)
-    steps, colours = _thinned(history["steps"]), [colour(k) for k in range(len(RULE_NAMES))]
+    steps = _thinned(history["steps"])
+    colours = [colour(k) for k in range(len(RULE_NAMES))]
     reasons.stackplot(steps, [_thinned(history[f"cut/{name}"]) for name in RULE_NAMES], colors=colours)
-    _mark(reasons, history, "Share cut, by reason", labelled=True)
-    mean, spread = _thinned(history["return_per_step"]), _thinned(history["return_per_step_std"])
+    _annotate(reasons, history, "Share cut, by reason", labelled=True)
+    mean = _thinned(history["return_per_step"])
+    spread = _thinned(history["return_per_step_std"])
     returns.fill_between(steps, mean - spread, mean + spread, color=LINE, alpha=0.2)
     _line(length, history, "length_share", "Mean length, as a share of the horizon")
     _line(returns, history, "return_per_step", "Return per step, and its spread")
@@ -77,15 +83,16 @@ def cuts(history: History) -> bytes:
 
 
 def _thinned(values: Floats) -> Floats:
+    """The means of at most POINTS stretches."""
     starts = np.linspace(0, len(values), min(len(values), POINTS), endpoint=False).astype(int)
     return np.asarray(np.add.reduceat(values, starts) / np.diff(starts, append=len(values)))
 
 
 def _figure(rows: int, columns: int, inches: float) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=(11, inches), dpi=110)
-    edges = {"left": 0.06, "right": 0.985, "top": 1 - 0.3 / inches, "bottom": 0.5 / inches, "hspace": 0.22}
-    edges["wspace"] = 0.26
-    panels = list(figure.subplots(rows, columns, sharex=True, squeeze=False, gridspec_kw=edges).flat)
+    edges = {"left": 0.06, "right": 0.985, "top": 1 - 0.3 / inches, "bottom": 0.5 / inches}
+    gaps = {"hspace": 0.22, "wspace": 0.26}
+    panels = list(figure.subplots(rows, columns, sharex=True, squeeze=False, gridspec_kw=edges | gaps).flat)
     for axes in panels:
         axes.spines[["top", "right"]].set_visible(False)
         axes.yaxis.set_major_locator(MaxNLocator(4))
@@ -100,21 +107,29 @@ def _title(axes: Axes, title: str) -> None:
 
 
 def _line(axes: Axes, history: History, name: str, title: str, labelled: bool = False) -> None:
-    axes.plot(_thinned(history["steps"]), _thinned(history[name]), color=LINE, marker="." * (history.rows < 20))
+    marker = "." if history.rows < DOTTED_BELOW else ""
+    axes.plot(_thinned(history["steps"]), _thinned(history[name]), color=LINE, marker=marker)
     if np.isnan(history[name]).all():
         axes.set_yticks([])
         axes.text(0.5, 0.5, "nothing yet", transform=axes.transAxes, ha="center", color="grey")
-    _mark(axes, history, title, labelled)
+    _annotate(axes, history, title, labelled)
 
 
-def _mark(axes: Axes, history: History, title: str, labelled: bool) -> None:
+def _annotate(axes: Axes, history: History, title: str, labelled: bool) -> None:
+    """Give a chart its title, and a line at each step where a key was changed live."""
     _title(axes, title)
-    across, at = axes.get_xaxis_transform(), dict[int, list[Any]]()
+    across = axes.get_xaxis_transform()
+    by_step: dict[int, list[Any]] = {}
     for change in history.changes:
-        at.setdefault(change["step"], []).append(change)
-    axes.vlines(list(at), 0, 1, CHANGE, "--", linewidth=1, transform=across)
-    for step, (first, *others) in list(at.items())[-LABELS:] if labelled else ():
-        label = f"{first['name']} {first['new']!s:.12}" + f" and {len(others)} more" * bool(others)
+        by_step.setdefault(change["step"], []).append(change)
+    axes.vlines(list(by_step), 0, 1, CHANGE, "--", linewidth=1, transform=across)
+    if not labelled:
+        return
+    for step in list(by_step)[-LABELS:]:
+        first, *others = by_step[step]
+        label = f"{first['name']} {first['new']!s:.12}"
+        if others:
+            label += f" and {len(others)} more"
         axes.text(step, 0.02, label, transform=across, rotation=90, ha="right", fontsize=8, parse_math=False)
 
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
@@ -30,10 +30,18 @@ THUMBNAIL = 480, 480  # pixels
 RESULTS = "score", "coverage", "litter", "episode_steps", "contacts_per_1000", "reward"
 
 
+class TermRow(NamedTuple):
+    name: str
+    weight: float
+    paid: float  # per step
+    share: float  # of all that is paid and charged
+
+
 def write_report(folders: Sequence[RunFolder], out: Path) -> None:
     if len(folders) > MAX_RUNS:
         raise UserError(f"a report takes up to {MAX_RUNS} runs, not {len(folders)}; split them")
-    histories, paths = [History(folder) for folder in folders], [folder.path.resolve() for folder in folders]
+    histories = [History(folder) for folder in folders]
+    paths = [folder.path.resolve() for folder in folders]
     root = os.path.commonpath([path.parent for path in paths])  # a sweep's runs differ only in their parents' names
     if len(folders) < SHARED_FROM:
         sections = list(map(_section, folders, histories))
@@ -41,14 +49,17 @@ def write_report(folders: Sequence[RunFolder], out: Path) -> None:
         with ProcessPoolExecutor(core_count(len(folders)), multiprocessing.get_context("fork")) as pool:
             sections = list(pool.map(_section, folders, histories))
     runs = [{"name": str(path.relative_to(root))} | section for path, section in zip(paths, sections, strict=True)]
-    pages = jinja2.Environment(loader=jinja2.PackageLoader("sweeper_rl.report", "."), autoescape=True)
-    pages.filters["embedded"] = lambda png: "data:image/png;base64," + base64.b64encode(png).decode()
-    page = pages.get_template("report.html").render(
-        runs=runs, comparison=charts.comparison(histories) if len(runs) > 1 else None,
-        colours=picture, colour=charts.colour, rules=RULE_NAMES, too_early=TOO_EARLY,
-    )  # fmt: skip
+    comparison = charts.comparison(histories) if len(runs) > 1 else None
+    page = _template().render(runs=runs, comparison=comparison)
     with replacing(out) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _template() -> jinja2.Template:
+    pages = jinja2.Environment(loader=jinja2.PackageLoader("sweeper_rl.report", "."), autoescape=True)
+    pages.filters["embedded"] = lambda png: "data:image/png;base64," + base64.b64encode(png).decode()
+    pages.globals.update(colours=picture, colour=charts.colour, rules=RULE_NAMES, too_early=TOO_EARLY)
+    return pages.get_template("report.html")
 
 
 def _section(folder: RunFolder, history: History) -> dict[str, Any]:
@@ -59,16 +70,17 @@ def _learning(history: History) -> dict[str, Any]:
     section: dict[str, Any] = {"changes": history.changes, "findings": examine(history), "versions": []}
     if not history.rows:
         return section
-    *_, (rows, weights) = history.versions()
+    rows, weights = list(history.versions())[-1]
     paid = history.by_term("reward", late(rows))
-    total, cutting = sum(map(abs, paid.values())) or 1.0, history.config.stopping.rules
+    total = sum(map(abs, paid.values())) or 1.0
+    has_cuts = history.config.stopping.rules or np.nansum(history["cut_share"])
     return section | {
         "last": {name: history[name][-1] for name in ("steps", "decisions", "seconds", "score")},
-        "terms": [(name, weights[name], amount, abs(amount) / total) for name, amount in paid.items()],
+        "terms": [TermRow(name, weights[name], amount, abs(amount) / total) for name, amount in paid.items()],
         "versions": list(_versions(history)),
         "curves": charts.curves(history),
         "shares": charts.shares(history),
-        "cuts": charts.cuts(history) if cutting or np.nansum(history["cut_share"]) else None,
+        "cuts": charts.cuts(history) if has_cuts else None,
     }
 
 
@@ -83,19 +95,17 @@ def _versions(history: History) -> Iterator[dict[str, Any]]:
 
 
 def _evaluation(folder: RunFolder) -> dict[str, Any]:
-    if (summary := read_summary(folder.evaluation)) is None:
+    summary = read_summary(folder.evaluation)
+    if summary is None:
         return {}
-    ranked = sorted(enumerate(summary["episodes"]), key=lambda pair: -pair[1]["score"])
+    episodes = summary["episodes"]
+    ranked = sorted(range(len(episodes)), key=lambda number: -episodes[number]["score"])
     shown = {"Best": ranked[0], "Median": ranked[len(ranked) // 2], "Worst": ranked[-1]}
-    rooms = [
-        episode
-        | {"rank": rank, "number": number}
-        | {
-            name: _thumbnail(folder.evaluation / f"episode_{number:03d}" / f"{name}.png")
-            for name in ("picture", "overlap")
-        }
-        for rank, (number, episode) in shown.items()
-    ]
+    rooms = []
+    for rank, number in shown.items():
+        files = folder.evaluation / f"episode_{number:03d}"
+        pictures = {name: _thumbnail(files / f"{name}.png") for name in ("picture", "overlap")}
+        rooms.append(episodes[number] | {"rank": rank, "number": number} | pictures)
     return {"summary": summary, "rooms": rooms}
 
 

@@ -20,6 +20,7 @@ RETRIES = 3  # after a node or a worker dies
 
 
 def _train(config: bytes, seed: int) -> bytes:
+    """Runs on a node of the cluster. Returns the trial's files as a zip archive."""
     with tempfile.TemporaryDirectory() as scratch:
         trial = Trial(Path(scratch, "trial"), seed)
         trial.home.mkdir()
@@ -34,7 +35,7 @@ class Cluster:
         try:
             if address != "auto":  # Ray itself would retry for many minutes
                 parts = urlsplit(address if "://" in address else f"//{address}")
-                socket.create_connection((parts.hostname, parts.port or 0), 5).close()
+                socket.create_connection((parts.hostname, parts.port or 0), timeout=5).close()
             ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
         except (OSError, ValueError) as error:
             raise UserError(f"no Ray cluster answers at {address} ({error!s:.60}); start one, or correct it") from None
@@ -51,7 +52,9 @@ class Cluster:
         self._running[task.remote(trial.config.read_bytes(), trial.seed)] = trial
 
     def ended(self) -> list[Trial]:
-        ready = ray.wait(list(self._running), timeout=0)[0] if self._running else []
+        if not self._running:
+            return []
+        ready, _ = ray.wait(list(self._running), timeout=0)
         return [self._collect(reference, self._running.pop(reference)) for reference in ready]
 
     def _collect(self, reference: Any, trial: Trial) -> Trial:

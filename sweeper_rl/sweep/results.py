@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.stats import binom
@@ -16,19 +16,29 @@ MEASURES = "score", "coverage", "litter", "pace90", "steps", "contacts_per_1000"
 CONFIDENCE = 0.9
 
 
-def median_interval(values: Sequence[float]) -> tuple[float, float, float]:
+class Interval(NamedTuple):
+    low: float
+    high: float
+    confidence: float
+
+
+def median_interval(values: Sequence[float]) -> Interval:
     """The two values that hold the true median, whatever the distribution, and how surely they do.
 
     That is 90 % or more from five values on. Fewer give their whole range.
     """
-    ordered, count = sorted(values), len(values)
+    ordered = sorted(values)
+    count = len(values)
     rank = max(int(binom.ppf((1 - CONFIDENCE) / 2, count, 0.5)), 1)
-    return ordered[rank - 1], ordered[-rank], float(1 - 2 * binom.cdf(rank - 1, count, 0.5))
+    confidence = float(1 - 2 * binom.cdf(rank - 1, count, 0.5))
+    return Interval(ordered[rank - 1], ordered[-rank], confidence)
 
 
 def result(trials: list[Trial], shown: Sequence[str] = ()) -> dict[str, Any]:
     """Of one config, with the values of the keys in `shown`. Its figures are None if every trial failed."""
-    finished, config = [x for trial in trials if (x := trial.summary())], keys(load_config(trials[0].config))
+    summaries = [trial.summary() for trial in trials]
+    finished = [summary for summary in summaries if summary]
+    config = keys(load_config(trials[0].config))
     row: dict[str, Any] = {"name": trials[0].home.name, "seeds": len(finished), "failed": len(trials) - len(finished)}
     for name in MEASURES:
         values = [summary[name] for summary in finished if summary[name] is not None]  # a home has no litter
@@ -40,7 +50,10 @@ def result(trials: list[Trial], shown: Sequence[str] = ()) -> dict[str, Any]:
 
 def write_results(rows: list[dict[str, Any]], path: Path) -> None:
     with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([list(rows[0]), *(map(_as_text, row.values()) for row in rows)])
+        writer = csv.writer(file)
+        writer.writerow(rows[0].keys())
+        for row in rows:
+            writer.writerow(_as_text(cell) for cell in row.values())
 
 
 def _as_text(cell: Any) -> Any:

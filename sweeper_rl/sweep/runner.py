@@ -14,7 +14,7 @@ from sweeper_rl.config.schema import Config
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import check_version, replacing, require_empty
 from sweeper_rl.sweep.local import Place
-from sweeper_rl.sweep.trial import Trial
+from sweeper_rl.sweep.trial import Trial, config_file
 from sweeper_rl.terminal import progress
 
 SWEEP_VERSION = 1
@@ -36,7 +36,8 @@ def claimed(out: Path, search: Mapping[str, Any]) -> Iterator[None]:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             stored = json.load(file)
-            version, searched = stored["version"], stored["search"]
+            version = stored["version"]
+            searched = stored["search"]
         except BlockingIOError:
             raise UserError(f"another sweep is running in {out}; stop it, or choose another --out") from None
         except (ValueError, KeyError, TypeError):
@@ -47,11 +48,14 @@ def claimed(out: Path, search: Mapping[str, Any]) -> Iterator[None]:
         yield
 
 
-def enter(home: Path, config: Config, seeds: Iterable[int]) -> list[Trial]:
+def register_trials(home: Path, config: Config, seeds: Iterable[int]) -> list[Trial]:
     """A config's trials. Earlier results are kept only for the very same config."""
-    if (path := Trial(home, 0).config).exists():
-        stored, wanted = keys(load_config(path)), keys(config)
-        if different := [name for name in stored | wanted if stored.get(name) != wanted.get(name)]:
+    path = config_file(home)
+    if path.exists():
+        stored = keys(load_config(path))
+        wanted = keys(config)
+        different = [name for name in stored | wanted if stored.get(name) != wanted.get(name)]
+        if different:
             raise UserError(f"{home} was begun with another {different[0]}; repeat that, or choose another --out")
     else:
         home.mkdir(exist_ok=True)
@@ -61,11 +65,14 @@ def enter(home: Path, config: Config, seeds: Iterable[int]) -> list[Trial]:
 
 def run_trials(trials: Iterable[Trial], total: int, place: Place, jobs: int | None = None) -> None:
     """Those that have not finished. The next is drawn only once a core is free, so it may depend on results."""
-    waiting, running, done = iter(trials), dict[Trial, int](), 0
+    waiting = iter(trials)
+    running: dict[Trial, int] = {}  # with each one's threads
+    done = 0
     with progress("sweeping") as show:
         while done < total:
-            free = len(running) < jobs if jobs else sum(running.values()) < max(place.cores, 1)
-            if free and (trial := next(waiting, None)):
+            has_room = len(running) < jobs if jobs else sum(running.values()) < max(place.cores, 1)
+            trial = next(waiting, None) if has_room else None
+            if trial:
                 if trial.summary():
                     done += 1
                 else:
@@ -77,5 +84,5 @@ def run_trials(trials: Iterable[Trial], total: int, place: Place, jobs: int | No
                 del running[trial]
                 done += 1
                 if not trial.summary():
-                    logging.warning(f"{trial.folder.path} failed: {trial.last_words()}")
+                    logging.warning(f"{trial.folder.path} failed: {trial.last_log_line()}")
                 show(done / total, f"{done} of {total} trials")

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import optuna
@@ -13,11 +15,16 @@ from sweeper_rl.config.load import changed, keys, load_config, save_config
 from sweeper_rl.config.schema import Config
 from sweeper_rl.errors import UserError
 from sweeper_rl.sweep.local import Place
-from sweeper_rl.sweep.runner import enter, run_trials
-from sweeper_rl.sweep.trial import Trial
+from sweeper_rl.sweep.runner import register_trials, run_trials
+from sweeper_rl.sweep.trial import Trial, config_file
 
-Ranges = dict[str, list[float]]
+Ranges = dict[str, list[float]]  # [low, high] by key; lists, as sweep.json gives them back
 AT_RANDOM = 6  # candidates, before results guide the search
+
+
+class Candidate(NamedTuple):
+    trials: list[Trial]
+    point: dict[str, float]  # its weights, as the sampler sees them
 
 
 def read_ranges(words: Sequence[str], config: Config) -> Ranges:
@@ -43,51 +50,69 @@ def search(base: list[Trial], ranges: Ranges, candidates: int, place: Place, job
     """
     proposer = Proposer(base, ranges)
     run_trials(chain(base, proposer.trials(candidates)), len(base) * (candidates + 1), place, jobs)
-    groups = [base, *proposer.tried]
-    scores = {trials[0]: score for trials in groups if (score := _median(trials)) is not None}
-    if not scores:
+    groups = [base, *(candidate.trials for candidate in proposer.tried)]
+    winner = _winner(groups)
+    if winner is None:
         return groups
-    winner = max(scores, key=scores.__getitem__)
-    home, config = winner.home.with_name(f"{winner.home.name}_again"), load_config(winner.config)
-    again = enter(home, config, [trial.seed + len(base) for trial in base])
+    home = winner.home.with_name(f"{winner.home.name}_again")
+    config = load_config(winner.config)
+    again = register_trials(home, config, [trial.seed + len(base) for trial in base])
     run_trials(again, len(again), place, jobs)
     weights = {f"reward.{name}": "" for name, _ in config.reward} | {"task.terms": ""}
     save_config(config, home.with_name("best.yaml"), weights)
     return [*groups, again]
 
 
+def _winner(groups: list[list[Trial]]) -> Trial | None:
+    """A trial of the group with the best median score."""
+    scores = {}
+    for trials in groups:
+        score = _median_score(trials)
+        if score is not None:
+            scores[trials[0]] = score
+    return max(scores, key=scores.__getitem__, default=None)
+
+
 class Proposer:
+    """Each candidate's weights, from the scores of those that have finished by then."""
+
     def __init__(self, base: list[Trial], ranges: Ranges) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        self._out, self._base, self._seeds = base[0].home.parent, load_config(base[0].config), [x.seed for x in base]
+        self._out = base[0].home.parent
+        self._base = load_config(base[0].config)
+        self._seeds = [trial.seed for trial in base]
         # Weights of one sign differ by factors, so such a range is searched by the logarithm of its size.
         self._signs = {name: -1 if high < 0 else 1 for name, (_, high) in ranges.items()}
         sizes = {name: sorted(self._signs[name] * end for end in ends) for name, ends in ranges.items()}
         self._space = {name: FloatDistribution(low, high, log=low > 0) for name, (low, high) in sizes.items()}
-        self.tried: list[list[Trial]] = []
-        self._points: list[dict[str, float]] = []
+        self.tried: list[Candidate] = []
 
     def trials(self, candidates: int) -> Iterator[Trial]:
         for number in range(1, candidates + 1):
             home = self._out / f"candidate_{number:03d}"
-            weights = self._weights(Trial(home, 0)) if Trial(home, 0).config.exists() else self._propose(number)
-            self.tried.append(enter(home, changed(self._base, weights), self._seeds))
-            self._points.append({name: self._signs[name] * x for name, x in weights.items()})
-            yield from self.tried[-1]
+            weights = self._stored_weights(home) if config_file(home).exists() else self._propose(number)
+            trials = register_trials(home, changed(self._base, weights), self._seeds)
+            point = {name: self._signs[name] * weight for name, weight in weights.items()}
+            self.tried.append(Candidate(trials, point))
+            yield from trials
 
-    def _weights(self, trial: Trial) -> dict[str, float]:
-        stored = keys(load_config(trial.config))
+    def _stored_weights(self, home: Path) -> dict[str, float]:
+        stored = keys(load_config(config_file(home)))
         return {name: stored[name] for name in self._space}
 
     def _propose(self, number: int) -> dict[str, float]:
         sampler = optuna.samplers.TPESampler(n_startup_trials=AT_RANDOM, seed=number)
         study = optuna.create_study(direction="maximize", sampler=sampler)
-        for trials, point in zip(self.tried, self._points, strict=True):
-            if (score := _median(trials)) is not None:
-                study.add_trial(create_trial(params=point, distributions=dict(self._space), value=score))
-        return {name: self._signs[name] * x for name, x in study.ask(dict(self._space)).params.items()}
+        for candidate in self.tried:
+            score = _median_score(candidate.trials)
+            if score is not None:
+                study.add_trial(create_trial(params=candidate.point, distributions=dict(self._space), value=score))
+        point = study.ask(dict(self._space)).params
+        return {name: self._signs[name] * size for name, size in point.items()}
 
 
-def _median(trials: list[Trial]) -> float | None:
+def _median_score(trials: list[Trial]) -> float | None:
+    """None unless all have finished."""
     summaries = [trial.summary() for trial in trials]
-    return float(np.median([x["score"] for x in summaries if x])) if all(summaries) else None
+    scores = [summary["score"] for summary in summaries if summary]
+    return float(np.median(scores)) if len(scores) == len(trials) else None

@@ -12,6 +12,11 @@ from sweeper_rl.runs.folder import RunFolder
 from sweeper_rl.signals import LAUNCHER_PID
 
 
+def config_file(home: Path) -> Path:
+    """Of the trials in this folder."""
+    return home / "config.yaml"
+
+
 @dataclass(frozen=True)
 class Trial:
     home: Path  # of its config's trials
@@ -19,7 +24,7 @@ class Trial:
 
     @property
     def config(self) -> Path:
-        return self.home / "config.yaml"
+        return config_file(self.home)
 
     @property
     def folder(self) -> RunFolder:
@@ -33,8 +38,9 @@ class Trial:
         """None unless it has finished."""
         return read_summary(self.folder.evaluation)
 
-    def last_words(self) -> str:
-        return (self.log.read_text(encoding="utf-8", errors="replace").strip().splitlines() or [""])[-1]
+    def last_log_line(self) -> str:
+        lines = self.log.read_text(encoding="utf-8", errors="replace").strip().splitlines()
+        return lines[-1] if lines else ""
 
     def start(self) -> "subprocess.Popen[bytes]":
         """From its checkpoint, if it has one."""

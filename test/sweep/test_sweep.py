@@ -15,7 +15,7 @@ from sweeper_rl.config.load import load_config
 from sweeper_rl.errors import UserError
 from sweeper_rl.runs.folder import RunFolder
 from sweeper_rl.sweep.results import median_interval, result
-from sweeper_rl.sweep.runner import claimed, enter
+from sweeper_rl.sweep.runner import claimed, register_trials
 from sweeper_rl.sweep.search import read_ranges, search
 
 SMALL = flags(TINY | {"train.eval_episodes": 1})
@@ -57,9 +57,9 @@ def test_a_sweep_resumes_and_outlives_a_failed_trial(tmp_path):
 
 def test_a_folder_takes_one_sweep_and_one_config_for_a_name(tmp_path):
     with claimed(tmp_path, {}):
-        enter(tmp_path / "a", config_with(), [0])
+        register_trials(tmp_path / "a", config_with(), [0])
         with pytest.raises(UserError, match=r"another reward\.time"):
-            enter(tmp_path / "a", config_with({"reward.time": -1}), [0])
+            register_trials(tmp_path / "a", config_with({"reward.time": -1}), [0])
         with pytest.raises(UserError, match="another sweep is running"), claimed(tmp_path, {}):
             pass
     with pytest.raises(UserError, match="another --search"), claimed(tmp_path, {"reward.time": [-1, 0]}):
@@ -90,7 +90,10 @@ class Formula:
 def test_the_search_climbs_the_score_and_repeats_nothing(tmp_path, monkeypatch):
     monkeypatch.setattr("sweeper_rl.sweep.runner.POLL", 0)
     config, place = config_with({"train.threads": 1}), Formula()
-    base, ranges = enter(tmp_path / "default", config, [0]), read_ranges(["reward.collision=-0.01:-100"], config)
+    base, ranges = (
+        register_trials(tmp_path / "default", config, [0]),
+        read_ranges(["reward.collision=-0.01:-100"], config),
+    )
     groups = search(base, ranges, 20, place, None)
     scores = [result(trials)["score"] for trials in groups]
     assert np.median(scores[11:21]) > np.median(scores[1:7]) and scores[-1] == max(scores)

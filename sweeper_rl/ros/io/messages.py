@@ -24,7 +24,9 @@ SENSOR = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)  # as a
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 COMMAND = QoSProfile(depth=1)
-MAP, ODOM = "map", "odom"
+MAP = "map"
+ODOM = "odom"
+PLANAR_VARIANCES = [0, 7, 35]  # where x, y and yaw are on the diagonal of a flattened 6 x 6 covariance
 
 
 def header(stamp: Time, frame: str) -> Header:
@@ -37,12 +39,13 @@ def quaternion(yaw: float = 0.0, pitch: float = 0.0, roll: float = 0.0) -> Quate
 
 
 def pose_message(pose: Pose) -> PoseMessage:
-    return PoseMessage(position=Point(x=float(pose[0]), y=float(pose[1])), orientation=quaternion(pose[2]))
+    return PoseMessage(position=Point(x=float(pose[0]), y=float(pose[1])), orientation=quaternion(yaw=pose[2]))
 
 
 def initial_pose(pose: Pose, deviation: float, stamp: Time) -> PoseWithCovarianceStamped:
     message = PoseWithCovarianceStamped(header=header(stamp, MAP))
-    message.pose.pose, message.pose.covariance[[0, 7, 35]] = pose_message(pose), deviation**2
+    message.pose.pose = pose_message(pose)
+    message.pose.covariance[PLANAR_VARIANCES] = deviation**2
     return message
 
 
@@ -58,8 +61,11 @@ def read_charge(message: BatteryState, full: float) -> float | None:
 
 
 def _grid(values: Array, resolution: float, origin: tuple[float, float], stamp: Time, since: Time) -> OccupancyGrid:
+    """`values` is [row, column]."""
     grid = OccupancyGrid(header=header(stamp, MAP))
-    grid.info.map_load_time, grid.info.resolution, grid.info.origin = since, resolution, pose_message((*origin, 0.0))
+    grid.info.map_load_time = since
+    grid.info.resolution = resolution
+    grid.info.origin = pose_message((*origin, 0.0))
     grid.info.height, grid.info.width = values.shape
     grid.data.frombytes(values.astype(np.int8).tobytes())
     return grid
@@ -86,8 +92,10 @@ def coverage_message(floor: Floor, left: Array, stamp: Time, job_began: Time) ->
 
 def read_coverage(grid: OccupancyGrid, floor: Floor) -> Array | None:
     """Unswept cells per tile, exactly, as a tile has under 100. None if the grid is of another floor."""
-    swept, origin = _cells(grid), read_pose(grid.info.origin)[:2]
-    if not (np.array_equal(swept >= 0, floor.cells > 0) and np.allclose(origin, floor.origin, atol=1e-3)):
+    swept = _cells(grid)
+    same_tiles = np.array_equal(swept >= 0, floor.cells > 0)
+    same_origin = np.allclose(read_pose(grid.info.origin)[:2], floor.origin, atol=1e-3)
+    if not (same_tiles and same_origin):
         return None
     return np.asarray(np.round((1 - swept / 100) * floor.cells))
 

@@ -25,9 +25,12 @@ class ConfigParameters:
         check: Callable[[str], None] = lambda _: None,
     ) -> None:
         """`check` may refuse a change to a name by raising UserError."""
-        self._node, self._on_change, self._check = node, on_change, check
+        self.config = config
+        self._node = node
+        self._on_change = on_change
+        self._check = check
+        values = keys(config)
         prefixes = tuple(f"{section}." for section in sections)
-        self.config, values = config, keys(config)
         self._names = [name for name in values if name.startswith(prefixes)]
         for name in self._names:
             section, field = name.split(".")
@@ -40,11 +43,12 @@ class ConfigParameters:
 
     def _validate(self, parameters: list[Parameter]) -> SetParametersResult:
         """Changes nothing, since another callback may still refuse."""
-        ours, now = plain(x for x in parameters if x.name in self._names), keys(self.config)
+        ours = plain(parameter for parameter in parameters if parameter.name in self._names)
+        before = keys(self.config)
         try:
             after = keys(changed(self.config, ours))
             for name in ours:
-                if after[name] != now[name]:
+                if after[name] != before[name]:
                     self._check(name)
         except UserError as error:
             return SetParametersResult(successful=False, reason=str(error))
@@ -53,14 +57,18 @@ class ConfigParameters:
 
     def apply(self) -> None:
         """Take up what was stored, and store it again in its proper type."""
-        stored, before = plain(self._node.get_parameters(self._names)), keys(self.config)
+        stored = plain(self._node.get_parameters(self._names))
+        before = keys(self.config)
         self.config = changed(self.config, stored)
         after = keys(self.config)
-        if untidy := [name for name in stored if type(stored[name]) is not type(after[name])]:
-            self._node.set_parameters([Parameter(name, value=after[name]) for name in untidy])
-        if changes := {name: after[name] for name in stored if after[name] != before[name]}:
+        mistyped = [name for name in stored if type(stored[name]) is not type(after[name])]
+        if mistyped:
+            self._node.set_parameters([Parameter(name, value=after[name]) for name in mistyped])
+        changes = {name: after[name] for name in stored if after[name] != before[name]}
+        if changes:
             self._on_change(changes)
 
 
 def plain(parameters: Iterable[Parameter]) -> dict[str, Any]:
+    """Values by name, with lists in place of rclpy's arrays."""
     return {x.name: list(x.value) if isinstance(x.value, array) else x.value for x in parameters}

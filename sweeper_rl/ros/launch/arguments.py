@@ -1,15 +1,30 @@
 """Launch arguments, from text to values."""
 
 import math
-import re
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from sweeper_rl.core.types import Pose
 from sweeper_rl.errors import UserError
+from sweeper_rl.ros.launch.stacks import STACKS
 
 Arguments = dict[str, str]
+
+
+def with_defaults(stack: str, given: Mapping[str, str]) -> Arguments:
+    """All of the stack's arguments. An unknown one is refused, and so is the lack of a needed one."""
+    table = STACKS[stack]
+    for name in given:
+        if name not in table:
+            raise UserError(f"{stack} has no argument {name}; it takes {', '.join(table)}")
+    arguments = {name: given.get(name) or argument.default for name, argument in table.items()}
+    missing = [name for name, argument in table.items() if argument.needed and not arguments[name]]
+    if missing:
+        wanted = " and ".join(f"{name}:= ({table[name].description})" for name in missing)
+        raise UserError(f"{stack} is missing {' and '.join(missing)}; give {wanted}")
+    return arguments
 
 
 def typed(arguments: Arguments, name: str, kind: type) -> Any:
@@ -30,9 +45,3 @@ def read_start(text: str) -> Pose | None:
     except ValueError:
         pass
     raise UserError(f"start should be three numbers, but is {text!r}; write it as X,Y,YAW")
-
-
-def read_namespace(text: str) -> str:
-    if not re.fullmatch(r"/?([A-Za-z]\w*(/[A-Za-z]\w*)*/?)?", text, re.ASCII):
-        raise UserError(f"namespace {text!r} is not a ROS name; use letters, digits and underscores")
-    return f"/{name}" if (name := text.strip("/")) else ""

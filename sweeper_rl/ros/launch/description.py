@@ -18,14 +18,12 @@ SAVE_SECONDS = "20"  # before launch escalates from SIGINT
 
 
 def launch_description(stack: str) -> LaunchDescription:
-    return LaunchDescription(
-        [
-            DeclareLaunchArgument(name, default_value=x.default, description=x.description)
-            for name, x in STACKS[stack].items()
-        ]
-        + [SetEnvironmentVariable(name, value) for name, value in environment(stack).items()]
-        + [OpaqueFunction(function=_nodes, args=[stack])]
-    )
+    declarations = [
+        DeclareLaunchArgument(name, default_value=argument.default, description=argument.description)
+        for name, argument in STACKS[stack].items()
+    ]
+    variables = [SetEnvironmentVariable(name, value) for name, value in environment(stack).items()]
+    return LaunchDescription([*declarations, *variables, OpaqueFunction(function=_nodes, args=[stack])])
 
 
 def _sweeper() -> list[str]:

@@ -4,19 +4,29 @@ import json
 import os
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sweeper_rl.files import share
 
-OTHERS = {  # processes that are not ours: package and program
-    "amcl": ("nav2_amcl", "amcl"),
-    "map_server": ("nav2_map_server", "map_server"),
-    "lifecycle_manager": ("nav2_lifecycle_manager", "lifecycle_manager"),
-    "rviz2": ("rviz2", "rviz2"),
+Parameters = dict[str, Any]
+Nodes = dict[str, Parameters]  # by process name
+Plan = dict[str, list[str]]  # command lines by process name
+
+
+class Program(NamedTuple):
+    package: str
+    executable: str
+
+
+OTHERS = {  # processes that are not ours
+    "amcl": Program("nav2_amcl", "amcl"),
+    "map_server": Program("nav2_map_server", "map_server"),
+    "lifecycle_manager": Program("nav2_lifecycle_manager", "lifecycle_manager"),
+    "rviz2": Program("rviz2", "rviz2"),
 }
 
 
-def command_line(name: str, parameters: dict[str, Any], namespace: str, tf_is_namespaced: bool) -> list[str]:
+def command_line(name: str, parameters: Parameters, namespace: str, tf_is_namespaced: bool) -> list[str]:
     remaps = ["-r", f"__ns:={namespace}"] if namespace else []
     if tf_is_namespaced and name in OTHERS:  # our own nodes listen in both places
         remaps += ["-r", "/tf:=tf", "-r", "/tf_static:=tf_static"]
@@ -24,19 +34,31 @@ def command_line(name: str, parameters: dict[str, Any], namespace: str, tf_is_na
 
 
 def _program(name: str) -> list[str]:
-    own = {"amcl": ["--ros-args", "--params-file", str(share("config", "amcl.yaml"))]}
-    own["rviz2"] = ["-d", str(share("config", "sweeper.rviz")), "--ros-args"]
-    if name in OTHERS:
-        return [str(installed(name)), *own.get(name, ["--ros-args"])]
-    return [sys.executable, "-m", "sweeper_rl.ros", name, "--ros-args"]
+    """The start of the command line, after which ROS arguments may follow."""
+    if name not in OTHERS:
+        return [sys.executable, "-m", "sweeper_rl.ros", name, "--ros-args"]
+    executable = str(installed(name))
+    if name == "amcl":
+        return [executable, "--ros-args", "--params-file", str(share("config", "amcl.yaml"))]
+    if name == "rviz2":
+        return [executable, "-d", str(share("config", "sweeper.rviz")), "--ros-args"]
+    return [executable, "--ros-args"]
 
 
-def _flags(parameters: dict[str, Any]) -> list[str]:
+def _flags(parameters: Parameters) -> list[str]:
     """As JSON, which ROS reads as YAML: a name such as `007` or `no` stays text."""
-    pairs = [f"{name}:={json.dumps(value, ensure_ascii=False)}" for name, value in parameters.items() if value != ""]
-    return [word for pair in pairs for word in ("-p", pair)]
+    words = []
+    for name, value in parameters.items():
+        if value != "":
+            words += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
+    return words
 
 
 def installed(name: str) -> Path | None:
-    prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
-    return next((path for at in prefixes if (path := Path(at, "lib", *OTHERS[name])).is_file()), None)
+    """The executable of one of OTHERS, if a sourced ROS 2 has it."""
+    program = OTHERS[name]
+    for prefix in os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep):
+        path = Path(prefix, "lib", program.package, program.executable)
+        if prefix and path.is_file():
+            return path
+    return None

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 
-from sweeper_rl.ros.launch.plan import Plan
+from sweeper_rl.ros.launch.programs import Plan
 from sweeper_rl.ros.launch.stacks import MAY_FINISH
 from sweeper_rl.signals import LAUNCHER_PID, StopRequest
 
@@ -15,22 +15,24 @@ GRACE = 20.0  # s for a node to save and stop
 
 def supervise(plan: Plan, variables: dict[str, str]) -> int:
     """Returns 0 after Ctrl-C or finished work, 2 after a user's mistake, and 1 if a node died."""
-    stop, environment = StopRequest(), os.environ | variables | {LAUNCHER_PID: str(os.getpid())}
+    stop = StopRequest()
+    environment = os.environ | variables | {LAUNCHER_PID: str(os.getpid())}
     children: dict[str, subprocess.Popen[bytes]] = {}
     try:
         for name, command in plan.items():
             children[name] = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL)
         while not stop:
             for name, child in children.items():
-                if (status := child.poll()) is not None and not stop:
-                    return _verdict(name, status)
+                status = child.poll()
+                if status is not None and not stop:  # Ctrl-C in a terminal reaches the children too
+                    return _exit_status(name, status)
             time.sleep(0.05)
         return 0
     finally:
         _end(list(children.values()))
 
 
-def _verdict(name: str, status: int) -> int:
+def _exit_status(name: str, status: int) -> int:
     if status == 0 and name in MAY_FINISH:
         return 0
     cause = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"

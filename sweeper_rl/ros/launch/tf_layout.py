@@ -2,14 +2,21 @@
 
 import logging
 import time
+from enum import Enum
 from typing import NamedTuple
 
 from sweeper_rl.config.schema import Base
 from sweeper_rl.core.mounts import unprefixed
 from sweeper_rl.errors import UserError
 
-CHOICES = "auto", "namespaced", "global"
 PATIENCE = 7.0  # s; a missed greeting between two nodes is repeated only every 3 s
+ENOUGH_MESSAGES = 5  # of odometry; by then the driver's TF publisher is known too
+
+
+class TfChoice(Enum):
+    AUTO = "auto"
+    NAMESPACED = "namespaced"
+    GLOBAL = "global"
 
 
 class TfLayout(NamedTuple):
@@ -22,19 +29,21 @@ def plain_layout(base: Base, namespace: str = "") -> TfLayout:
     return TfLayout(bool(namespace), "odom", base.frame)
 
 
-def check_choice(text: str) -> str:
-    if text.lower() not in CHOICES:
-        raise UserError(f"tf should be auto, namespaced or global, but is {text!r}; correct it")
-    return text.lower()
+def read_tf_choice(text: str) -> TfChoice:
+    try:
+        return TfChoice(text.lower())
+    except ValueError:
+        raise UserError(f"tf should be auto, namespaced or global, but is {text!r}; correct it") from None
 
 
-def find_layout(choice: str, base: Base, namespace: str) -> TfLayout:
-    if not namespace or choice == "namespaced":
+def find_layout(choice: TfChoice, base: Base, namespace: str) -> TfLayout:
+    if not namespace or choice is TfChoice.NAMESPACED:
         return plain_layout(base, namespace)
-    if choice == "global":
+    if choice is TfChoice.GLOBAL:
         return _with_odom(f"{namespace.lstrip('/')}/odom", base, namespaced=False)
-    if layout := _listen(base, namespace):
-        return layout
+    heard = _listen(base, namespace)
+    if heard:
+        return heard
     logging.warning(
         f"no odometry was heard in {namespace}, so its TF is taken to be on {namespace}/tf; "
         "if it is on /tf, start the drivers first, or give tf:=global"
@@ -55,7 +64,8 @@ def _listen(base: Base, namespace: str) -> TfLayout | None:
 
     from sweeper_rl.ros.io.messages import SENSOR
 
-    context, heard = rclpy.Context(), list[Odometry]()
+    heard: list[Odometry] = []
+    context = rclpy.Context()
     context.init(args=[])
     node = rclpy.create_node("sweeper_up", namespace=namespace, context=context, start_parameter_services=False)
     executor = SingleThreadedExecutor(context=context)
@@ -63,7 +73,7 @@ def _listen(base: Base, namespace: str) -> TfLayout | None:
         node.create_subscription(Odometry, base.odom_topic, heard.append, SENSOR)
         executor.add_node(node)
         until = time.monotonic() + PATIENCE
-        while len(heard) < 5 and time.monotonic() < until:  # by then the driver's TF publisher is known too
+        while len(heard) < ENOUGH_MESSAGES and time.monotonic() < until:
             executor.spin_once(timeout_sec=0.05)
         if not heard:
             return None

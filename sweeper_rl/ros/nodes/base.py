@@ -42,13 +42,16 @@ class SweeperNode(Node):  # type: ignore[misc]
 
     def read_config(self) -> Config:
         """Any key may also be given as a parameter at start-up."""
-        given = {name.lower(): x for name, x in plain(self._parameter_overrides.values()).items() if is_key(name)}
+        overrides = plain(self._parameter_overrides.values())
+        given = {name.lower(): value for name, value in overrides.items() if is_key(name)}
         config = self.option("config", "", "a preset or a config file")
-        return load_config(config, self.option("robot", "", "a robot profile or file"), given)
+        robot = self.option("robot", "", "a robot profile or file")
+        return load_config(config, robot, given)
 
     def warn_of_strays(self) -> None:
         """ROS itself says nothing of a parameter, or of a node's name in a file, that is misspelt."""
-        if strays := [x for x in self._parameter_overrides if not (self.has_parameter(x) or is_key(x))]:
+        strays = [name for name in self._parameter_overrides if not (self.has_parameter(name) or is_key(name))]
+        if strays:
             self.get_logger().warning(f"not parameters of this node, and so left out: {', '.join(strays)}")
         if "--params-file" in sys.argv and not self._parameter_overrides:
             self.get_logger().warning(f"the parameter file has nothing for {self.get_fully_qualified_name()}")
@@ -63,7 +66,8 @@ class SweeperNode(Node):  # type: ignore[misc]
         def serve(_request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
             try:
                 with explained():
-                    response.message, response.success = action(), True
+                    response.message = action()
+                response.success = True
             except UserError as error:
                 response.message = str(error)
             return response
@@ -73,14 +77,20 @@ class SweeperNode(Node):  # type: ignore[misc]
     def diagnose(self, status: Callable[[], tuple[str, Mapping[str, Any]]], part: str = "") -> None:
         """Publish a state and its figures every second. A `part` of the node has only faults for figures."""
         publisher = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        name = self.get_fully_qualified_name().lstrip("/")
+        if part:
+            name += f": {part}"
 
         def publish() -> None:
             state, figures = status()
-            values = [KeyValue(key=k, value=f"{x:.6g}" if isinstance(x, float) else str(x)) for k, x in figures.items()]
-            name = self.get_fully_qualified_name().lstrip("/") + f": {part}" * bool(part)
+            values = [KeyValue(key=key, value=_as_text(figure)) for key, figure in figures.items()]
             level = DiagnosticStatus.WARN if part and values else DiagnosticStatus.OK
             array = DiagnosticArray(status=[DiagnosticStatus(level=level, name=name, message=state, values=values)])
             array.header.stamp = self.get_clock().now().to_msg()
             publisher.publish(array)
 
         self.every(1.0, publish)
+
+
+def _as_text(figure: object) -> str:
+    return f"{figure:.6g}" if isinstance(figure, float) else str(figure)

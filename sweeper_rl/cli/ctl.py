@@ -1,0 +1,74 @@
+"""`sweeper ctl`."""
+
+import json
+import sys
+from argparse import Namespace
+from typing import TYPE_CHECKING
+
+from sweeper_rl.ros.launch.namespace import read_namespace
+
+if TYPE_CHECKING:
+    from sweeper_rl.ros.control.connection import Connection
+    from sweeper_rl.ros.control.status import Figure, Status
+
+TRAINING_FIGURES = {
+    "seconds": "{:.0f} s",
+    "steps": "{:,.0f} steps",
+    "decisions_per_second": "{:,.0f} decisions/s",
+    "score": "score {:.0f}",
+    "coverage": "swept {:.0%}",
+}
+
+
+def run(arguments: Namespace) -> int:
+    """Exits with 2 if the stack refuses or is not found, and with 1 if a node does not answer."""
+    namespace = read_namespace(arguments.namespace)
+    from sweeper_rl.ros.control.connection import NoAnswer, connected
+
+    try:
+        with connected(namespace) as stack:
+            print(_carry_out(arguments, stack), flush=True)
+    except NoAnswer as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _carry_out(arguments: Namespace, stack: "Connection") -> str:
+    """Each action imports only what it needs, so that `estop` waits for nothing else."""
+    if arguments.action == "status":
+        from sweeper_rl.ros.control.status import read_status
+
+        status = read_status(stack)
+        return json.dumps(status._asdict()) if arguments.json else _describe(status)
+    if arguments.action == "set":
+        from sweeper_rl.ros.control.settings import set_key
+
+        key = arguments.key.replace("-", "_").lower()
+        value = set_key(stack, key, arguments.value)
+        return f"{key} = {value if isinstance(value, str) else json.dumps(value)}"
+    from sweeper_rl.ros.control.actions import ACTIONS
+
+    return ACTIONS[arguments.action](stack)
+
+
+def _describe(status: "Status") -> str:
+    rows = {"state": status.state, "reason": status.reason}
+    if status.coverage is not None:
+        rows["coverage"] = f"{status.coverage:.1%}"
+    rows["gate"] = status.gate
+    if status.armed is not None:
+        rows["armed"] = "yes" if status.armed else "no"
+    if status.training:
+        rows["training"] = _describe_training(status.training)
+    if status.silent:
+        rows["silent"] = f"{', '.join(status.silent)} (still starting, or stuck)"
+    return "\n".join(f"{title:10}{text}" for title, text in rows.items() if text)
+
+
+def _describe_training(figures: "dict[str, Figure]") -> str:
+    parts = [f"{figures.get('phase', 'running')} in {figures['run']}"]
+    for name, form in TRAINING_FIGURES.items():
+        if isinstance(figures.get(name), float):
+            parts.append(form.format(figures[name]))
+    return ", ".join(parts)

@@ -10,7 +10,10 @@ from sweeper_rl.drivers.catalogue import defaults_for, load_driver
 from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.maps.scene import Scene
-from sweeper_rl.mission.pilot import Pilot
+from sweeper_rl.mission.coverage import Coverage
+from sweeper_rl.mission.job import Job
+from sweeper_rl.mission.status import Readings, Request
+from sweeper_rl.safety.gate import GateStatus
 
 
 def home(rows: int, columns: int) -> Scene:
@@ -22,19 +25,23 @@ def home(rows: int, columns: int) -> Scene:
 
 def row(name: str, scene: Scene) -> list[str]:
     driver = load_driver(name)
-    config = defaults_for(driver)
+    config = defaults_for(driver.network)
     env = SimEnv(config, [home_site(config, scene)], "twin", 1)
     env.reset(np.arange(1))
-    pilot = Pilot(env.task, driver)
     frames = env.world.frames
+    coverage = Coverage(config, env.sites[0], frames[0, -1])
+    readings = Readings(coverage, GateStatus.of("idle"), frames)
+    job = Job(config.safety)
+    job.use(driver)
+    job.request(Request.START_WHEN_READY)
     spent = {False: [0.0], True: [0.0]}  # ms for each decision, by whether recovery made it
-    command = pilot.command(frames)
-    while not pilot.ending():
-        env.move(command)
+    command = job.update(readings)
+    while job.pilot and not job.status.ending:
+        env.move(np.array([command]))
         began = time.perf_counter()
-        env.task.update(frames, env.active)
-        command = pilot.command(frames)
-        spent[pilot.assisted].append(1000 * (time.perf_counter() - began))
+        coverage.update(frames, None)
+        command = job.update(readings)
+        spent[job.pilot.planner_drives].append(1000 * (time.perf_counter() - began))
     figures = [f"{measure(spent[assisted]):.2f}" for assisted in spent for measure in (np.mean, np.max)]
     return [name, f"{env.sites[0].floor.area:.0f}", *figures, f"{sum(x.nbytes for x in env.task.grids) / 1e6:.2f}"]
 

@@ -7,6 +7,7 @@ from contextlib import closing
 
 from sweeper_rl.config.schema import Config
 from sweeper_rl.drivers.policy_file import load_policy
+from sweeper_rl.drivers.simple import NetworkDriver
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.errors import UserError
 from sweeper_rl.evaluate.evaluation import Evaluation, describe, evaluate
@@ -58,7 +59,8 @@ def _conclude(config: Config, folder: RunFolder, done: Counters) -> str:
         if site:
             episodes = max(min(episodes, EVAL_STEPS // site.max_steps), 1)
         suite = "homes" if site else "rooms"
-        spec = Evaluation(config, load_policy(folder.policy), folder.evaluation, config.train.eval_world, suite, site)
+        driver = NetworkDriver(load_policy(folder.policy))
+        spec = Evaluation(config, driver, folder.evaluation, config.train.eval_world, suite, site)
         lines.append(describe(evaluate(spec, episodes)))
     write_report([folder], folder.report)
     return "\n".join([*lines, f"Policy: {folder.policy}", f"Report: {folder.report}"])

@@ -42,7 +42,7 @@ def test_saved_coverage_comes_back_whole_and_only_on_its_floor(tmp_path):
     drive(env, 0.5, 0.4, 15)
     saved = SavedCoverage(env.task.tiles(env.task.grids.bits, 0), None, False, datetime.now(timezone.utc))
     save_coverage(path, env.sites[0].floor, saved)
-    again.task.refloor(again.sites[0].floor, load_coverage(path, again.sites[0].floor).untouched)
+    again.task.recount(load_coverage(path, again.sites[0].floor).untouched)
     assert again.jobs["swept"] == env.jobs["swept"] and (again.task.grids.bits == env.task.grids.bits).all()
     with pytest.raises(UserError, match="another floor"):
         load_coverage(path, started(scene=box_scene(3, 3)).sites[0].floor)
@@ -52,7 +52,7 @@ def test_the_route_leads_through_the_door_and_not_the_wall():
     env = started(scene=box_scene(blocks=[(2, 0, 2.05, 3.2)]), start=(1.7, 0.5, 0))
     unswept = env.task.tiles(env.task.grids.bits, 0).copy()
     unswept[:, :23] = 0
-    env.task.refloor(env.sites[0].floor, unswept)
+    env.task.recount(unswept)
     drive(env, 0, 0, 8)
     route = env.task.routes[0]
     assert route["far_y"] > 0.8 and 2.6 < route["length"] < 4

@@ -18,7 +18,7 @@ from sweeper_rl.ros.io.locator import Locator, Motion
 from sweeper_rl.ros.io.messages import COMMAND, LATCHED
 from sweeper_rl.ros.io.recorder import Recorder
 from sweeper_rl.ros.nodes.base import SweeperNode
-from sweeper_rl.safety.gate import OPEN, STOP, Command
+from sweeper_rl.safety.gate import OPEN, STOP
 
 LONGEST_CATCH_UP = 1.0  # s of the drive that are made up for after a gap in the odometry
 DUE_AFTER = 0.8 * STEP  # stamps jitter, so a message that is a little early still makes a step
@@ -35,9 +35,9 @@ class Calibrator(SweeperNode):
         self._gate = "no gate"
         self._state = ""
         self._recorder: Recorder | None = None
-        self._drive: Generator[Command, Pose, None] | None = None
+        self._drive: Generator[tuple[float, float], Pose, None] | None = None
         self._start = (0.0, 0.0)
-        self._command = STOP
+        self._command: tuple[float, float] = STOP
         self._stepped_to = -math.inf  # the odometry's time up to which commands have been sent
         self._commands = self.create_publisher(Twist, "cmd_vel_policy", COMMAND)
         self.create_subscription(String, "gate_state", self._on_gate, LATCHED)

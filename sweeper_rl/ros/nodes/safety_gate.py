@@ -55,7 +55,7 @@ class SafetyGate(SweeperNode):
 
         self._stops = StopTopics(self, config, self._on_hazards)
         self._teleop = Teleop(self, partial(self._ask, Source.TELEOP))
-        self.create_subscription(Twist, "cmd_vel_policy", lambda x: self._ask(Source.POLICY, Command(*read_twist(x))), COMMAND)
+        self.create_subscription(Twist, "cmd_vel_policy", self._on_policy, COMMAND)
         self._locator = Locator(self, config, self._on_motion, self._on_scan, PoseTracker())
         follow_map(self, self.option("map", "", "a ROS map's YAML, in place of the topic"), self._on_map)
         self.create_service(SetBool, "~/arm", self._arm)
@@ -79,6 +79,9 @@ class SafetyGate(SweeperNode):
                 self.get_logger().warning(state)
             self._states.publish(String(data=state))
             self._told = state
+
+    def _on_policy(self, message: Twist) -> None:
+        self._ask(Source.POLICY, Command(*read_twist(message)))
 
     def _ask(self, source: Source, command: Command) -> None:
         self._gate.ask(source, command, time.monotonic())

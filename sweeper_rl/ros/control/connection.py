@@ -41,6 +41,7 @@ class Connection:
         self.node = node
         self._executor = executor
         self._opened_at = time.monotonic()
+        self._clients: dict[str, Any] = {}  # kept, since each new one has to be discovered
 
     def wait(self, condition: Callable[[], object], seconds: float) -> bool:
         """Handle messages until the condition holds (True), or the time is up (False)."""
@@ -77,7 +78,7 @@ class Connection:
 
         Fast DDS drops the reply to a client that the server has not discovered yet.
         """
-        client = self.node.create_client(kind, f"{name}/{service}")
+        client = self._client(kind, f"{name}/{service}")
         if not self.wait(client.service_is_ready, DISCOVERY):
             raise self._not_offered(name, service) if name in self.running() else self._missing(name)
         sent: list[Any] = []
@@ -94,7 +95,7 @@ class Connection:
         A harmless question goes first. Its client is the newer one, so a server that can answer it knows of both.
         It also keeps the request from waiting at a node that is still starting, and moving the robot much later.
         """
-        client = self.node.create_client(kind, f"{name}/{service}")
+        client = self._client(kind, f"{name}/{service}")
         self.parameter_names(name)
         self.require_one(name)
         if not self.wait(client.service_is_ready, DISCOVERY / 2):
@@ -106,6 +107,11 @@ class Connection:
 
     def parameter_names(self, name: str) -> list[str]:
         return list(self.call(name, "list_parameters", ListParameters, ListParameters.Request()).result.names)
+
+    def _client(self, kind: Any, service: str) -> Any:
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(kind, service)
+        return self._clients[service]
 
     def _missing(self, name: str) -> UserError:
         if not self.running():

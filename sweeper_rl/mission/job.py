@@ -151,7 +151,7 @@ class Job:
             holds.append(Hold(State.PAUSED, "odometry", bars_starting=True))
         if readings.gate.state is GateState.ABSENT:
             holds.append(Hold(State.PAUSED, "the safety gate to be started", bars_starting=True))
-        elif readings.gate.state not in (GateState.OPEN, GateState.FAULT):
+        elif readings.gate.state not in (GateState.OPEN, GateState.TURNING_ONLY, GateState.FAULT):
             holds.append(Hold(State.PAUSED, gate, bars_starting=readings.gate.state is GateState.STOPPED))
         if not readings.has_scan:
             holds.append(Hold(State.PAUSED, "a usable scan", bars_starting=True))
@@ -177,7 +177,8 @@ class Job:
             self._phase = Phase.STOPPED
             return self._stand()
         if is_first or self._held_steps >= coverage.task.config.policy.hold:
-            self._command = self.pilot.command(frames)
+            must_look = self._readings.gate.state is GateState.TURNING_ONLY
+            self._command = self.pilot.look_around() if must_look else self.pilot.command(frames)
             self._held_steps = 0
         return self._command
 

@@ -89,6 +89,13 @@ class Pilot:
         self._count(action, command)
         return command
 
+    def look_around(self) -> Command:
+        """Turn on the spot, so that the gate can tell open or dark space ahead from a blind lidar."""
+        self.resume()
+        command = Command(0.0, self._config.robot.max_turn)
+        self._task.asked[:] = command
+        return command
+
     def _is_watched(self) -> bool:
         return self._config.recovery.enabled and self._driver.wants_recovery
 

@@ -120,7 +120,7 @@ class Lookout:
         returned, gaps = view.ranges > 0, view.gaps()
         self._returned_at[returned] = self._travelled
         self._failed[returned] = False
-        self._notice_vanishing(view, gaps, odometry)
+        self._notice_vanishing(view, gaps, odometry, has_map=walls is not None and pose is not None)
         in_the_way = [gap for gap in gaps if gap.is_in_the_way]
         barring = next((gap for gap in in_the_way if not self._is_passable(gap, view, walls, pose)), None)
         self._note_heading(restart=returned | (barring is None))
@@ -134,7 +134,7 @@ class Lookout:
         self._heading += wrap(odometry[2] - before[2])
         self._odometry = odometry
 
-    def _notice_vanishing(self, view: View, gaps: list[Sector], odometry: Pose) -> None:
+    def _notice_vanishing(self, view: View, gaps: list[Sector], odometry: Pose, has_map: bool) -> None:
         """A gap that lies over things seen a moment ago is not open space."""
         offsets = moved(invert(odometry), self._remembered) - view.origin
         degrees = _degree_of(offsets)
@@ -144,7 +144,7 @@ class Lookout:
             inside = np.isin(degrees, gap.degrees)
             if _spread(degrees[inside & expected], view) >= VANISHED:
                 self._failed[gap.degrees] = True  # and they are forgotten, as they may have walked away
-            else:
+            elif not has_map:  # odometry drifts, and would soon put them in the wrong place; a map does not
                 kept |= inside
         self._remembered = np.concatenate([moved(odometry, view.points), self._remembered[kept]])[:MOST_REMEMBERED]
 

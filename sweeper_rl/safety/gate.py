@@ -36,6 +36,7 @@ class GateState(Enum):
     """What the gate's words mean for the policy."""
 
     OPEN = auto()
+    TURNING_ONLY = auto()  # until the lidar shows that it can see ahead
     DISARMED = auto()
     WAITING = auto()  # to hear every stop, or for teleop to end
     STOPPED = auto()  # while the lidar or the commands are unusable
@@ -50,6 +51,8 @@ class GateStatus(NamedTuple):
     @classmethod
     def of(cls, text: str) -> "GateStatus":
         """From the words on the topic `gate_state`."""
+        if text == TURNING_ONLY:
+            return cls(GateState.TURNING_ONLY, text)
         if text in OPEN:
             return cls(GateState.OPEN, text)
         by_first_word = {"disarmed": GateState.DISARMED, "stopped": GateState.STOPPED, "fault": GateState.FAULT}

@@ -58,6 +58,7 @@ def test_a_simulated_job_is_tuned_started_and_stopped(ros, ctl):
     assert ctl.reply("set train.note 007") == "train.note = 007"
     assert ctl.reply("set train.hidden 32,16") == "train.hidden = [32, 16]"
     assert ctl.reply("set policy.path guided") == "policy.path = guided"
+    assert "no policy file" in ctl.refusal("set policy.path nowhere")
     assert "did you mean reward.collision" in ctl.refusal("set collision -1")
     assert "fixed while a stack runs" in ctl.refusal("set robot.radius 0.2")
     assert "valid number" in ctl.refusal("set reward.collision harsh")
@@ -65,6 +66,8 @@ def test_a_simulated_job_is_tuned_started_and_stopped(ros, ctl):
     assert ctl.reply("start")
     ros.until(lambda: commands and read_twist(commands[-1]) != (0, 0))
     ros.until(lambda: float(ros.status("reward_monitor").get("coverage", 0)) > before["coverage"])
+    assert ctl.reply("pause") == "paused: on request" and ctl.status()["state"] == "paused"
+    assert ctl.reply("start")
     assert "emergency stop" in ctl.reply("estop")
     ros.until(lambda: read_twist(commands[-1]) == (0, 0))
     stopped = ctl.status()

@@ -13,7 +13,7 @@ from sweeper_rl.errors import UserError
 from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.mission.job import Job
 from sweeper_rl.mission.status import Ending, Readings, Request, State
-from sweeper_rl.safety.gate import NO_GATE, STOP, GateState, GateStatus
+from sweeper_rl.safety.gate import NO_GATE, STOP, TURNING_ONLY, GateState, GateStatus
 
 CONFIG = config_with()
 LIMIT = 60
@@ -166,6 +166,14 @@ def test_after_a_finished_job_the_next_begins_on_unswept_floor():
     robot.request(Request.START)
     robot.update(steps=1)
     assert robot.job.status.state is State.CLEANING and robot.coverage.tally.share < 0.1
+
+
+def test_it_turns_on_the_spot_until_the_gate_trusts_the_lidar_again():
+    robot = Robot()
+    robot.request(Request.START)
+    robot.faults = {"gate": GateStatus.of(TURNING_ONLY)}
+    robot.update(steps=1)
+    assert robot.following == (0, CONFIG.robot.max_turn)
 
 
 def test_the_gates_words_are_understood():

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 from rcl_interfaces.srv import GetParameters, SetParameters
 from rclpy.parameter import Parameter, parameter_value_to_python
+from std_srvs.srv import Trigger
 
 from sweeper_rl.config.load import keys
 from sweeper_rl.config.schema import Config
@@ -31,6 +32,10 @@ def set_key(stack: Connection, key: str, text: str) -> Any:
     (result,) = stack.call(owner, "set_parameters", SetParameters, request).results
     if not result.successful:
         raise UserError(result.reason)
+    if key == "policy.path":  # the parameter alone would leave the old driver at the wheel
+        loaded = stack.call(owner, "load", Trigger, Trigger.Request())
+        if not loaded.success:
+            raise UserError(loaded.message)
     return _get(stack, owner, key)
 
 

@@ -28,7 +28,7 @@ TICK = 0.05  # s
 FOLLOW_EVERY = 0.1  # s between looks at who publishes
 PATIENCE = 5.0  # s for which the robot waits for a missing or silent hazard source, before the gate disarms
 LAST_ZEROS = 4
-STOPPED = "emergency stop; call ~/release, and arm again"
+STOPPED = "emergency stop; run `sweeper ctl release` or call ~/release, and arm again"
 DISARMING = {Hazard.CLIFF: "a cliff", Hazard.WHEEL_DROP: "a wheel drop"}
 
 

@@ -28,9 +28,10 @@ def test_a_job_is_paused_held_finished_and_begun_again(ros):
     ros.until(lambda: swept() and "idle" in ros.status("safety_gate")["state"])
     assert ros.call("/safety_gate/arm", SetBool, data=False).success
     ros.until(lambda: "disarmed" in ros.status("safety_gate")["state"])
+    assert ros.call("/policy/start_cleaning").success
+    until_state("paused", "disarmed")
     reply = ros.call("/policy/start_cleaning")
     assert reply.success and "waiting for the gate" in reply.message
-    until_state("paused", "disarmed")
     assert "cleaning" not in [state.data for state in states]
 
     assert ros.call("/safety_gate/arm", SetBool, data=True).success

@@ -20,7 +20,7 @@ else
 endif
 install = $(call quickly,$(1)) $(BIN)/pip install --quiet $(1)
 
-.PHONY: setup train test lint test-kernels test-light
+.PHONY: setup train test test-all lint test-kernels test-light
 
 setup: .venv/ready
 
@@ -48,7 +48,11 @@ LIGHT := test/config test/core test/maps test/identify test/estimate
 
 test: setup .venv/numpy1
 	$(MAKE) --jobs 2 --output-sync test-light test-kernels
-	$(BIN)/pytest --numprocesses 2 --dist worksteal $(addprefix --ignore=,$(FIRST) $(LIGHT))
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow" $(addprefix --ignore=,$(FIRST) $(LIGHT))
+
+# The slow rest. Run it after `make test`.
+test-all: setup
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m slow
 
 test-kernels: setup
 	$(BIN)/pytest $(FIRST)

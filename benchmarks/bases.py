@@ -8,7 +8,7 @@ from identification import hidden_base
 
 from sweeper_rl.config.load import changed
 from sweeper_rl.config.schema import Config
-from sweeper_rl.evaluate.calibration import rehearse
+from sweeper_rl.evaluate.calibration import simulate_calibration
 from sweeper_rl.identify.robot_file import identify
 
 OFF_NOMINAL = {"left_scale": 0.85, "right_scale": 0.9, "track_scale": 1.15, "friction": 0.2, "delay": 0.2}
@@ -27,7 +27,7 @@ def off_nominal(out: Path, episodes: int) -> dict[str, Summary]:
     hidden = hidden_base(OFF_NOMINAL)
     robot = out / "robot.yaml"
     if not robot.exists():
-        identify([rehearse(hidden, Config(), 0)[0]], Config(), robot)
+        identify([simulate_calibration(hidden, Config(), 0).log], Config(), robot)
     tuned = train(out / "tuned", "--robot", str(robot)).policy
     truth = changed(hidden, {"noise.wheel_gain": Config().noise.wheel_gain})
     reference = measure("pretrained", "rooms", episodes, out / "reference")

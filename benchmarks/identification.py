@@ -9,7 +9,7 @@ from compare import print_table
 from sweeper_rl.config.load import changed
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.drive import rescaled
-from sweeper_rl.evaluate.calibration import rehearse
+from sweeper_rl.evaluate.calibration import simulate_calibration
 from sweeper_rl.identify.fit import SCALES, fit_base
 
 RANGES = dict.fromkeys(SCALES, (0.9, 1.1)) | {"delay": (0.0, 0.25), "lag": (0.01, 0.06), "friction": (0.1, 0.6)}
@@ -51,7 +51,7 @@ def main() -> None:
     results: dict[str, list[Outcome]] = {name: [] for name in RANGES}
     for draw in range(arguments.draws):
         truth = {name: float(rng.uniform(*ends)) for name, ends in RANGES.items()}
-        found = fit_base([rehearse(hidden_base(truth), Config(), draw)[0]], Config()).parameters
+        found = fit_base([simulate_calibration(hidden_base(truth), Config(), draw).log], Config()).parameters
         for name, value in truth.items():
             fit = found[name]
             error = 1000 * (fit.value - value) if name in IN_SECONDS else 100 * (fit.value / value - 1)

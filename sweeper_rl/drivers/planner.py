@@ -102,7 +102,7 @@ class PlannerDriver:
     def _wall_gap(self) -> float:
         if self.squeezing:
             return min(self._settings.wall_gap, SQUEEZED_GAP)
-        return self._settings.wall_gap + (MEASURING_ERROR if self._map.walls.is_off_the_map else 0.0)
+        return self._settings.wall_gap + (MEASURING_ERROR if self._map.walls.differ_from_map else 0.0)
 
     def _patch_around(self, x: float, y: float) -> Patch:
         """In the search's cells, each of which stands for several of the floor's."""

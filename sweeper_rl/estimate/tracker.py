@@ -19,9 +19,10 @@ from sweeper_rl.estimate.walls import Walls
 AGREED = 0.15  # a localiser this near has nothing to add to a scan that fits
 ELSEWHERE = 0.5  # a localiser this far off means another place
 RESTARTED = 0.5  # odometry that jumps this far as its stamps go back has begun anew
-GOOD_FIT = 0.6  # below it, a wider search may find better
-SURE_FIT = 0.45  # from it on, the pose is good enough to measure the walls from
+# A fit is 1 if every return lies on a mapped wall, and 0 if none does.
 LEAST_FIT = 0.3  # below it, a match is chance
+MEASURING_FIT = 0.45  # from it on, the pose is good enough to measure the walls from
+GOOD_FIT = 0.6  # below it, a wider search may find better
 BETTER = 0.02  # by which a search must beat the pose that was being tracked
 ALIKE = 0.1  # two places whose fits differ by less look the same
 FRESH = 1.0  # s for which a match outranks the localiser
@@ -47,10 +48,10 @@ class PoseTracker:
         self.scan: Returns | None = None  # the latest one that odometry has reached
         self._waiting_pose: Sample | None = None
         self._waiting_scans: deque[Returns] = deque(maxlen=WAITING_SCANS)
-        self._suggestion: Pose | None = None  # the localiser's correction, until a scan has weighed it
+        self._matched = False  # whether the correction comes from matching `scan`
         self._well_matched: PlacedScan | None = None
-        self._disagreement = 0.0  # between that and the matched pose
-        self._matched = False  # whether the correction is from that scan
+        self._suggestion: Pose | None = None  # the localiser's correction, until a scan has weighed it
+        self._disagreement = 0.0  # between the localiser's pose and the matched one
 
     def use_map(self, walls: Walls) -> None:
         self.walls = walls
@@ -86,32 +87,44 @@ class PoseTracker:
         matched, self._well_matched = self._well_matched, None
         return matched
 
-    def check(self, through_share: float, steps: int) -> None:
+    def check(self, lost_share: float, steps: int) -> None:
         """Count these steps among the `doubts` if the scan contradicts the pose. Otherwise the doubts are over."""
-        self.doubts = max(self.doubts + steps, 1) if self.is_contradicted(through_share) else 0
+        if self.is_contradicted(lost_share):
+            self.doubts = max(self.doubts + steps, 1)  # a repeated frame is no step, but still a doubt
+        else:
+            self.doubts = 0
 
     @property
     def is_lost(self) -> bool:
         return self.doubts >= LOST_AFTER
 
-    def is_contradicted(self, through_share: float) -> bool:
-        """Whether the latest scan cannot be from this pose. A localiser's own covariance does not show that."""
+    def is_contradicted(self, lost_share: float) -> bool:
+        """Whether the latest scan cannot be from this pose. A localiser's own covariance does not show that.
+
+        It cannot if the beams that pass through walls exceed `lost_share` of those that end on one.
+        """
         if not (self.walls and self.scan and (pose := self.pose_at(self.scan.stamp))):
             return False
-        return self.walls.contradict(pose, self.scan.points, through_share)
+        return self.walls.contradict(pose, self.scan.points, lost_share)
 
     def _catch_up(self) -> None:
         """Use whatever was waiting for the odometry of its moment."""
         if self._waiting_pose and (odometry := self.odometry.at(self._waiting_pose.stamp)):
             self._follow(self._waiting_pose, odometry)
             self._waiting_pose = None
-        reached = [scan for scan in self._waiting_scans if scan.stamp <= self.odometry.newest + SAME_TIME]
-        if reached:
-            self.scan = reached[-1]
-            while self._waiting_scans.popleft() is not self.scan:
-                pass
-        if self.scan and (reached or self._is_urgent()):
+        has_new_scan = self._take_newest_reached_scan()
+        if self.scan and (has_new_scan or self._is_urgent()):
             self._refine(self.scan)
+
+    def _take_newest_reached_scan(self) -> bool:
+        """Any before it are dropped, even those stamped by a clock that has since stepped back."""
+        waiting = list(self._waiting_scans)
+        for index in reversed(range(len(waiting))):
+            if waiting[index].stamp <= self.odometry.newest + SAME_TIME:
+                self.scan = waiting[index]
+                self._waiting_scans = deque(waiting[index + 1 :], maxlen=WAITING_SCANS)
+                return True
+        return False
 
     def _follow(self, rough: Sample, odometry: Pose) -> None:
         self.corrected_at = rough.stamp
@@ -136,13 +149,14 @@ class PoseTracker:
         disputed = suggested is not None and self._disagreement > AGREED
         if disputed or not self._matched or best.fit < GOOD_FIT:
             rival = search(self.walls, suggested or predicted, scan.points)
-            # Where two places look alike, only the localiser can know: a user may just have told it.
-            elsewhere = suggested is not None and _apart(rival.pose, best.pose) > ELSEWHERE
-            needed = -ALIKE if elsewhere else BETTER
-            if rival.fit > best.fit + needed or (elsewhere and best.fit < GOOD_FIT):
-                best = rival
+            names_another_place = suggested is not None and _apart(rival.pose, best.pose) > ELSEWHERE
+            if names_another_place:  # if both look alike, only the localiser can know: a user may just have told it
+                rival_wins = rival.fit > best.fit - ALIKE or best.fit < LEAST_FIT
+            else:
+                rival_wins = rival.fit > best.fit + BETTER
+            best = rival if rival_wins else best
         self._matched = best.fit >= LEAST_FIT
-        self._well_matched = PlacedScan(best.pose, scan.points) if best.fit >= SURE_FIT else None
+        self._well_matched = PlacedScan(best.pose, scan.points) if best.fit >= MEASURING_FIT else None
         pose = best.pose if self._matched else suggested or predicted
         self.correction, self._suggestion = compose(pose, invert(odometry)), None
         if suggested:

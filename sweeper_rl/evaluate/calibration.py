@@ -1,6 +1,7 @@
 """The calibration drive in PyBullet, as the log that a real base would give."""
 
 from contextlib import closing, suppress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,18 +17,26 @@ from sweeper_rl.maps.scene import Scene
 from sweeper_rl.worlds.bullet import BulletWorld
 from sweeper_rl.worlds.protocol import Episode
 
+ORIGIN: Pose = (0.0, 0.0, 0.0)
 ROOM = Scene.from_grid(np.ones((80, 90), bool), 0.05, (-2.1, -1.9))
 
 
-def rehearse(truth: Config, believed: Config, seed: int, drives: int = 1) -> tuple[DriveLog, float]:
-    """The log, with scan matching as its reference, and the furthest that the robot's centre strayed."""
-    pose: Pose = (0.0, 0.0, 0.0)
-    commands, odometry, scans, furthest = list[tuple[float, ...]](), [(0.0, *pose)], [], 0.0
+class Calibration(NamedTuple):
+    log: DriveLog  # with scan matching as its reference
+    furthest: float  # m that the robot's centre strayed from its start
+
+
+def simulate_calibration(truth: Config, believed: Config, seed: int, drives: int = 1) -> Calibration:
+    pose = ORIGIN  # by odometry
+    commands: list[tuple[float, ...]] = []
+    odometry = [(0.0, *pose)]
+    scans = []
+    furthest = 0.0
     with closing(BulletWorld(truth, [home_site(truth, ROOM)], 1, 1)) as world:
         world.reset(0, Episode(0, pose, np.zeros((0, 2)), seed))
         frame = world.frames[0, 0]
         for _ in range(drives):
-            drive = calibration_drive(believed.robot, (0.0, 0.0, 0.0))
+            drive = calibration_drive(believed.robot, ORIGIN)
             with suppress(StopIteration):
                 command = next(drive)
                 while True:
@@ -39,7 +48,6 @@ def rehearse(truth: Config, believed: Config, seed: int, drives: int = 1) -> tup
                     furthest = max(furthest, float(np.hypot(frame["x"], frame["y"])))
                     command = drive.send(pose)
     wheels = as_track(np.array(odometry))
-    log = DriveLog(
-        "rehearsal", np.array(commands), match_scans(scans, wheels), wheels, np.zeros((0, 2)), "scan matching"
-    )
-    return checked(log), furthest
+    no_gyro = np.zeros((0, 2))
+    log = DriveLog("simulation", np.array(commands), match_scans(scans, wheels), wheels, no_gyro, "scan matching")
+    return Calibration(checked(log), furthest)

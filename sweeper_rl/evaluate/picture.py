@@ -9,15 +9,12 @@ from PIL import Image, ImageDraw
 from sweeper_rl.config.schema import Robot
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.types import Array, Bools, Floats, Ints
+from sweeper_rl.env.render import OUT_OF_REACH, SWEPT, UNSWEPT, WALL
 from sweeper_rl.maps.floor import CELL, Reach, cell_mask, fine_grid
 from sweeper_rl.maps.site import Site
 
 Colour = tuple[int, int, int]
 
-WALL = 62, 66, 76
-OUT_OF_REACH = 226, 226, 226
-SWEPT = 205, 232, 244
-UNSWEPT = 246, 176, 84
 PATH = 24, 78, 140
 START = 20, 20, 20
 PICKED = 38, 150, 84

@@ -76,11 +76,11 @@ class Ppo(Learner):
         figures = update(self.model, self.optimizer, batch, train, share_left, self.generator)
 
         episodes = self.stopper.ended()  # what the stopper calls a rollout is a whole episode here
-        episodes["good"] = episodes["surprise"] > 0
+        episodes["good"] = episodes["surprise"] > 0  # for the stopper's log: it earned more than the critic expected
         return Iteration(
             steps=rollout.steps,
             decisions=advantages.size,
-            terms=np.einsum("drt->t", rollout.terms, dtype=np.float64),
+            terms=np.einsum("drk->k", rollout.terms, dtype=np.float64),
             ended=self._take_ended_jobs(),
             rollouts=episodes,
             rules_seconds=self.stopper.seconds,
@@ -132,9 +132,9 @@ class Ppo(Learner):
                     self._restart(cut)
                     observations[t + 1, cut] = self._observe(cut)
                     output[cut], values[t + 1, cut] = self._predict(observations[t + 1, cut])
-                    self.stopper.judge(cut, values[t + 1, cut])
+                    self.stopper.judge(cut, values[t + 1, cut])  # only so that it notes the new episodes' values
 
-        rewards = np.einsum("drt,t->dr", terms, weights(config.reward))
+        rewards = np.einsum("drk,k->dr", terms, weights(config.reward))
         rewards += np.float32(discount) * final_values
         return Rollout(
             observations[:-1], torch.stack(outputs), torch.stack(choices), terms, rewards, ended, values, steps

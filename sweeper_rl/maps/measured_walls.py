@@ -43,26 +43,31 @@ class MeasuredWalls:
         self._weights, self._sums = np.zeros(patches, np.float32), np.zeros(patches, np.float32)
 
     @property
-    def is_off_the_map(self) -> bool:
-        """More than a stray patch or two, such as a slanted wall's pixels give."""
+    def differ_from_map(self) -> bool:
+        """By more than a stray patch or two, such as a slanted wall's pixels give."""
         return self.revision > FEW_REVISIONS
 
     def see(self, pose: Pose, points: Floats) -> None:
         """Take a scan's [return, xy] in the base frame, from a pose that was matched to the map."""
-        ranges = np.hypot(*points.T)
-        places, ranges = moved(pose, points[ranges < RANGE]), ranges[ranges < RANGE]
-        cells = (places - self.origin)[:, ::-1].T / CELL - 0.5
-        around = cells[:, None] + np.array([(0, 1, -1, 0, 0), (0, 0, 0, 1, -1)])[..., None]
-        misses, north, south, east, west = ndimage.map_coordinates(self.mapped_distance, around, order=1, cval=-1)
-        slopes = np.array([north - south, east - west])
-        faces_lidar = (slopes[::-1].T * (places - pose[:2])).sum(axis=1) < 0
-        on_wall = faces_lidar & (np.abs(misses) < MOST_OFFSET)
+        points = points[np.hypot(*points.T) < RANGE]
+        beams = moved(pose, points) - pose[:2]
+        x, y = (beams + pose[:2] - self.origin).T / CELL - 0.5
+        cells = np.array([y, x])  # [(row, column), return], from the first cell's centre
+
+        def distance_at(rows_on: int, columns_on: int) -> Floats:
+            shifted = cells + np.array([[rows_on], [columns_on]])
+            return np.asarray(ndimage.map_coordinates(self.mapped_distance, shifted, order=1, cval=-1))
+
+        offsets = distance_at(0, 0)
+        slopes = np.array([distance_at(1, 0) - distance_at(-1, 0), distance_at(0, 1) - distance_at(0, -1)])
+        faces_lidar = slopes[0] * beams[:, 1] + slopes[1] * beams[:, 0] < 0
+        on_wall = faces_lidar & (np.abs(offsets) < MOST_OFFSET)
         if not on_wall.any():
             return
-        rows, columns = self._patches(cells[:, on_wall], misses[on_wall], slopes[:, on_wall])
-        weights = 1 / (1 + (ranges[on_wall] / NEAR) ** 2)
+        rows, columns = self._patches(cells[:, on_wall], offsets[on_wall], slopes[:, on_wall])
+        weights = 1 / (1 + (np.hypot(*points[on_wall].T) / NEAR) ** 2)
         np.add.at(self._weights, (rows, columns), weights)
-        np.add.at(self._sums, (rows, columns), weights * misses[on_wall])
+        np.add.at(self._sums, (rows, columns), weights * offsets[on_wall])
         seen = Window(slice(rows.min(), rows.max() + 1), slice(columns.min(), columns.max() + 1))
         self._update_offsets(seen.grown(2 * RIM, self.offsets.shape))
 

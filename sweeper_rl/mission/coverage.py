@@ -104,6 +104,14 @@ class Coverage:
         if wall_offsets is not None:
             self.map.walls.restore(wall_offsets)
 
+    def forget_failures(self) -> None:
+        """Take back every finding, and try the floor that was given up again."""
+        if self.map.findings_revision or self.task.abandoned:
+            self.map.take_back_findings()
+            self.task.abandoned.clear()
+            self._close_ways()
+            self.task.recount(self.untouched)
+
     def report(self) -> Report:
         return Report(self._now, self.floor, self.untouched, self.tally)
 

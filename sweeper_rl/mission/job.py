@@ -20,20 +20,27 @@ from sweeper_rl.safety.gate import NO_GATE, STOP, Command, GateState
 LOST = "the robot is lost, as its scan does not fit the map; give its pose again on initialpose"
 
 
-class Phase(Enum):
-    """What has been asked for. A running job may still have to wait."""
+class Asked(Enum):
+    """What the job has been told to do. One that should run may still have to wait."""
 
-    STOPPED = auto()
-    RUNNING = auto()
-    PAUSED = auto()  # until it is started again
+    TO_STOP = auto()
+    TO_RUN = auto()
+    TO_PAUSE = auto()  # until it is started again
 
 
 class Hold(NamedTuple):
     """Something that a running job waits for. It carries on by itself once that has come."""
 
-    state: State
+    state: State  # that the job shows meanwhile
     waits_for: str
-    bars_starting: bool
+    refuses_start: bool = True
+
+
+class Danger(NamedTuple):
+    """Something that pauses the job until a person has seen to it."""
+
+    now: str
+    afterwards: str
 
 
 class Job:
@@ -44,8 +51,8 @@ class Job:
         self.pilot: Pilot | None = None
         self.steps = 0  # driven in this job; standing by request or for the gate does not count
         self._readings = Readings(coverage=None, gate=NO_GATE)
-        self._phase = Phase.STOPPED
-        self._pause_reason = ""
+        self._asked = Asked.TO_STOP
+        self._paused_for = ""
         self._ending: Ending | None = None
         self._command: Command | None = None  # that is being held; None while the robot stands
         self._held_steps = 0
@@ -59,58 +66,69 @@ class Job:
     def request(self, request: Request) -> str:
         """Returns the answer in words, or raises UserError with the reason. Call `update` next, to stop the robot."""
         if request is Request.STOP:
-            self._phase = Phase.STOPPED
+            self._asked = Asked.TO_STOP
             self._forget_job()
             return "stopped"
         if request is Request.PAUSE:
-            if self._phase is Phase.STOPPED:
-                raise UserError("there is no job to pause; call start_cleaning first")
-            if self._phase is Phase.RUNNING:
+            if self._asked is Asked.TO_STOP:
+                raise UserError("there is no job to pause; start one first")
+            if self._asked is Asked.TO_RUN:
                 self._pause("on request")
             return self.status.reason
         if request is Request.START and (refusal := self._refusal()):
             raise UserError(refusal)
-        self._start()
+        if self._has_ended():
+            self._clean_again()
+            self._forget_job()
+            self._readings = self._readings._replace(coverage=None, missing="the new job's floor")  # until it comes
+        self._asked = Asked.TO_RUN
         return self.status.reason
 
     def update(self, readings: Readings) -> Command | None:
-        """The command to send. A robot that has to stand gets STOP once, and then None."""
+        """The command to send, or None to send nothing. A robot that has to stand gets STOP once."""
         if readings.coverage is not self._readings.coverage:
             self._forget_job()
         self._readings = readings
-        if self._phase is Phase.RUNNING and (danger := self._danger(LOST_AFTER)):
-            self._pause(danger)
-        if self._phase is not Phase.RUNNING or self._hold():
+        if self._asked is Asked.TO_RUN and (danger := self._danger()):
+            self._pause(danger.afterwards)
+        if self._asked is not Asked.TO_RUN or self._holds():
             return self._stand()
-        if readings.frames is None:
+        if readings.frames is None:  # only a new step brings a new command
             return None
         assert readings.coverage and self.driver, "a job with no hold has both"
         return self._drive(readings.coverage, self.driver, readings.frames)
 
     @property
     def status(self) -> Status:
-        if self._phase is Phase.PAUSED:
-            return Status(State.PAUSED, f"paused: {self._pause_reason}")
-        if self._phase is Phase.RUNNING:
-            hold = self._hold()
-            return Status(hold.state, f"waiting for {hold.waits_for}") if hold else Status(State.CLEANING, "cleaning")
+        if self._asked is Asked.TO_RUN:
+            holds = self._holds()
+            if holds:
+                return Status(holds[0].state, f"waiting for {holds[0].waits_for}")
+            return Status(State.CLEANING, "cleaning")
+        status, gate = self._standing_status(), self._readings.gate
+        if gate.state is GateState.FAULT:
+            return status._replace(state=State.ERROR, reason=f"{status.reason}; the gate has a {gate.text}")
+        return status
+
+    def _standing_status(self) -> Status:
+        if self._asked is Asked.TO_PAUSE:
+            danger = self._danger()
+            return Status(State.PAUSED, f"paused: {danger.now if danger else self._paused_for}")
         if self._ending and self._readings.coverage:
             tally = self._readings.coverage.tally
             figures = f"{tally.share:.1%} swept by the robot's own grid, {tally.area_left:.1f} m^2 left"
             return Status(State.IDLE, f"{self._ending.value}: {figures}", self._ending)
         return Status(State.IDLE, "idle")
 
-    def _start(self) -> None:
+    def _has_ended(self) -> bool:
         coverage = self._readings.coverage
-        if self._phase is not Phase.RUNNING and coverage and (self._ending or coverage.tally.finished):
-            self._readings = self._readings._replace(coverage=None, missing="the new job's floor", is_starting=True)
-            self._forget_job()
-            self._clean_again()
-        self._phase = Phase.RUNNING
+        if self._asked is Asked.TO_RUN or coverage is None:
+            return False
+        return self._ending is not None or coverage.tally.finished
 
     def _pause(self, reason: str) -> None:
-        self._phase = Phase.PAUSED
-        self._pause_reason = reason
+        self._asked = Asked.TO_PAUSE
+        self._paused_for = reason
 
     def _forget_job(self) -> None:
         """What is swept stays swept: that is the coverage's."""
@@ -119,42 +137,47 @@ class Job:
         self._ending = None
 
     def _refusal(self) -> str:
-        if danger := self._danger(doubts=1):
-            return danger
+        if danger := self._danger():
+            return danger.now
         for hold in self._holds():
-            if hold.state is State.ERROR or (hold.bars_starting and not self._readings.is_starting):
+            will_pass = self._readings.is_booting and hold.state is not State.ERROR
+            if hold.refuses_start and not will_pass:
                 return f"the job cannot run, as it is waiting for {hold.waits_for}"
         return ""
 
-    def _danger(self, doubts: int) -> str:
-        """What pauses the job until a person has seen to it. The robot is lost after this many `doubts`."""
-        if self._readings.battery < self._safety.low_battery:
-            return f"the battery is low, at {self._readings.battery:.0%}; charge it"
-        return LOST if self._readings.doubts >= doubts else ""
-
-    def _hold(self) -> Hold | None:
-        return next(iter(self._holds()), None)
+    def _danger(self) -> Danger | None:
+        readings = self._readings
+        if readings.battery < self._safety.low_battery:
+            low = f"the battery is low, at {readings.battery:.0%}; charge it"
+            return Danger(low, afterwards="the battery was low; start the job again")
+        # Before it drives, or while it is disarmed, a user may well carry the robot about and then give its pose.
+        is_under_way = self.pilot is not None and readings.gate.state is not GateState.DISARMED
+        if is_under_way and readings.doubts >= LOST_AFTER:
+            return Danger(LOST, afterwards="the robot was lost; start the job again")
+        return None
 
     def _holds(self) -> list[Hold]:
         """The gravest first."""
         readings, holds = self._readings, []
-        gate = f"the gate, which says: {readings.gate.text}"
+        the_gate = f"the gate, which says: {readings.gate.text}"
         if readings.gate.state is GateState.FAULT:
-            holds.append(Hold(State.ERROR, gate, bars_starting=True))
+            holds.append(Hold(State.ERROR, the_gate))
         if not self.driver:
-            holds.append(Hold(State.PAUSED, "a policy", bars_starting=True))
+            holds.append(Hold(State.PAUSED, "a policy"))
         if readings.doubts:
-            holds.append(Hold(State.LOCATING, f"a better pose: {LOST}", bars_starting=True))
-        if not readings.coverage:
-            holds.append(Hold(State.LOCATING, readings.missing, bars_starting=True))
+            holds.append(Hold(State.LOCATING, f"a better pose: {LOST}"))
+        if not (readings.coverage and readings.has_pose):
+            holds.append(Hold(State.LOCATING, readings.missing))
         if not readings.has_odometry:
-            holds.append(Hold(State.PAUSED, "odometry", bars_starting=True))
+            holds.append(Hold(State.PAUSED, "odometry"))
         if readings.gate.state is GateState.ABSENT:
-            holds.append(Hold(State.PAUSED, "the safety gate to be started", bars_starting=True))
-        elif readings.gate.state not in (GateState.OPEN, GateState.TURNING_ONLY, GateState.FAULT):
-            holds.append(Hold(State.PAUSED, gate, bars_starting=readings.gate.state is GateState.STOPPED))
+            holds.append(Hold(State.PAUSED, "the safety gate to be started"))
+        if readings.gate.state is GateState.STOPPED:
+            holds.append(Hold(State.PAUSED, the_gate))
+        if readings.gate.state in (GateState.DISARMED, GateState.WAITING):
+            holds.append(Hold(State.PAUSED, the_gate, refuses_start=False))
         if not readings.has_scan:
-            holds.append(Hold(State.PAUSED, "a usable scan", bars_starting=True))
+            holds.append(Hold(State.PAUSED, "a usable scan"))
         return holds
 
     def _stand(self) -> Command | None:
@@ -163,20 +186,22 @@ class Job:
         return STOP if was_driving else None
 
     def _drive(self, coverage: Coverage, driver: Driver, frames: Records) -> Command | None:
-        is_first = self.pilot is None or self._command is None
         if self.pilot is None:
+            coverage.forget_failures()  # a door that stopped the last job may be open now
             self.pilot = Pilot(coverage, driver, self._seed)
+            self._command = None
         elif self._command is None:
             self.pilot.resume()
-        else:
+        if self._command is not None:  # the robot was driving during these frames
             self.steps += frames.shape[1]
             self._held_steps += frames.shape[1]
 
         self._ending = self._find_ending(coverage, self.pilot)
         if self._ending:
-            self._phase = Phase.STOPPED
-            return self._stand()
-        if is_first or self._held_steps >= coverage.task.config.policy.hold:
+            self._asked = Asked.TO_STOP
+            self._command = None
+            return STOP
+        if self._command is None or self._held_steps >= coverage.task.config.policy.hold:
             must_look = self._readings.gate.state is GateState.TURNING_ONLY
             self._command = self.pilot.look_around() if must_look else self.pilot.command(frames)
             self._held_steps = 0
@@ -187,4 +212,4 @@ class Job:
             return Ending.FINISHED
         if self.steps >= coverage.mapped.max_steps:
             return Ending.OUT_OF_TIME
-        return None if pilot.has_work() else Ending.NOTHING_REACHABLE
+        return None if pilot.find_work() else Ending.NOTHING_REACHABLE

@@ -52,18 +52,23 @@ class Pilot:
 
     def resume(self) -> None:
         """After the robot was held. The plan is stale, and standing was not being stuck."""
+        self._forget_plans()
+        self._watchdog.renew(self.planner_drives)
+
+    def _forget_plans(self) -> None:
         self._driver.forget_plan()
         if self._planner:
             self._planner.forget_plan()
-        self._watchdog.renew(self.planner_drives)
 
     @property
     def planner_drives(self) -> bool:
         return self._driver is self._planner or self._rescued_at is not None
 
-    def has_work(self) -> bool:
-        """Whether any floor can still be reached, if need be by leaving a place that the robot is trapped in."""
-        if self._task.routes["target"][0] != NO_TARGET or self._backing_out:
+    def find_work(self) -> bool:
+        """Returns whether any floor can still be reached. A robot that is trapped starts to back out, to reach some."""
+        route = self._task.routes[0]
+        is_outdated = route["replan_at"] == 0
+        if route["target"] != NO_TARGET or is_outdated or self._backing_out:
             return True
         if self._escapes >= ESCAPES or not self._is_watched():
             return False
@@ -79,7 +84,7 @@ class Pilot:
         if frames["bumper"][0, -1]:
             findings.mark_bump(self._coverage, frames[0, -1])
         self._trail.extend(Place.of(frames[0, -1]))
-        frames = self._task.foreseen(frames)
+        frames = self._task.foreseen(frames)  # as they will be when a slow base obeys
         if self._is_watched():
             self._watch(frames[0, -1])
         action = self._action(frames[0, -1])
@@ -91,7 +96,7 @@ class Pilot:
 
     def look_around(self) -> Command:
         """Turn on the spot, so that the gate can tell open or dark space ahead from a blind lidar."""
-        self.resume()
+        self._forget_plans()  # but not the time spent, or something dark could hold the robot for ever
         command = Command(0.0, self._config.robot.max_turn)
         self._task.asked[:] = command
         return command
@@ -117,7 +122,8 @@ class Pilot:
 
     def _count(self, action: Floats, command: Command) -> None:
         robot, hold = self._config.robot, self._config.policy.hold
-        wanted = min((action[0] + 1) / 2 * robot.max_speed, float(speed_limit(robot, np.array(command.turn))))
+        speed_share = (action[0] + 1) / 2
+        wanted = min(speed_share * robot.max_speed, float(speed_limit(robot, np.array(command.turn))))
         if self.planner_drives:
             self.assisted_steps += hold
         if command.speed < 0.99 * wanted:
@@ -141,7 +147,7 @@ class Pilot:
             self._recover(frame, wedged=verdict is Verdict.WEDGED)
 
     def _recover(self, frame: Record, wedged: bool) -> None:
-        """Try the mildest remedy that has not been tried."""
+        """A network hands over to the planner. The planner tries a new map, backing out, squeezing, and gives up."""
         found_obstacles = findings.mark_obstacles(self._coverage, frame)
         self._backing_out = None
         if wedged and findings.is_pinched(frame, self._config.robot.radius) and not self._has_backed_out:
@@ -151,7 +157,7 @@ class Pilot:
         if not self.planner_drives:
             self._rescued_at = Progress.of(self._task)
         elif not (found_obstacles or self._backing_out):
-            if self._coverage.map.walls.is_off_the_map and not self._squeezed_at:
+            if self._coverage.map.walls.differ_from_map and not self._squeezed_at:
                 self._squeezed_at = Place.of(frame)
                 self._the_planner().squeezing = True
             else:

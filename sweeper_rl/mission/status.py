@@ -19,7 +19,8 @@ class Readings(NamedTuple):
     battery: float = 1.0
     has_scan: bool = True
     has_odometry: bool = True
-    is_starting: bool = False  # whatever is missing is sure to come, as in a simulation
+    has_pose: bool = True  # it is lost again if the base's driver restarts
+    is_booting: bool = False  # a simulation's nodes are still coming up, so whatever is missing is sure to come
 
 
 class Request(Enum):

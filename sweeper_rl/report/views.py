@@ -9,7 +9,8 @@ from PIL import Image, ImageDraw, ImageOps
 from sweeper_rl.core.geometry import moved
 from sweeper_rl.core.types import Floats
 from sweeper_rl.env.batch import SimEnv
-from sweeper_rl.evaluate.picture import CONTACT, MISSED, PATH, SMOOTHING, START, WALL, Plan
+from sweeper_rl.env.render import WALL
+from sweeper_rl.evaluate.picture import CONTACT, MISSED, PATH, SMOOTHING, START, Plan
 from sweeper_rl.maps.floor import CELL, cell_mask
 
 SIDE = 480  # pixels

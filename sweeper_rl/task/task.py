@@ -28,10 +28,11 @@ class Task:
         self.grids = build_grids([site.floor for site in sites], robots)
         self.observations = np.zeros((robots, observation_size(config.policy)), np.float32)
         self.asked = np.zeros((robots, 2))  # the latest commands, which a slow base has yet to follow
-        self._lead, self._views = lead(config.robot), np.zeros((robots, 1), FRAME)
+        self._lead = lead(config.robot)
+        self._views = np.zeros((robots, 1), FRAME)  # the frames as foreseen, for a slow base
         self._settings = as_record(as_driven(config.robot)), as_record(config.task), as_record(config.policy)
         self.links_revision = 0  # counts the changes to `grids.links`
-        self._abandoned: list[int] = []  # tiles, kept for `recount`
+        self.abandoned: list[int] = []  # tiles, kept for `recount`
         self._with_map = config.policy.observation == "map"
         self._scratch = np.zeros((min(robots, 4 * core_count()), 3, self.grids.left.shape[1]), np.int32)
 
@@ -39,7 +40,7 @@ class Task:
         """Start a job on unswept floor, from a frame with no motion in it."""
         self.jobs[slot] = self.routes[slot] = self.asked[slot] = 0
         self._views[slot] = frame
-        self._abandoned.clear()
+        self.abandoned.clear()
         job = self.jobs[slot]
         job["site"], job["max_steps"] = site, self.sites[site].max_steps
         _start(
@@ -78,7 +79,7 @@ class Task:
 
     def abandon(self, slot: int, tile: int) -> None:
         """Route this robot to the work around a tile no more. That floor still counts as unswept."""
-        self._abandoned.append(tile)
+        self.abandoned.append(tile)
         self._drop_work(slot, tile)
         self.reroute(slot)
 
@@ -118,7 +119,7 @@ class Task:
         self.grids.left[0] = self.grids.around[0] = self.grids.work[0] = 0
         self.jobs["floor"] = self.jobs["swept"] = floor.cells.sum()
         _recount(self.jobs[0], self.grids, 0)  # which takes the unswept cells off again
-        for tile in self._abandoned:
+        for tile in self.abandoned:
             self._drop_work(0, tile)
 
     def adopt(self, slot: int, left: Array) -> None:

@@ -173,6 +173,7 @@ def test_unexplored_grey_changes_the_warning_but_not_the_floor(tmp_path, capsys)
     assert Image.open(tmp_path / "floor.png").width == 800
 
 
+@pytest.mark.slow
 def test_the_speed_benchmark_reports_ratios_of_its_own_rates(monkeypatch, capsys):
     monkeypatch.setattr(speed, "Config", lambda: config_with({"train.scenes": 2}))
     monkeypatch.setattr(speed, "PPO", partial(speed.PPO, n_steps=64))  # a whole rollout takes half a minute

@@ -44,6 +44,7 @@ def ctl(ros, capsys, monkeypatch):
     return Ctl(capsys)
 
 
+@pytest.mark.slow
 def test_a_simulated_job_is_tuned_started_and_stopped(ros, ctl):
     ros.start(*SWEEPER, "up", "run_sim", "autostart:=false", "policy:=planner", "seed:=0", "localizer:=builtin")
     commands = ros.listen("cmd_vel", Twist)
@@ -81,6 +82,7 @@ def test_a_simulated_job_is_tuned_started_and_stopped(ros, ctl):
     assert "cannot dock" in ctl.refusal("dock")
 
 
+@pytest.mark.slow
 def test_a_lone_gate_in_a_namespace(ros, ctl, monkeypatch):
     command = *NODE, "safety_gate", "--ros-args", "-r", "__ns:=/tb", "-p", "armed:=true"
     gate = ros.start(*command)

@@ -51,6 +51,13 @@ def test_a_localiser_that_goes_astray_is_overruled():
     assert tracker.overruled and not tracker.is_contradicted(0.3)
 
 
+def test_even_a_poor_fit_in_a_crowd_overrules_a_worse_one():
+    tracker = tracking()
+    tracker.add_scan(1, SCAN * np.where(np.arange(len(SCAN)) % 90 < 42, 0.6, 1)[:, None])
+    tracker.add_pose(1, (3.7, 2.6, 1.0))
+    assert tracker.pose_at(1) == pytest.approx(HERE, abs=0.01) and tracker.overruled
+
+
 def test_where_two_places_look_alike_the_localiser_decides():
     tracker = tracking(box_scene(4, 3), (1, 1, 0))
     tracker.add_pose(1, (3.05, 2, math.pi))

@@ -10,7 +10,7 @@ from PIL import Image
 from sweeper_rl.cli.main import main
 from sweeper_rl.config.load import load_config
 from sweeper_rl.config.schema import Config
-from sweeper_rl.evaluate.calibration import rehearse
+from sweeper_rl.evaluate.calibration import simulate_calibration
 from sweeper_rl.identify.fit import fit_base
 from sweeper_rl.identify.pickup import fit_pickup
 from sweeper_rl.identify.robot_file import read_log
@@ -75,7 +75,7 @@ def test_the_calibration_drive_reveals_friction_in_pybullet():
     truth = {"friction": 0.25, "left_scale": 1.05, "delay": 0.15}
     motors = {"motor_torque": 1.0, "max_accel": 20, "max_turn_accel": 150, "max_speed": 0.6, "max_turn": 1.2}
     hidden = config_with({f"robot.{name}": x for name, x in (truth | motors).items()}, {"noise.wheel_gain": 0})
-    log, furthest = rehearse(hidden, Config(), 0)
+    log, furthest = simulate_calibration(hidden, Config(), 0)
     found = fit_base([log], Config()).parameters
     assert furthest < 1.5 - 0.17
     for name, value in truth.items():

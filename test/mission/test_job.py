@@ -24,6 +24,7 @@ FAULTS = {
     "doubts": [1, 10],
     "battery": [0.1],
     "has_scan": [False],
+    "has_pose": [False],
     "has_odometry": [False],
 }
 
@@ -100,7 +101,8 @@ def test_whatever_happens_it_moves_only_when_asked_and_able_and_says_so(seed):
         robot.update(steps=int(event == "step"))
 
         status = robot.job.status
-        if status.ending or "battery" in robot.faults or robot.faults.get("doubts") == 10:
+        is_lost = robot.faults.get("doubts") == 10 and robot.job.pilot and robot.faults.get("gate") != DISARMED
+        if status.ending or "battery" in robot.faults or is_lost:
             asked = False  # only another request may move it again
         may_move = asked and not robot.faults
         assert (status.state is State.CLEANING) == may_move
@@ -166,6 +168,43 @@ def test_after_a_finished_job_the_next_begins_on_unswept_floor():
     robot.request(Request.START)
     robot.update(steps=1)
     assert robot.job.status.state is State.CLEANING and robot.coverage.tally.share < 0.1
+
+
+def test_a_robot_that_was_carried_before_it_drove_starts_once_it_has_its_pose():
+    robot = Robot()
+    robot.request(Request.START)
+    robot.faults = {"doubts": 50}
+    robot.update(steps=1)
+    assert robot.job.status.state is State.LOCATING
+    robot.faults = {}
+    robot.update(steps=1)
+    assert robot.following.speed > 0
+
+
+def test_a_paused_job_says_how_things_stand_now():
+    robot, reasons = Robot(), []
+    robot.request(Request.START)
+    for robot.faults in ({"battery": 0.1}, {"battery": 0.12}, {}, {"gate": CLIFF}):
+        robot.update()
+        reasons.append(robot.job.status.reason)
+    assert "at 12%" in reasons[1] and "was low" in reasons[2] and "a cliff" in reasons[3]
+    assert robot.job.status.state is State.ERROR
+
+
+def test_stopping_and_starting_keeps_the_swept_floor_and_tries_the_rest_again():
+    robot = Robot()
+    robot.request(Request.START)
+    robot.update(steps=1)
+    robot.coverage.map.close_way(np.flatnonzero(robot.coverage.floor.room))
+    robot.coverage.task.abandon(0, int(robot.coverage.task.routes["target"][0]))
+    robot.coverage.task.grids.work[:] = -1
+    robot.update(steps=2)
+    swept = robot.coverage.tally.swept
+    assert robot.job.status.ending is Ending.NOTHING_REACHABLE
+    robot.request(Request.STOP)
+    robot.request(Request.START)
+    robot.update(steps=5)
+    assert robot.job.status.state is State.CLEANING and robot.coverage.tally.swept == swept > 0
 
 
 def test_it_turns_on_the_spot_until_the_gate_trusts_the_lidar_again():

@@ -34,6 +34,7 @@ def test_the_interval_holds_the_median_as_often_as_it_says(count):
     assert held == pytest.approx(intervals[0][2], abs=0.06) and (count < 5 or intervals[0][2] >= 0.9)
 
 
+@pytest.mark.slow
 def test_a_sweep_resumes_and_outlives_a_failed_trial(tmp_path):
     (tmp_path / "=good.yaml").write_text("train: {note: '@home'}")
     (tmp_path / "bad.yaml").write_text("train: {map: gone.yaml}")
@@ -102,6 +103,7 @@ def test_the_search_climbs_the_score_and_repeats_nothing(tmp_path, monkeypatch):
     assert search(base, ranges, 20, place, None) == groups and len(place.started) == 22
 
 
+@pytest.mark.slow
 def test_a_ray_cluster_finishes_a_sweep_though_a_node_is_killed(tmp_path, monkeypatch):
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # or Ray swaps 127.0.0.1 for the network's address

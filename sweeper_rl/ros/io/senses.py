@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from builtin_interfaces.msg import Time
@@ -25,7 +26,14 @@ from sweeper_rl.ros.io.messages import NEWEST, SENSOR
 
 JITTER = 0.02  # s by which a step may come early
 LONGEST_STEP = 1.0  # s; across a longer gap in odometry, nobody knows what was swept
-Sighting = tuple[float, float, float]  # stamp, and x and y in the base frame of that moment
+
+
+class Sighting(NamedTuple):
+    """Of a piece of litter, in the base frame of that moment."""
+
+    stamp: float
+    x: float
+    y: float
 
 
 class Senses:
@@ -33,17 +41,21 @@ class Senses:
 
     def __init__(self, node: Node, config: Config, tracker: PoseTracker, on_frame: Callable[[], None]) -> None:
         self.frames = np.zeros((1, 1), FRAME)
-        self.frames["ranges"], self.frames["battery"] = np.inf, 1.0
+        self.frames["ranges"] = np.inf
+        self.frames["battery"] = 1.0
         self.stamp = Time()
         self.synchronised = False  # whether scans bear the stamps of steps, and so are worth waiting for
-        self._robot, self._base, self._on_frame, self._frame = config.robot, config.base, on_frame, self.frames[0, 0]
-        self._due: Motion | None = None
+        self._robot, self._base = config.robot, config.base
+        self._on_frame = on_frame
+        self._frame = self.frames[0, 0]
+        self._due: Motion | None = None  # the end of a step that waits for its scan
         self._last = Motion(Time(), -math.inf, (0.0, 0.0, 0.0), 0.0, 0.0)
         self._stepped_to = -math.inf  # stays on a grid of steps, so that they count time truly
         self._imu: Imu | None = None
         self._bumped = False
         self._litter: dict[str, list[Sighting]] = {"seen": [], "engaged": [], "removed": []}
-        self._name, self._steps_done = node.get_name(), node.create_publisher(Header, "step_done", 10)
+        self._name = node.get_name()
+        self._steps_done = node.create_publisher(Header, "step_done", 10)
         watch_hazards(node, config.base, ["bumper"], self._on_bumper)
         for event, topic in (("engaged", "litter/engaged"), ("removed", config.base.pickup_topic)):
             node.create_subscription(PointStamped, topic, partial(self._on_event, event), SENSOR)
@@ -62,12 +74,12 @@ class Senses:
         self._bumped |= pressed
 
     def _on_event(self, event: str, message: PointStamped) -> None:
-        sighting = seconds(message.header.stamp), message.point.x, message.point.y
+        sighting = Sighting(seconds(message.header.stamp), message.point.x, message.point.y)
         self._litter[event] = [*self._litter[event], sighting][-MAX_LITTER:]
 
     def _on_detections(self, message: PoseArray) -> None:
         stamp = seconds(message.header.stamp)
-        self._litter["seen"] = [(stamp, pose.position.x, pose.position.y) for pose in message.poses[:MAX_LITTER]]
+        self._litter["seen"] = [Sighting(stamp, x.position.x, x.position.y) for x in message.poses[:MAX_LITTER]]
 
     def _on_imu(self, message: Imu) -> None:
         if math.isfinite(message.angular_velocity.z) and message.angular_velocity_covariance[0] >= 0:
@@ -107,18 +119,22 @@ class Senses:
             self._steps_done.publish(messages.header(self.stamp, self._name))
 
     def _step_to(self, motion: Motion) -> None:
-        last, self._last, self._due, self.stamp = self._last, motion, None, motion.stamp
+        """As many steps as have passed, so that slow odometry still gives one for every 0.1 s."""
+        last = self._last
+        self._last = motion
+        self._due = None
+        self.stamp = motion.stamp
         gap = motion.t - last.t
-        if not (
-            0 < gap <= LONGEST_STEP and math.dist(motion.pose[:2], last.pose[:2]) <= 2 * self._robot.max_speed * gap
-        ):
+        could_have_driven = math.dist(motion.pose[:2], last.pose[:2]) <= 2 * self._robot.max_speed * gap
+        if not (0 < gap <= LONGEST_STEP and could_have_driven):  # a step that sweeps nothing on the way
             self._stepped_to = motion.t
-            self._step(motion, motion.pose)
+            self._step(motion, before=motion.pose)
             return
-        before, steps = last.pose, int((motion.t - self._stepped_to + JITTER) / STEP + 1e-6)
+        steps = int((motion.t - self._stepped_to + JITTER) / STEP + 1e-6)
         self._stepped_to += steps * STEP
-        for left in reversed(range(steps)):
-            t = motion.t - gap * left / steps
+        before = last.pose
+        for steps_left in reversed(range(steps)):
+            t = motion.t - gap * steps_left / steps
             pose = self.locator.tracker.odometry.at(t) or motion.pose
             self._step(motion._replace(t=t, pose=pose), before)
             before = pose
@@ -127,11 +143,12 @@ class Senses:
         frame, scan = self._frame, self.locator.scan
         frame["speed"], frame["turn"] = motion.speed, motion.turn
         frame["gyro"] = self._gyro(motion)
-        frame["bumper"], self._bumped = self._bumped, False
+        frame["bumper"] = self._bumped
+        self._bumped = False
         if scan:
             fill_sectors(frame, moved(self._seen_from(scan.t, motion.pose), scan.points), self._robot.radius)
         for kind, sightings in self._litter.items():
-            fresh = [x for x in sightings if abs(motion.t - x[0]) <= LONGEST_STEP and math.isfinite(x[1] + x[2])]
+            fresh = [x for x in sightings if abs(motion.t - x.stamp) <= LONGEST_STEP and math.isfinite(x.x + x.y)]
             frame[kind] = len(fresh)
             for row, (stamp, x, y) in enumerate(fresh):
                 frame[f"{kind}_at"][row] = compose(self._seen_from(stamp, motion.pose), (x, y, 0.0))[:2]
@@ -146,6 +163,7 @@ class Senses:
         """Both ends of the step take the latest correction, so a jump in it paints nothing."""
         if correction := self.locator.tracker.correction:
             frame = self._frame
-            frame["t"], (frame["x"], frame["y"], frame["yaw"]) = now, compose(correction, after)
+            frame["t"] = now
+            frame["x"], frame["y"], frame["yaw"] = compose(correction, after)
             frame["from_x"], frame["from_y"], frame["from_yaw"] = compose(correction, before)
             self._on_frame()

@@ -24,6 +24,7 @@ from sweeper_rl.safety.gate import NO_GATE, GateState, GateStatus
 STALE_SCAN = 0.5  # s
 STALE_ODOMETRY = 1.0  # s
 LOOK_EVERY = 0.25  # s, for what has fallen silent
+WATCHERS = "_ros2cli", "rosbag2", "rqt", "foxglove", "plotjuggler"
 USERS_OWN_GATE = GateStatus(GateState.OPEN, "a program of the user's takes the commands")
 
 
@@ -34,7 +35,7 @@ class Cleaner:
         self.starts_each_episode = False
         self._node, self._on_status = node, on_status
         self._told: Status | None = None
-        self._started_episode = math.nan
+        self._episode_began: float | None = None  # of the last coverage
         self._heard_gate: GateStatus | None = None
         self._gate_is_gone = self._is_simulated = self._commands_are_taken = False
         self._odometry_at = -math.inf
@@ -54,8 +55,7 @@ class Cleaner:
         """Drive with this from the next decision on."""
         config, before = fitted(config, driver.network), self._live.config
         if (config.policy, config.robot) != (before.policy, before.robot):
-            self._live.config = config
-            self._live.restart()
+            self._live.reconfigure(config)
             self._update()
         if type(driver) is not type(self.job.driver):
             self.warm_up(driver)
@@ -89,9 +89,14 @@ class Cleaner:
 
     def _look_around(self) -> None:
         self._gate_is_gone = not self._node.count_publishers(self._gate_topic)
-        self._commands_are_taken = self._commands.get_subscription_count() > 0
+        self._commands_are_taken = self._gate_is_gone and self._has_a_taker()
         self._is_simulated = self._node.count_publishers(self._node.resolve_topic_name("episode")) > 0
         self._update()
+
+    def _has_a_taker(self) -> bool:
+        """Other than a tool that only watches, such as `ros2 topic echo`."""
+        listeners = self._node.get_subscriptions_info_by_topic(self._commands.topic_name)
+        return any(not listener.node_name.startswith(WATCHERS) for listener in listeners)
 
     def _gate(self) -> GateStatus:
         if not self._gate_is_gone:
@@ -101,9 +106,11 @@ class Cleaner:
     def _on_frame(self, event: Event) -> None:
         self._odometry_at = time.monotonic()
         self._update(stepped=event is Event.STEPPED)
-        if event is Event.STARTED and self.starts_each_episode and self._started_episode != self._live.episode.began:
-            self._started_episode = self._live.episode.began
-            self.request(Request.START_WHEN_READY)
+        if event is Event.STARTED:
+            is_new_episode = self._episode_began not in (None, self._live.episode.began)
+            self._episode_began = self._live.episode.began
+            if is_new_episode and self.starts_each_episode:
+                self.request(Request.START_WHEN_READY)
 
     def _update(self, stepped: bool = False) -> None:
         live, senses = self._live, self._live.senses
@@ -116,7 +123,8 @@ class Cleaner:
             battery=float(senses.frames["battery"][0, 0]),
             has_scan=senses.scan_age <= STALE_SCAN,
             has_odometry=time.monotonic() - self._odometry_at < STALE_ODOMETRY,
-            is_starting=self._is_simulated,
+            has_pose=live.tracker.correction is not None,
+            is_booting=self._is_simulated and not (live.coverage and self._heard_gate),
         )
         if (command := self.job.update(readings)) is not None:
             self._commands.publish(messages.twist(*command))

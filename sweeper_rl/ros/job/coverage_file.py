@@ -27,8 +27,7 @@ class CoverageFile:
             self._share_then = coverage.tally.share
 
     def save(self, coverage: Coverage) -> None:
-        finished = coverage.tally.share >= coverage.task.config.task.coverage_goal
-        saved = SavedCoverage(coverage.untouched, coverage.map.walls.offsets, finished, self._swept_at)
+        saved = SavedCoverage(coverage.untouched, coverage.map.walls.offsets, coverage.tally.finished, self._swept_at)
         save_coverage(self.path, coverage.mapped.floor, saved)
 
     def resume(self, coverage: Coverage) -> str:

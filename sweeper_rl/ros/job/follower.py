@@ -8,6 +8,7 @@ from rclpy.node import Node
 from std_srvs.srv import Trigger
 
 from sweeper_rl.core.stamped import seconds
+from sweeper_rl.errors import UserError
 from sweeper_rl.maps.floor import Floor
 from sweeper_rl.mission.coverage import Coverage, Report
 from sweeper_rl.ros.io import messages
@@ -29,7 +30,8 @@ class Follower:
         self._passed_on: Report | None = None
         self._job: float | None = None  # that is being followed
         self._ended_job: float | None = None
-        node.create_subscription(OccupancyGrid, "coverage_grid", self._on_grid, LATCHED)
+        self._node = node
+        self._grid_topic = node.create_subscription(OccupancyGrid, "coverage_grid", self._on_grid, LATCHED).topic_name
         self._reset = node.create_client(Trigger, "reward_monitor/reset")
 
     @property
@@ -41,9 +43,12 @@ class Follower:
 
     def ask_for_new_job(self) -> None:
         """Until the monitor has begun one, its words are of the old job, and are ignored."""
-        if heading := self._heading():
-            self._ended_job = heading.job
-            self._reset.call_async(Trigger.Request())
+        if not (heading := self._heading()):
+            return
+        if self._node.count_publishers(self._grid_topic) and not self._reset.service_is_ready():
+            raise UserError(f"the last job has ended, and nothing offers {self._reset.srv_name}; reset your monitor")
+        self._ended_job = heading.job
+        self._reset.call_async(Trigger.Request())
 
     def has_new_job(self, episode_began: float) -> bool:
         """Whether the monitor has been reset since it was last followed."""

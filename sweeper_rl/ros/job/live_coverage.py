@@ -89,6 +89,15 @@ class LiveCoverage:
         if self.follower:
             self.follower.forget()
 
+    def reconfigure(self, config: Config) -> None:
+        """For a network that sees or drives differently. The coverage is a new one, but as swept as the old."""
+        self.config, old = config, self.coverage
+        self.restart()
+        if old:
+            self.coverage = Coverage(config, old.mapped, self.senses.frames[0, 0])
+            self.coverage.restore(old.untouched, old.map.walls.offsets)
+            self._follow()
+
     def warm_up(self) -> Coverage:
         """Run every kernel once on a made-up room, so that none is compiled inside a callback."""
         site = home_site(self.config, Scene.from_grid(np.ones((20, 20), bool), 0.05, (-0.5, -0.5)))

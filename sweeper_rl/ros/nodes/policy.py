@@ -90,8 +90,8 @@ class PolicyNode(SweeperNode):
         out, resume = self.get_parameter("train.out").value, self.get_parameter("train.resume").value
         reply = self._training.start(changed(self._settings.config, self._weights), out, resume)
         self._cleaner.request(Request.STOP)
+        self._cleaner.starts_each_episode = self._shows_training()
         if self._shows_training():
-            self._cleaner.starts_each_episode = True
             self._cleaner.request(Request.START_WHEN_READY)
         return reply
 

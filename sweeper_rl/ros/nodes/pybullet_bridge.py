@@ -49,11 +49,16 @@ class PybulletBridge(SweeperNode):
         self._site = home_site(self._config, load_map(map_file)) if map_file else None
         self._world = BulletWorld(self._config, [], 1, 1, self.option("gui", False, "show PyBullet's window"))
         self._topics = SimTopics(self, self._world)
-        self._nanoseconds, self._real_time = 0, speed == 1 and not self._lockstep
-        self._episodes, self._began, self._localised = 0, Time(), False
-        self._command, self._commanded_at, self._stepped_at = (0.0, 0.0), -math.inf, 0.0
+        self._nanoseconds = 0  # the simulated time
+        self._real_time = speed == 1 and not self._lockstep
+        self._episodes = 0
+        self._began = Time()
+        self._localised = False
+        self._command = 0.0, 0.0
+        self._commanded_at = -math.inf
         self._pacer = Pacer() if speed > 1 and not self._lockstep else None
-        self._step_due, self._repeated_at = False, 0.0
+        self._step_due = False
+        self._stepped_at = self._repeated_at = 0.0  # by the steady clock
 
         self._map = self.create_publisher(OccupancyGrid, "map", LATCHED)
         self._episode = self.create_publisher(Float64MultiArray, "episode", LATCHED)
@@ -91,7 +96,9 @@ class PybulletBridge(SweeperNode):
         episode = draw_episode(self._config, [site], rng)
         self._world.sites = [replace(site, scene=built_around(episode, site.scene, self._config))]
         self._world.reset(0, episode)
-        self._episodes, self._began, self._localised = self._episodes + 1, self._advance(), False
+        self._episodes += 1
+        self._began = self._advance()
+        self._localised = False
         self._command = 0.0, 0.0
         self._announce()
         self._map.publish(messages.map_message(site.scene, self._began))
@@ -121,7 +128,8 @@ class PybulletBridge(SweeperNode):
         return seconds(self._stamp()) if self._pacer else time.monotonic()
 
     def _on_command(self, message: Twist | TwistStamped) -> None:
-        self._command, self._commanded_at = read_twist(message), self._base_time()
+        self._command = read_twist(message)
+        self._commanded_at = self._base_time()
         if self._lockstep:
             self._step()
         elif self._pacer:

@@ -29,6 +29,7 @@ from sweeper_rl.ros.io.transforms import planar
 HOME = box_scene(4, 3, [(2, 0, 2.1, 1.8), (0, 2.4, 0.8, 3)])
 
 
+@pytest.mark.slow
 def test_deploy_cleans_pauses_and_resumes_after_a_restart(ros):
     save_map(HOME, ros.folder / "m.yaml")
     base = StandIn(ros, load_config(robot="turtlebot3_burger"), HOME, (1.0, 1.0, 1.0), "/tb", prefixed=True)
@@ -85,6 +86,7 @@ def test_deploy_cleans_pauses_and_resumes_after_a_restart(ros):
     until_policy_says("disarmed")
 
 
+@pytest.mark.slow
 def test_the_calibration_drive_records_a_log_that_identifies_the_base(ros):
     save_map(box_scene(4, 4), ros.folder / "m.yaml")
     (ros.folder / "true.yaml").write_text("robot: {left_scale: 0.92, right_scale: 0.92}\nnoise: {wheel_gain: 0}")
@@ -111,6 +113,9 @@ def test_a_localiser_that_gives_only_tf_is_told_the_start_and_then_refined(ros):
     assert read_pose(told[0].pose.pose) == pytest.approx(start) and told[0].pose.covariance[0] > 0.01
     assert nodes_of(stack).keys() == {"reward_monitor", "safety_gate", "policy"}
 
+    assert "a map and a pose" in ros.call("/policy/start_cleaning").message
+    assert ros.call("/policy/stop_cleaning").success  # and the first pose must not undo that
+
     tf = ros.node.create_publisher(TFMessage, "/tf", 10)
     rough = TFMessage(transforms=[planar(Time(), "map", "odom", (1.13, 0.88, 1.1))])
     ros.node.create_timer(0.1, lambda: tf.publish(rough))
@@ -121,6 +126,9 @@ def test_a_localiser_that_gives_only_tf_is_told_the_start_and_then_refined(ros):
     assert math.dist(roller, compose(start, (0.05, 0, 0))[:2]) < 0.03
 
     ros.until(lambda: ros.call("/safety_gate/arm", SetBool, data=True).success)
+    ros.until(lambda: ros.status("safety_gate")["state"] == "idle")
+    assert ros.status("policy")["state"] == "idle" and not base.commands
+    ros.until(lambda: ros.call("/policy/start_cleaning").success)
     ros.until(lambda: math.dist(base.pose[:2], start[:2]) > 0.3)
     base.clock_offset = -0.3  # as when a time server corrects the base's clock
     swept = float(ros.status("reward_monitor")["coverage"])

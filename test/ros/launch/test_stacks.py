@@ -24,6 +24,7 @@ from sweeper_rl.runs.folder import RunFolder
 NODES = {"pybullet_bridge", "localizer", "reward_monitor", "policy", "safety_gate"}
 
 
+@pytest.mark.slow
 def test_train_sim_is_tuned_live_paused_and_finished(ros):
     (ros.folder / "t.py").write_text("def twice(step):\n    return 2 * step.time\n")
     with (ros.folder / "tiny.yaml").open("a") as file:
@@ -54,6 +55,7 @@ def test_train_sim_is_tuned_live_paused_and_finished(ros):
     assert folder.read_metrics()["steps"][-1] >= steps + 2000 and "reward.time" in folder.report.read_text()
 
 
+@pytest.mark.slow
 def test_lockstep_learns_from_the_monitors_reward_until_ctrl_c(ros):
     stack = ros.start(*SWEEPER, "up", "train_sim", "config:=tiny.yaml", "out:=run", "world:=ros")
     folder, rewards, commands = (
@@ -72,6 +74,7 @@ def test_lockstep_learns_from_the_monitors_reward_until_ctrl_c(ros):
     ros.until(lambda: read_twist(commands[-1]) == (0, 0))
 
 
+@pytest.mark.slow
 def test_run_sim_cleans_a_map_and_stops_when_a_node_dies(ros):
     save_map(box_scene(2.5, 2, [(1, 1, 1.3, 1.3)]), ros.folder / "m.yaml")
     stack = ros.start(*SWEEPER, "up", "run_sim", "map:=m.yaml", "seed:=1", "speed:=2", "autostart:=false")
@@ -113,6 +116,7 @@ def test_nav2s_amcl_takes_the_localizers_place_where_installed(tmp_path, monkeyp
 
 
 @pytest.mark.skipif(not shutil.which("ros2"), reason="needs `ros2` on PATH; `sweeper up` runs the same stacks above")
+@pytest.mark.slow
 def test_ros2_launch_and_ros2_param(ros):
     launch = ros.start("ros2", "launch", share("launch", "train_sim.launch.py"), "config:=tiny.yaml", "out:=run")
     folder = RunFolder(ros.folder / "run")

@@ -201,6 +201,7 @@ def drain(ros):
         ros.executor.spin_once(timeout_sec=0)
 
 
+@pytest.mark.slow
 def test_each_node_that_is_killed_and_started_again_rejoins(ros):
     save_map(box_scene(5, 4, [(1, 1, 1.5, 1.3), (3.5, 3, 5, 4)]), ros.folder / "m.yaml")
     given = {
@@ -233,6 +234,7 @@ def test_each_node_that_is_killed_and_started_again_rejoins(ros):
         cleans()
 
 
+@pytest.mark.slow
 def test_resets_never_rewind_time_or_jump_odometry(ros):
     save_map(box_scene(), ros.folder / "m.yaml")
     ros.start_node("pybullet_bridge", "map:=m.yaml", "speed:=10")

@@ -37,6 +37,7 @@ def check(ros, *words):
     }
 
 
+@pytest.mark.slow
 def test_check_passes_sound_robots_gives_remedies_and_never_moves_them(ros):
     base, prefixed = StandIn(ros, BURGER, namespace="/tb"), StandIn(ros, BURGER, namespace="/two", prefixed=True)
     base.percentage, base.imu_flipped = 80, False

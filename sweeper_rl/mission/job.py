@@ -110,6 +110,11 @@ class Job:
             return status._replace(state=State.ERROR, reason=f"{status.reason}; the gate has a {gate.text}")
         return status
 
+    @property
+    def has_just_decided(self) -> bool:
+        """Whether the last command was a new one, and not the one before, held."""
+        return self._command is not None and self._held_steps == 0
+
     def _standing_status(self) -> Status:
         if self._asked is Asked.TO_PAUSE:
             danger = self._danger()

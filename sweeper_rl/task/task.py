@@ -28,7 +28,8 @@ class Task:
         self.grids = build_grids([site.floor for site in sites], robots)
         self.observations = np.zeros((robots, observation_size(config.policy)), np.float32)
         self.asked = np.zeros((robots, 2))  # the latest commands, which a slow base has yet to follow
-        self._lead = lead(config.robot)
+        self._base_lead = lead(config.robot)
+        self.latency = 0.0  # s by which a live computer's commands are late, on top of the base's own delay
         self._views = np.zeros((robots, 1), FRAME)  # the frames as foreseen, for a slow base
         self._settings = as_record(as_driven(config.robot)), as_record(config.task), as_record(config.policy)
         self.links_revision = 0  # counts the changes to `grids.links`
@@ -57,6 +58,10 @@ class Task:
             self.jobs, self.events, self.routes, self.grids, frames, self.foreseen(frames), self.observations,
             *self._settings, self._with_map, self._scratch, active,
         )  # fmt: skip
+
+    @property
+    def _lead(self) -> float:
+        return self._base_lead + self.latency
 
     def foreseen(self, frames: Records) -> Records:
         """What the next command should be chosen from, given the frames just judged."""

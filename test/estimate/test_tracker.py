@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from sweeper_rl.estimate.coarse import CoarseLocaliser
 from sweeper_rl.estimate.matching import match, search
+from sweeper_rl.estimate.odometry import OdometryHistory
 from sweeper_rl.estimate.tracker import PoseTracker
 from sweeper_rl.estimate.walls import Walls
 
@@ -98,3 +99,16 @@ def test_the_coarse_localiser_is_off_by_six_centimetres_biased_and_seldom_heard(
     assert len(spoken) == len(poses) / 5
     assert np.median(np.hypot(*spoken[:, :2].T)) == pytest.approx(0.06, abs=0.01)
     assert spoken.mean(axis=0) == pytest.approx((-0.025, -0.025, 0), abs=0.01)
+
+
+def test_returns_that_have_slipped_past_the_middle_of_a_thin_wall_do_not_hold_the_pose_there():
+    beside_the_thin_wall = (2.3, 1.0, 0.0)
+    found = match(WALLS, (2.355, 1.0, 0.0), scan_of(HOME, beside_the_thin_wall))
+    assert found.pose == pytest.approx(beside_the_thin_wall, abs=0.005)
+
+
+def test_odometry_is_interpolated_the_short_way_round():
+    history = OdometryHistory()
+    history.add(0, (0, 0, 3.1))
+    history.add(1, (1, 0, -3.1))
+    assert history.at(0.5) == pytest.approx((0.5, 0, math.pi))

@@ -68,3 +68,12 @@ def test_a_time_out_keeps_the_value_of_what_would_have_followed():
     model = learner.model
     values = model(torch.from_numpy(learner.env.observations))[1] * model.value_scale + model.value_shift
     assert values.mean().item() == pytest.approx(2, abs=0.1)
+
+
+def test_clipping_holds_the_policy_near_the_one_that_drove():
+    def divergence(clip):
+        settings = {"train.clip": clip, "train.epochs": 10, "train.optimizer": "adam", "train.learning_rate": 1e-3}
+        config = config_with(TINY, {"reward.remove": 1, "train.discount": 0, "train.precision": "float32"}, settings)
+        return Ppo(config, TurnTowardTheSign(config)).iterate(config, 1.0).figures["kl"]
+
+    assert divergence(0.05) < divergence(1.0) / 4

@@ -71,6 +71,22 @@ def test_a_doorway_a_few_centimetres_off_decides_a_whole_room(on_map, really):
     assert abs(surveyor.floor.area - before.area) > 2
 
 
+def test_a_later_survey_of_one_corner_gives_what_a_whole_one_would():
+    mapped, robot = box_scene(6, 5), Robot()
+    layers = LayeredMap(mapped)
+    piecewise = FloorSurveyor(layers, robot, survey(mapped, robot))
+    whole = FloorSurveyor(layers, robot, survey(mapped, robot))
+    for surveyor in (piecewise, whole):
+        surveyor.drove((1, 1), (1.1, 1))
+    for name, (x, y) in {"first": (1, 3), "second": (4.5, 3.5)}.items():
+        layers.set_zone(name, np.array([(x, y), (x + 0.3, y), (x + 0.3, y + 0.3), (x, y + 0.3)]))
+        assert piecewise.revise()
+    assert whole.revise()
+    is_floor = whole.floor.cells > 0
+    for name in ("bits", "links", "anchor"):
+        assert np.array_equal(getattr(piecewise.floor, name)[is_floor], getattr(whole.floor, name)[is_floor])
+
+
 def test_the_way_that_the_robot_came_stays_open():
     mapped, robot = two_rooms(0.4), Robot()
     layers = measured(mapped, two_rooms(0.35), [(x, 1.0, 0.0) for x in np.linspace(1.2, 1.85, 30)])

@@ -51,3 +51,13 @@ def test_saved_coverage_comes_back_whole(tmp_path):
     after.restore(loaded.untouched, loaded.offsets)
     assert after.task.jobs["swept"] == before.task.jobs["swept"] > 0
     assert after.map.walls.revision == 1 and loaded[2:] == saved[2:]
+
+
+def test_a_follower_whose_owner_falls_silent_counts_by_itself():
+    env = started(start=(2.0, 1.0, 0.0))
+    follower, shares = job(env), []
+    follower.follow(job(env).report())
+    for frames in steps(env, 40):
+        follower.update(frames, None)
+        shares.append(follower.tally.share)
+    assert shares[30] == 0 and follower.tally.swept == env.jobs["swept"] > 0

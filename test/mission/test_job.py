@@ -30,14 +30,15 @@ FAULTS = {
 
 
 class Onward:
-    """A driver that always wants to move, and counts its jobs."""
+    """A driver that always wants to move, and counts its jobs and decisions."""
 
-    network, wants_recovery, jobs = None, False, 0
+    network, wants_recovery, jobs, decisions = None, False, 0, 0
 
     def begin(self, situation):
         self.jobs += 1
 
     def act(self, frame):
+        self.decisions += 1
         return np.array([1.0, 0.2])
 
     def forget_plan(self):
@@ -130,7 +131,16 @@ def test_a_job_that_cannot_run_is_refused_with_the_reason(faults, words):
     robot.update()
     with pytest.raises(UserError, match=words):
         robot.request(Request.START)
-    assert robot.job.status.state is State.IDLE
+    robot.faults = {}
+    robot.update(steps=1)
+    assert robot.job.status.state is State.IDLE and robot.following == STOP
+
+
+def test_each_decision_is_held_for_three_steps():
+    robot = Robot()
+    robot.request(Request.START)
+    robot.update(steps=10)
+    assert robot.job.driver.decisions == 4
 
 
 def test_a_disarmed_gate_is_waited_for():

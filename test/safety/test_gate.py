@@ -94,3 +94,9 @@ def test_waiting_holds_the_robot_without_disarming():
     assert passed(gate, (0.2, 0), 0.1, "teleop") == STOP and gate.state == "waiting: cliff is silent"
     gate.waiting_for = ""
     assert passed(gate, (0.2, 0), 2) == (0.2, 0)
+
+
+def test_a_pressed_bumper_allows_only_a_creep():
+    gate = gate_with()
+    gate.bumped = True
+    assert passed(gate, (0.5, 0.3), 0) == passed(gate, (0.5, 0.3), 1, "teleop") == (0.05, 0.3)

@@ -25,6 +25,7 @@ from sweeper_rl.ros.io.locator import Locator, Motion
 from sweeper_rl.ros.io.messages import NEWEST, SENSOR
 
 JITTER = 0.02  # s by which a step may come early
+SAME_MOMENT = 0.06  # s between a gyro reading and the odometry that it is compared with
 LONGEST_STEP = 1.0  # s; across a longer gap in odometry, nobody knows what was swept
 
 
@@ -52,6 +53,7 @@ class Senses:
         self._last = Motion(Time(), -math.inf, (0.0, 0.0, 0.0), 0.0, 0.0)
         self._stepped_to = -math.inf  # stays on a grid of steps, so that they count time truly
         self._imu: Imu | None = None
+        self._gyro_beyond_odometry = 0.0  # rad/s
         self._bumped = False
         self._litter: dict[str, list[Sighting]] = {"seen": [], "engaged": [], "removed": []}
         self._name = node.get_name()
@@ -87,10 +89,14 @@ class Senses:
 
     def _gyro(self, motion: Motion) -> float:
         """The turn rate about the base's own upright axis, however the IMU is mounted; odometry's if there is none."""
-        if not self._imu or abs(motion.t - seconds(self._imu.header.stamp)) >= LONGEST_STEP:
+        apart = abs(motion.t - seconds(self._imu.header.stamp)) if self._imu else math.inf
+        if not self._imu or apart >= LONGEST_STEP:
             return motion.turn
-        mount, rates = self.locator.mounts.pose_on_base(self._imu.header.frame_id), self._imu.angular_velocity
-        return float(rates.z if mount is None else mount[2, :3] @ np.nan_to_num((rates.x, rates.y, rates.z)))
+        if apart < SAME_MOMENT:  # else a change of the turn rate in between would pass for unequal wheels
+            mount, rates = self.locator.mounts.pose_on_base(self._imu.header.frame_id), self._imu.angular_velocity
+            gyro = rates.z if mount is None else mount[2, :3] @ np.nan_to_num((rates.x, rates.y, rates.z))
+            self._gyro_beyond_odometry = float(gyro) - motion.turn
+        return motion.turn + self._gyro_beyond_odometry
 
     def _on_battery(self, message: BatteryState) -> None:
         if (share := messages.read_charge(message, self._base.battery_full)) is not None:

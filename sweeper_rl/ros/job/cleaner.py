@@ -128,6 +128,8 @@ class Cleaner:
         )
         if (command := self.job.update(readings)) is not None:
             self._commands.publish(messages.twist(*command))
+            if stepped and self.job.has_just_decided:
+                live.latency.note_decision(time.monotonic() - live.counted_at)
         if stepped:  # it may have taken long, and the odometry sent meanwhile is still in the queue
             self._odometry_at = time.monotonic()
         self._tell()

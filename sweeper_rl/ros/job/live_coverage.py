@@ -1,6 +1,7 @@
 """Coverage, fed from topics. The monitor owns one; the policy node and the lockstep trainer follow it."""
 
 import math
+import time
 from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
@@ -26,6 +27,7 @@ from sweeper_rl.ros.io.locator import follow_map
 from sweeper_rl.ros.io.messages import LATCHED
 from sweeper_rl.ros.io.senses import Senses
 from sweeper_rl.ros.job.follower import Follower
+from sweeper_rl.ros.job.latency import Latency
 from sweeper_rl.ros.nodes.base import SweeperNode
 
 NOT_LOCATED = "a map and a pose"
@@ -71,6 +73,8 @@ class LiveCoverage:
         self.missing = NOT_LOCATED  # while there is no coverage
         self.episode = NO_EPISODE
         self.tracker = PoseTracker()
+        self.latency = Latency()
+        self.counted_at = 0.0  # when work on the last step began, by the steady clock
         self._node, self._on_event, self._check_pose = node, on_frame, options.check_pose
         self._scene: Scene | None = None
         self._site: Site | None = None
@@ -151,6 +155,9 @@ class LiveCoverage:
             return self._start()
         if not is_new:
             return Event.NOTHING
+        if self.follower and not self.senses.synchronised:  # a simulator gives each step its command in time
+            self.counted_at = time.monotonic()
+            self.coverage.task.latency = self.latency.expected(stamp, self.counted_at)
         scan = self.tracker.take_matched_scan()
         self.coverage.update(self.senses.frames, scan if self._check_pose else None)
         return Event.STEPPED

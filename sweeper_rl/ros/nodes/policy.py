@@ -64,6 +64,7 @@ class PolicyNode(SweeperNode):
         if self._autostart == "training":
             self._start_training()
         elif self._autostart == "cleaning":
+            print("Starting. The first start compiles the kernels, which takes about a minute.", flush=True)
             self._start_cleaning(Request.START_WHEN_READY)
             self._cleaner.starts_each_episode = True
         self._cleaner.warm_up()

@@ -10,7 +10,7 @@ from sweeper_rl.core.geometry import wrap
 from sweeper_rl.core.scan import Mount, lidar_mount
 from sweeper_rl.ros.io.locator import Scan
 from sweeper_rl.ros.preflight.findings import Finding, Heard, Level
-from sweeper_rl.safety.blind_sectors import Sector, View
+from sweeper_rl.safety.blind_sectors import CROPPED, Sector, View
 
 MOST_BLIND_SCANS = 0.2  # share
 LEAST_RETURNS = 0.2  # share of the scans in which a degree must give a return
@@ -62,7 +62,8 @@ def _gap(topic: str, view: View, gap: Sector) -> Finding:
         return Finding(Level.OK, topic, f"has nothing in range {gap} {BEARINGS}")
     cause = f"is blind {gap} {BEARINGS}, where it gives no returns"
     remedy = "uncover it, or stop cropping its scan. If it faces open space or something dark, turn it and check again"
-    if gap.is_in_the_way:
+    may_be_open_space = len(gap.ahead) < CROPPED and not view.invalid[gap.degrees].any()
+    if gap.is_in_the_way and not may_be_open_space:
         return Finding(Level.FAULT, topic, f"{cause}, and the gate will not drive forward; {remedy}")
     return Finding(Level.WARNING, topic, f"{cause}; {remedy}")
 

@@ -166,3 +166,12 @@ def test_a_blind_sector_is_named(angles, empty, walls_at, level, words):
         scans.append(scan)
     worst, said = judged(check_lidar, scan=scans)
     assert worst == level and words in said, said
+
+
+def test_a_doorway_ahead_into_a_hall_beyond_range_is_no_fault():
+    angles = np.radians(np.arange(-180, 180))
+    scan = LaserScan(header=messages.header(stamps()[0], "base_footprint"), range_max=12.0)
+    scan.angle_min, scan.angle_increment = -math.pi, math.radians(1)
+    scan.ranges = np.where(np.abs(angles) < 0.4, np.inf, 2.0).tolist()
+    worst, said = judged(check_lidar, scan=[scan] * 20)
+    assert worst == "warning" and "open space" in said

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sweeper_rl.errors import UserError
-from sweeper_rl.maps.floor import CELL, cell_mask
+from sweeper_rl.maps.floor import CELL, TILE, cell_mask
+from sweeper_rl.task.grid import grid_of, tile_at
 from sweeper_rl.task.saved import SavedCoverage, load_coverage, save_coverage
 
 
@@ -56,3 +57,12 @@ def test_the_route_leads_through_the_door_and_not_the_wall():
     drive(env, 0, 0, 8)
     route = env.task.routes[0]
     assert route["far_y"] > 0.8 and 2.6 < route["length"] < 4
+
+
+@given(st.floats(-1, 5), st.floats(-1, 5))
+def test_a_point_is_in_the_tile_that_holds_it_or_on_the_nearest_of_the_rim(x, y):
+    grid = grid_of(started().task.grids, 0, 0)
+    row, column = divmod(tile_at(grid, x, y), grid.columns)
+    for at, corner, index, count in ((x, grid.x, column, grid.columns), (y, grid.y, row, grid.rows)):
+        on_the_grid = np.clip(at - corner, 0, count * TILE)
+        assert index * TILE - 1e-9 <= on_the_grid <= (index + 1) * TILE + 1e-9

@@ -5,6 +5,7 @@ from scipy import ndimage
 
 from sweeper_rl.core.geometry import moved
 from sweeper_rl.core.types import Floats, Pose
+from sweeper_rl.maps.distance import signed_distance
 from sweeper_rl.maps.scene import Scene
 
 EXPLAINED = 0.12  # m from a mapped wall, which is more than a localiser's error
@@ -20,8 +21,7 @@ class Walls:
     def __init__(self, scene: Scene) -> None:
         rim = round(RIM / scene.resolution)
         free = np.pad(scene.free, rim)
-        to_wall, to_floor = ndimage.distance_transform_edt(free), ndimage.distance_transform_edt(~free)
-        self._field = (np.where(free, to_wall - 0.5, 0.5 - to_floor) * scene.resolution).astype(np.float32)
+        self._field = signed_distance(free, scene.resolution).astype(np.float32)
         self._resolution = scene.resolution
         self._first_centre = [corner + (0.5 - rim) * scene.resolution for corner in scene.origin]
 

@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from sweeper_rl.core.geometry import moved
 from sweeper_rl.core.types import Floats, Ints, Pose
+from sweeper_rl.maps.distance import signed_distance
 from sweeper_rl.maps.floor import CELL, fine_grid
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.window import Window
@@ -33,9 +34,7 @@ class MeasuredWalls:
 
     def __init__(self, mapped: Scene) -> None:
         self.free, self.origin = fine_grid(mapped)
-        to_wall, to_floor = ndimage.distance_transform_edt(self.free), ndimage.distance_transform_edt(~self.free)
-        # To the mapped face: negative inside a wall.
-        self.mapped_distance = (np.where(self.free, to_wall - 0.5, 0.5 - to_floor) * CELL).astype(np.float32)
+        self.mapped_distance = signed_distance(self.free, CELL).astype(np.float32)
         self.clearance: Floats = np.maximum(self.mapped_distance, 0)
         patches = tuple(cells // PATCH_CELLS for cells in self.free.shape)
         self.offsets = np.zeros(patches, np.float32)

@@ -8,6 +8,7 @@ from scipy import ndimage, special
 
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.types import Floats
+from sweeper_rl.maps.distance import signed_distance
 from sweeper_rl.maps.floor import CELL, fine_grid
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.site import Site
@@ -20,12 +21,11 @@ STANDING_GAP = 0.005  # m around a robot that is already there
 def shift_walls(scene: Scene, most: float, seed: int) -> Scene:
     """Each stretch of wall moves in or out, by a distance drawn evenly from up to `most` metres. No wall vanishes."""
     free, origin = fine_grid(scene)
-    to_wall = (ndimage.distance_transform_edt(free) - 0.5) * CELL
-    to_floor = (ndimage.distance_transform_edt(~free) - 0.5) * CELL
+    distances = signed_distance(free, CELL)
     offsets = most * _smooth_uniform(free.shape, np.random.default_rng(seed))
-    half_thickness = ndimage.maximum_filter(to_floor, 2 * math.ceil(most / CELL) + 3)
+    half_thickness = ndimage.maximum_filter(-distances, 2 * math.ceil(most / CELL) + 3)
     offsets = np.maximum(offsets, -np.maximum(half_thickness - CELL / 2, 0))
-    return Scene.from_grid(np.where(free, to_wall, -to_floor) > offsets, CELL, origin)
+    return Scene.from_grid(distances > offsets, CELL, origin)
 
 
 def built_around(episode: Episode, mapped: Scene, config: Config) -> Scene:

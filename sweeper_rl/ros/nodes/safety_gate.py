@@ -8,7 +8,6 @@ from std_msgs.msg import String
 from std_srvs.srv import SetBool
 
 from sweeper_rl.core.stamped import read_twist
-from sweeper_rl.core.types import Pose
 from sweeper_rl.errors import UserError
 from sweeper_rl.estimate.tracker import PoseTracker
 from sweeper_rl.estimate.walls import Walls
@@ -43,13 +42,11 @@ class SafetyGate(SweeperNode):
         self._stamped = self.option("stamped", config.base.stamped, "commands to the base are TwistStamped")
         self._real = self.option("check_clocks", False, "refuse to arm while a sensor's stamps are off this clock")
         self._offsets = dict[str, float]()  # each sensor's least in the last second: one late message is no fault
-        self._walls: Walls | None = None
         self._told, self._scanned_at = "", -1.0
         in_lockstep = timeout == 0  # the world is simulated, and every command has to make a step
         self._lookout = None if in_lockstep else Lookout(config.robot)
         self._discovering_until = time.monotonic() + (0 if in_lockstep else DISCOVERY)
         self._audible_at = time.monotonic()  # when every stop could last be heard
-        self._odometry: Pose = (0.0, 0.0, 0.0)
         self._base = self.create_publisher(TwistStamped if self._stamped else Twist, config.base.cmd_topic, COMMAND)
         self._states = self.create_publisher(String, "gate_state", LATCHED)
 
@@ -126,12 +123,10 @@ class SafetyGate(SweeperNode):
         self._gate.waiting_for = "listening for stops that were latched earlier" if is_discovering else text
 
     def _on_motion(self, motion: Motion) -> None:
-        self._odometry = motion.pose
         self._time("odom", motion.t)
 
     def _on_map(self, scene: Scene, _stamp: float) -> None:
-        self._walls = Walls(scene)
-        self._locator.tracker.use_map(self._walls)
+        self._locator.tracker.use_map(Walls(scene))
 
     def _on_scan(self, scan: Scan) -> None:
         if scan.t == self._scanned_at and self._real:  # a hung driver may repeat its last scan
@@ -140,13 +135,14 @@ class SafetyGate(SweeperNode):
         self._time("scan", scan.t)
         if scan.blind:
             return self._gate.go_blind()
-        pose = self._locator.pose_at(scan.t)
-        unmapped = self._walls.unexplained(pose, scan.points) if self._walls and pose else scan.points
+        walls, pose = self._locator.tracker.walls, self._locator.pose_at(scan.t)
+        unmapped = walls.unexplained(pose, scan.points) if walls and pose else scan.points
         self._gate.see(scan.points, unmapped, time.monotonic())
         if self._lookout:
             view = View.of(scan.message, scan.mount, scan.points, self._config.robot)
-            odometry = self._locator.tracker.odometry.at(scan.t) or self._odometry
-            self._gate.blind_sector = self._lookout.look(view, odometry, self._walls, pose)
+            history = self._locator.tracker.odometry
+            odometry = history.at(scan.t) or (history.latest.pose if history.latest else (0.0, 0.0, 0.0))
+            self._gate.blind_sector = self._lookout.look(view, odometry, walls, pose)
 
     def _time(self, sensor: str, stamp: float) -> None:
         if self._real:

@@ -125,8 +125,10 @@ class Coverage:
         self.task.jobs["finished"] = report.tally.finished
 
     def _survey_if_due(self) -> None:
+        if self._owners or self.tally.finished:  # a finished job's figure must not sink while the robot is parked
+            return
         steps = int(self.task.jobs["steps"][0])
-        if not self._owners and steps >= self._survey_at and self._surveyor.revise():
+        if steps >= self._survey_at and self._surveyor.revise():
             self._survey_at = steps + self._survey_every
             self._use_floor(self._surveyor.floor)
 

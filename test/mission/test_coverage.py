@@ -61,3 +61,14 @@ def test_a_follower_whose_owner_falls_silent_counts_by_itself():
         follower.update(frames, None)
         shares.append(follower.tally.share)
     assert shares[30] == 0 and follower.tally.swept == env.jobs["swept"] > 0
+
+
+def test_a_finished_jobs_floor_stays_as_it_was():
+    env = started()
+    coverage = job(env)
+    coverage.restore(np.zeros_like(coverage.untouched))
+    coverage.update(env.world.frames, None)
+    finished = coverage.tally
+    coverage.map.walls.restore(np.full_like(coverage.map.walls.offsets, -0.02))
+    coverage.update(env.world.frames, None)
+    assert finished.finished and coverage.tally == finished

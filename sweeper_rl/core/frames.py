@@ -21,6 +21,7 @@ FRAME = np.dtype(
         ("gyro", "f4"),
         ("battery", "f4"),
         ("bumper", "?"),
+        ("cliff", "?"),  # a cliff sensor saw no floor during the step
         ("litter_total", "i2"),  # only a simulator knows it; otherwise UNKNOWN
         ("seen", "i2"),  # how many rows of seen_at are filled, and so on
         ("engaged", "i2"),

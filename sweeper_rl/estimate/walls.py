@@ -39,8 +39,8 @@ class Walls:
         return here, np.column_stack([east - west, north - south]) / (2 * step)
 
     def unexplained(self, pose: Pose, points: Floats) -> Floats:
-        """The base-frame points that lie on what the map calls open floor."""
-        return np.asarray(points[self.distance(*moved(pose, points).T) > EXPLAINED])
+        """The base-frame points that lie near no wall's face: on open floor, or where furniture used to stand."""
+        return np.asarray(points[np.abs(self.distance(*moved(pose, points).T)) > EXPLAINED])
 
     def contradict(self, pose: Pose, points: Floats, through_share: float) -> bool:
         """People and furniture only shorten beams. A wrong pose also sends them through walls."""

@@ -120,10 +120,10 @@ def accept(body: Record, robot: Record, speed: float, turn: float) -> None:
         speed = turn = 0.0
     for age in range(HISTORY - 1, 0, -1):
         body.commands[age, 0], body.commands[age, 1] = body.commands[age - 1, 0], body.commands[age - 1, 1]
-    speed = min(max(speed, 0.0), robot.max_speed / body.speed_gain)
+    speed = min(max(speed, -robot.max_reverse / body.speed_gain), robot.max_speed / body.speed_gain)
     turn = clamp(turn, robot.max_turn / body.turn_gain)
     # Where the outer wheel would be too fast, both slow down, so that the curve stays the same.
-    over = max((speed + abs(turn) * robot.track / 2) * body.speed_gain / robot.max_wheel_speed, 1.0)
+    over = max((abs(speed) + abs(turn) * robot.track / 2) * body.speed_gain / robot.max_wheel_speed, 1.0)
     body.commands[0, 0], body.commands[0, 1] = speed / over, turn / over
 
 
@@ -164,4 +164,4 @@ def report_motion(
     frame.battery = min(max(body.charge + noise.battery * normal(body), 0.0), 1.0)
     frame.litter_total = body.litter_total if robot.pickup_sensor else UNKNOWN
     frame.seen = frame.engaged = frame.removed = 0
-    frame.bumper = False
+    frame.bumper = frame.cliff = False

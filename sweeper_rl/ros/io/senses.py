@@ -54,11 +54,11 @@ class Senses:
         self._stepped_to = -math.inf  # stays on a grid of steps, so that they count time truly
         self._imu: Imu | None = None
         self._gyro_beyond_odometry = 0.0  # rad/s
-        self._bumped = False
+        self._felt = {"bumper": False, "cliff": False}  # at any moment of this step
         self._litter: dict[str, list[Sighting]] = {"seen": [], "engaged": [], "removed": []}
         self._name = node.get_name()
         self._steps_done = node.create_publisher(Header, "step_done", 10)
-        watch_hazards(node, config.base, ["bumper"], self._on_bumper)
+        watch_hazards(node, config.base, list(self._felt), self._on_hazard)
         for event, topic in (("engaged", "litter/engaged"), ("removed", config.base.pickup_topic)):
             node.create_subscription(PointStamped, topic, partial(self._on_event, event), SENSOR)
         node.create_subscription(PoseArray, "litter/detections", self._on_detections, NEWEST)
@@ -72,8 +72,8 @@ class Senses:
         scan = self.locator.scan
         return float(self._last.t - scan.t) if scan and not scan.blind else math.inf
 
-    def _on_bumper(self, _name: str, pressed: bool) -> None:
-        self._bumped |= pressed
+    def _on_hazard(self, name: str, is_present: bool) -> None:
+        self._felt[name] |= is_present
 
     def _on_event(self, event: str, message: PointStamped) -> None:
         sighting = Sighting(seconds(message.header.stamp), message.point.x, message.point.y)
@@ -149,8 +149,9 @@ class Senses:
         frame, scan = self._frame, self.locator.scan
         frame["speed"], frame["turn"] = motion.speed, motion.turn
         frame["gyro"] = self._gyro(motion)
-        frame["bumper"] = self._bumped
-        self._bumped = False
+        for hazard, was_felt in self._felt.items():
+            frame[hazard] = was_felt
+            self._felt[hazard] = False
         if scan:
             fill_sectors(frame, moved(self._seen_from(scan.t, motion.pose), scan.points), self._robot.radius)
         for kind, sightings in self._litter.items():

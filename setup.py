@@ -36,6 +36,7 @@ setup(
         "rosbags>=0.11.6",
         "safetensors>=0.4",
         "scipy>=1.11.1",
+        "shapely>=2",
         "tensorboard>=2.17",
         "threadpoolctl>=3.5",
         "torch>=2.5",

@@ -44,6 +44,10 @@ def box_scene(width=4.0, height=4.0, blocks=()):
     return Scene.from_grid(free, 0.05, (0.0, 0.0))
 
 
+def rectangle(left, bottom, right, top):
+    return [[left, bottom], [right, bottom], [right, top], [left, top]]
+
+
 def started(world="twin", changes=QUIET, scene=None, start=(1.0, 2.0, 0.0), litter=(), seed=0):
     config = config_with(changes)
     env = SimEnv(config, [home_site(config, scene or box_scene(), start, as_room=True)], world, 1)
@@ -77,13 +81,15 @@ def scan_of(scene, pose, noise=0.0, seed=0, reach=4.0):
     return scan_points(np.where(ranges < reach, ranges, np.inf), bearings)
 
 
-def run_job(driver, world, changes, scene=None, start=(1.0, 2.0, 0.0), litter=(), true_scene=None, each=None):
+def run_job(
+    driver, world, changes, scene=None, start=(1.0, 2.0, 0.0), litter=(), true_scene=None, each=None, scenario=None
+):
     """To its end. Returns the job and its true path. `each` is called with the job before every decision."""
     config = config_with(changes)
     site = home_site(config, scene or box_scene(), start, as_room=True)
     true_site = replace(site, scene=true_scene) if true_scene else None
     episode = Episode(0, start, np.array(litter, float).reshape(-1, 2), 0)
-    with closing(SimulatedJob(config, driver, site, episode, world, true_site=true_site)) as run:
+    with closing(SimulatedJob(config, driver, site, episode, world, true_site=true_site, scenario=scenario)) as run:
         path = []
         while not run.ending:
             if each:

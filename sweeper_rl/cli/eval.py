@@ -10,12 +10,13 @@ from sweeper_rl.core.types import Pose
 from sweeper_rl.drivers.catalogue import load_driver
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.errors import UserError
-from sweeper_rl.evaluate.evaluation import Evaluation, describe, evaluate
+from sweeper_rl.evaluate.evaluation import Evaluation, describe, evaluate, stage
 from sweeper_rl.evaluate.suites import suite_config
 from sweeper_rl.files import claimed_empty, require_empty
 from sweeper_rl.maps.mapfile import load_map
 from sweeper_rl.maps.site import Site
 from sweeper_rl.signals import StopRequest
+from sweeper_rl.worlds.scenario_file import load_scenario
 
 MAX_EPISODES = 100_000
 
@@ -39,8 +40,12 @@ def run(arguments: Namespace) -> int:
     episodes = (1 if start else 3 if arguments.map else 20) if arguments.episodes is None else arguments.episodes
     if not 1 <= episodes <= MAX_EPISODES or arguments.seed < 0:
         raise UserError(f"--episodes should be 1 to {MAX_EPISODES:,} and --seed 0 or more; correct them")
-    if arguments.pose != "true" and arguments.world != "bullet":
-        raise UserError(f"--pose {arguments.pose} needs whole scans, which the twin lacks; leave out --world")
+    pose = arguments.pose or ("coarse" if suite == "lived_in" else "true")
+    if pose != "true" and arguments.world != "bullet":
+        raise UserError(
+            f"--pose {pose} needs whole scans, which the twin lacks; give --pose true, or leave out --world"
+        )
+    scenario = load_scenario(arguments.scenario) if arguments.scenario else None
     require_empty(arguments.out, "choose another --out")
     driver = load_driver(arguments.policy)
     config = suite_config(suite, driver, arguments.config, arguments.robot, arguments.changes)
@@ -48,8 +53,10 @@ def run(arguments: Namespace) -> int:
     site = read_site(arguments, config, suite)
     StopRequest(interrupts=True)  # so that SIGTERM, too, ends the workers
     spec = Evaluation(
-        config, driver, arguments.out, arguments.world, suite, site, start, arguments.seed, arguments.pose, truth
+        config, driver, arguments.out, arguments.world, suite, site, start, arguments.seed, pose, truth, scenario
     )
+    if scenario:
+        stage(spec, 0)  # refuses one that does not suit the home, before any folder is made
     with claimed_empty(arguments.out, "choose another --out"):
         summary = evaluate(spec, episodes)
     print(json.dumps(summary) if arguments.json else f"{describe(summary)}\nPaths and pictures: {arguments.out}")

@@ -72,6 +72,10 @@ def _add_start(parser: Parser) -> None:
     parser.add_argument("--start", nargs=3, type=float, metavar=("X", "Y", "YAW"), help="in the map's frame")
 
 
+def _add_scenario(parser: Parser) -> None:
+    parser.add_argument("--scenario", metavar="FILE", help="how the simulated home differs from the map")
+
+
 def _add_json(parser: Parser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
 
@@ -97,13 +101,15 @@ def _eval(commands: Commands) -> None:
     parser.add_argument("--policy", required=True, metavar="FILE|pretrained|guided|planner|random")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the eval folder")
     parser.add_argument("--world", choices=("bullet", "twin"), default="bullet")
-    parser.add_argument("--suite", choices=("rooms", "homes", "mowing"), help="rooms by default, homes with a map")
+    suites = "rooms by default, homes with a map; lived_in draws a scenario for each job, and implies --pose coarse"
+    parser.add_argument("--suite", choices=("rooms", "homes", "mowing", "lived_in"), help=suites)
     parser.add_argument("--map", metavar="YAML", help="a ROS map; without one, scenes are generated")
+    _add_scenario(parser)
     _add_start(parser)
     parser.add_argument("--episodes", type=int, metavar="N", help="20 by default, 3 with a map, 1 with a start")
     parser.add_argument("--seed", type=int, default=0, metavar="S")
     poses = "amcl: from our particle filter; coarse: from a localiser as poor as Nav2's; both then scan-matched"
-    parser.add_argument("--pose", choices=("true", "amcl", "coarse"), default="true", help=poses)
+    parser.add_argument("--pose", choices=("true", "amcl", "coarse"), help=poses)
     parser.add_argument("--true-robot", metavar="FILE|PROFILE", help="simulate this base, though told it is --robot")
     _add_json(parser)
 
@@ -178,6 +184,7 @@ def _video(commands: Commands) -> None:
     parser.add_argument("--view", choices=("above", "camera"), default="above", help="camera: PyBullet's, following")
     parser.add_argument("--world", choices=("bullet", "twin"), default="bullet")
     parser.add_argument("--map", metavar="YAML", help="a ROS map; without one, a generated room")
+    _add_scenario(parser)
     _add_start(parser)
     parser.add_argument("--episode", type=int, default=0, metavar="N", help="as numbered by eval and the report")
     parser.add_argument("--seed", type=int, default=0, metavar="S")

@@ -13,6 +13,7 @@ from sweeper_rl.report.video import write_video
 from sweeper_rl.runs.folder import RunFolder
 from sweeper_rl.runs.history import latest_config
 from sweeper_rl.signals import StopRequest
+from sweeper_rl.worlds.scenario_file import load_scenario
 
 
 def run(arguments: Namespace) -> int:
@@ -34,7 +35,10 @@ def run(arguments: Namespace) -> int:
         config = suite_config("rooms", driver, *settings)
     suite, start = "homes" if arguments.map else "rooms", given_start(arguments)
     site = read_site(arguments, config, suite)
-    spec = Evaluation(config, driver, arguments.out.parent, arguments.world, suite, site, start, arguments.seed)
+    scenario = load_scenario(arguments.scenario) if arguments.scenario else None
+    spec = Evaluation(
+        config, driver, arguments.out.parent, arguments.world, suite, site, start, arguments.seed, scenario=scenario
+    )
     StopRequest(interrupts=True)
     use_threads(1)  # the other core encodes
     score = write_video(spec, arguments.episode, arguments.out, arguments.view, arguments.speed)

@@ -25,6 +25,7 @@ class Stream(IntEnum):
     TRAINING_SCENES = 1
     TRAINING_EPISODES = 2
     EVALUATION = 3
+    EVALUATION_SCENARIOS = 4
 
 
 def generator(stream: Stream, seed: int, index: int) -> np.random.Generator:

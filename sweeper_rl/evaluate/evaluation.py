@@ -10,7 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -18,9 +18,9 @@ from threadpoolctl import threadpool_limits
 from sweeper_rl.config.schema import Config, Robot
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.kernel import core_count, use_threads
-from sweeper_rl.core.types import Floats, Pose
+from sweeper_rl.core.types import Array, Floats, Pose
 from sweeper_rl.drivers.protocol import Driver
-from sweeper_rl.env.episodes import evaluation_episode
+from sweeper_rl.env.episodes import Stream, evaluation_episode, generator
 from sweeper_rl.errors import UserError
 from sweeper_rl.evaluate.picture import draw_episode_picture, draw_overlap
 from sweeper_rl.evaluate.simulated_job import SimulatedJob
@@ -29,14 +29,20 @@ from sweeper_rl.maps.mapfile import save_map
 from sweeper_rl.maps.site import Site
 from sweeper_rl.mission.status import Ending
 from sweeper_rl.task.score import measures
+from sweeper_rl.task.task import Task
 from sweeper_rl.terminal import counted
+from sweeper_rl.worlds.lived_in import draw_scenario
 from sweeper_rl.worlds.protocol import Episode
+from sweeper_rl.worlds.scenario import Scenario
+from sweeper_rl.worlds.scenario_file import save_scenario
+from sweeper_rl.worlds.scenario_fit import fitted_episode
 
 EVAL_VERSION = 1
 LISTED = 5  # unfinished episodes, in the terminal
 MEANS = (
     "score litter coverage believed_coverage pace90 steps contacts_per_1000 assisted_share braked_share finished"
 ).split()
+COLUMN_FORMATS = {"t": "%.1f", "id": "%d", "contact": "%d", "carried": "%d"}
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,13 @@ class Evaluation:
     seed: int = 0
     pose: str = "true"  # or, in PyBullet, `amcl` or `coarse`
     truth: Config | None = None  # what to simulate, where that is not what the robot is told
+    scenario: Scenario | None = None  # without one, the suite `lived_in` draws its own for each episode
+
+
+class Staged(NamedTuple):
+    site: Site  # as mapped
+    episode: Episode
+    scenario: Scenario | None
 
 
 def evaluate(spec: Evaluation, episodes: int) -> dict[str, Any]:
@@ -116,24 +129,36 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def stage(spec: Evaluation, index: int) -> tuple[Site, Episode]:
-    return evaluation_episode(spec.config, spec.seed, index, spec.suite, spec.site, spec.start)
+def stage(spec: Evaluation, index: int) -> Staged:
+    """A drawn scenario has a random stream of its own, so an episode of `lived_in` starts as that of `homes` does."""
+    site, episode = evaluation_episode(spec.config, spec.seed, index, spec.suite, spec.site, spec.start)
+    robot = (spec.truth or spec.config).robot
+    if spec.scenario:
+        return Staged(site, fitted_episode(episode, spec.scenario, site, robot, bool(spec.start)), spec.scenario)
+    if spec.suite != "lived_in":
+        return Staged(site, episode, None)
+    rng = generator(Stream.EVALUATION_SCENARIOS, spec.seed, index)
+    return Staged(site, episode, draw_scenario(site.scene, robot, episode.start, site.floor.ideal_seconds(robot), rng))
 
 
-def start_job(spec: Evaluation, site: Site, episode: Episode) -> SimulatedJob:
-    return SimulatedJob(spec.config, spec.driver, site, episode, spec.world, spec.pose, spec.truth)
+def start_job(spec: Evaluation, staged: Staged) -> SimulatedJob:
+    site, episode, scenario = staged
+    return SimulatedJob(spec.config, spec.driver, site, episode, spec.world, spec.pose, spec.truth, scenario=scenario)
 
 
 def run_episode(spec: Evaluation, index: int) -> dict[str, Any]:
-    site, episode = stage(spec, index)
-    with closing(start_job(spec, site, episode)) as run:
+    staged = stage(spec, index)
+    with closing(start_job(spec, staged)) as run:
         stretches = [run.env.world.truth[0, -1:].copy()]
         while not run.ending:
             stretches.append(run.advance())
     folder = spec.out / f"episode_{index:03d}"
     true_robot = (spec.truth or spec.config).robot
-    _save_episode(folder, run, episode, np.concatenate(stretches), true_robot)
-    return _figures(run, episode, true_robot) | {"folder": folder.name}
+    path = np.concatenate(stretches)
+    counted_truly = run.home.count_swept(path) if staged.scenario else run.env.task
+    _save_episode(folder, run, staged, path, counted_truly, true_robot)
+    figures = _figures(run, staged.episode, counted_truly, true_robot) | run.home.figures(path)
+    return figures | {"docked": False, "recharges": 0, "folder": folder.name}  # the simulated home has no dock
 
 
 def _litter_left(run: SimulatedJob) -> Floats:
@@ -141,19 +166,33 @@ def _litter_left(run: SimulatedJob) -> Floats:
     return np.asarray(body["litter"][: body["litter_left"]])
 
 
-def _save_episode(folder: Path, run: SimulatedJob, episode: Episode, path: Floats, robot: Robot) -> None:
-    """`path` is the true [step, (x, y, yaw, contact)]."""
+def _save_episode(folder: Path, run: SimulatedJob, staged: Staged, path: Floats, task: Task, robot: Robot) -> None:
+    """`path` is the true [step, (x, y, yaw, contact)], and `task` has the true floor and what was swept of it."""
     folder.mkdir(exist_ok=True)
-    save_map(run.true_site.scene, folder / "map.yaml")
-    rows = np.column_stack([STEP * np.arange(len(path)), path])
-    np.savetxt(folder / "path.csv", rows, "%.1f,%.5f,%.5f,%.5f,%d", header="t,x,y,yaw,contact", comments="")
-    unswept = run.env.task.tiles(run.env.task.grids.bits, 0)
-    draw_episode_picture(run.true_site, unswept, path, episode.litter, _litter_left(run)).save(folder / "picture.png")
-    draw_overlap(run.true_site, robot, unswept, path).save(folder / "overlap.png")
+    site, scenario = task.sites[0], staged.scenario
+    save_map(site.scene, folder / "map.yaml")
+    carried = run.home.situations["carried"]
+    columns = {"t": STEP * np.arange(len(path))} | dict(zip(("x", "y", "yaw", "contact"), path.T, strict=True))
+    if scenario and scenario.carry:
+        columns["carried"] = carried
+    _save_table(folder / "path.csv", columns)
+    if scenario:
+        save_scenario(scenario, folder / "scenario.yaml")
+    if scenario and scenario.movers:
+        _save_table(folder / "movers.csv", run.home.mover_columns())
+    unswept = task.tiles(task.grids.bits, 0)
+    picture = draw_episode_picture(site, unswept, path, staged.episode.litter, _litter_left(run), scenario, carried)
+    picture.save(folder / "picture.png")
+    draw_overlap(site, robot, unswept, path, carried).save(folder / "overlap.png")
 
 
-def _figures(run: SimulatedJob, episode: Episode, robot: Robot) -> dict[str, Any]:
-    true_job, pieces = run.env.jobs.copy(), len(episode.litter)
+def _save_table(path: Path, columns: dict[str, Array]) -> None:
+    formats = [COLUMN_FORMATS.get(name, "%.5f") for name in columns]
+    np.savetxt(path, np.column_stack(list(columns.values())), formats, ",", header=",".join(columns), comments="")
+
+
+def _figures(run: SimulatedJob, episode: Episode, task: Task, robot: Robot) -> dict[str, Any]:
+    true_job, pieces = task.jobs.copy(), len(episode.litter)
     true_job["litter_total"] = pieces  # a robot with no pickup sensor has not counted them
     true_job["removed"] = pieces - len(_litter_left(run))
     figures = {name: float(values[0]) for name, values in measures(true_job, robot).items()}
@@ -168,7 +207,7 @@ def _figures(run: SimulatedJob, episode: Episode, robot: Robot) -> dict[str, Any
         "doubted_steps": run.doubted_steps,
         "steps_to_90": int(true_job["steps_to_90"][0]),  # 0 if never
         "reason": run.ending,
-        "area_m2": run.true_site.floor.area,
+        "area_m2": task.sites[0].floor.area,
         "area_left_m2": believed.area_left,
     }
 
@@ -188,6 +227,9 @@ def describe(summary: dict[str, Any]) -> str:
     ]
     if summary["pose"] != "true" or abs(summary["believed_coverage"] - summary["coverage"]) > 0.001:
         lines.append(f"  the robot believed that it had swept {summary['believed_coverage']:.1%}")
+    falls, runs_into = (sum(each.get(name, 0) for each in summary["episodes"]) for name in ("falls", "ran_into_movers"))
+    if falls or runs_into:
+        lines.append(f"  falls {falls}, runs into a mover {runs_into}")
     unfinished = [episode for episode in summary["episodes"] if episode["reason"] != Ending.FINISHED.value]
     for episode in unfinished[:LISTED]:
         lines.append(f"  {episode['folder']}: {episode['reason']}, {episode['area_left_m2']:.1f} m^2 unswept")

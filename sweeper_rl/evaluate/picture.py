@@ -12,6 +12,7 @@ from sweeper_rl.core.types import Array, Bools, Floats, Ints
 from sweeper_rl.env.render import OUT_OF_REACH, SWEPT, UNSWEPT, WALL
 from sweeper_rl.maps.floor import CELL, Reach, cell_mask, fine_grid
 from sweeper_rl.maps.site import Site
+from sweeper_rl.worlds.scenario import Polygon, Scenario
 
 Colour = tuple[int, int, int]
 
@@ -20,6 +21,10 @@ START = 20, 20, 20
 PICKED = 38, 150, 84
 MISSED = 210, 30, 40
 CONTACT = 190, 0, 190
+OBSTACLE = 140, 97, 61
+LOW_OBSTACLE = 230, 200, 25
+DROP = 0, 0, 0
+MOVER = 0, 153, 140
 PASSES = SWEPT, (120, 174, 218), (52, 108, 180), (58, 30, 110)  # once, twice, three times, more
 SIDE = 800  # pixels, at least
 LARGEST = 2400  # pixels
@@ -62,16 +67,50 @@ class Plan:
         for x, y in self.pixels(points):
             pen.ellipse((x - radius, y - radius, x + radius, y + radius), colour)
 
+    def props(self, image: Image.Image, scenario: Scenario, present: int | None = None) -> None:
+        """Drops, obstacles and the movers' paths. `present` has a bit for each obstacle that is there.
+
+        Without it, those that come and go are outlined.
+        """
+        pen = ImageDraw.Draw(image)
+        width = max(round(0.025 * self.zoom / CELL), 1)
+        for polygon in scenario.drops.values():
+            pen.polygon(self._flat(polygon), DROP)
+        for k, obstacle in enumerate(scenario.obstacles.values()):
+            colour = LOW_OBSTACLE if obstacle.low else OBSTACLE
+            if obstacle.is_permanent or (present or 0) >> k & 1:
+                pen.polygon(self._flat(obstacle.polygon), colour)
+            elif present is None:
+                pen.line(self._flat((*obstacle.polygon, obstacle.polygon[0])), colour, width)
+        for mover in scenario.movers.values():
+            pen.line(self._flat(mover.path), MOVER, width)
+            if present is None:
+                self.dots(image, np.array(mover.path[:1]), MOVER, mover.radius * self.zoom / CELL)
+
+    def _flat(self, points: Polygon) -> list[float]:
+        return list(self.pixels(np.array(points)).ravel().tolist())
+
 
 def _side(site: Site) -> int:
     return max(SIDE, *cell_mask(site.floor.bits).shape)
 
 
-def draw_episode_picture(site: Site, unswept: Array, path: Floats, litter: Floats, missed: Floats) -> Image.Image:
-    """`unswept` is the tiles' bits, and `path` is [step, (x, y, yaw, contact)]."""
+def _legs(path: Floats, carried: Bools | None) -> list[Floats]:
+    """The stretches that the robot drove itself."""
+    return [path] if carried is None else np.split(path, np.flatnonzero(carried))
+
+
+def draw_episode_picture(
+    site: Site, unswept: Array, path: Floats, litter: Floats, missed: Floats, scenario: Scenario | None = None,
+    carried: Bools | None = None,
+) -> Image.Image:  # fmt: skip
+    """`unswept` is the tiles' bits, `path` is [step, (x, y, yaw, contact)], and `carried` is [step]."""
     plan = Plan.of(site, SMOOTHING * _side(site))
     image = plan.image(cell_mask(unswept))
-    ImageDraw.Draw(image).line(plan.pixels(path).ravel().tolist(), PATH, width=2 * SMOOTHING)
+    if scenario:
+        plan.props(image, scenario)
+    for leg in _legs(path, carried):
+        ImageDraw.Draw(image).line(plan.pixels(leg).ravel().tolist(), PATH, width=2 * SMOOTHING)
     *_, contact = path.T
     for points, colour in ((litter, PICKED), (missed, MISSED), (path[contact > 0], CONTACT), (path[:1], START)):
         plan.dots(image, points, colour, 5 * SMOOTHING)
@@ -124,7 +163,7 @@ def _roller_visits(site: Site, robot: Robot, path: Floats) -> Iterator[tuple[Int
         yield np.ravel_multi_index((rows, columns), shape, "clip").ravel(), times.repeat(len(roller))
 
 
-def draw_overlap(site: Site, robot: Robot, unswept: Array, path: Floats) -> Image.Image:
-    passes = np.clip(count_passes(site, robot, path), 1, len(PASSES))
+def draw_overlap(site: Site, robot: Robot, unswept: Array, path: Floats, carried: Bools | None = None) -> Image.Image:
+    passes = np.sum([count_passes(site, robot, leg) for leg in _legs(path, carried)], axis=0).clip(1, len(PASSES))
     passes[cell_mask(unswept)] = 0
     return Plan.of(site, _side(site)).image(passes, (UNSWEPT, *PASSES))

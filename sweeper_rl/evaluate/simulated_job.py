@@ -1,6 +1,5 @@
 """One job in a simulator, run as the nodes would run it: the same pose estimate, state machine and gate."""
 
-from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,7 +11,7 @@ from sweeper_rl.core.types import Floats, Records
 from sweeper_rl.drivers.protocol import Driver
 from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.evaluate.estimated import SimulatedPose
-from sweeper_rl.maps.floor import survey
+from sweeper_rl.evaluate.true_home import TrueHome
 from sweeper_rl.maps.site import Site
 from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.mission.job import Job
@@ -20,10 +19,12 @@ from sweeper_rl.mission.pilot import Pilot
 from sweeper_rl.mission.status import Ending, Readings, Request, State
 from sweeper_rl.safety.blind_sectors import Lookout, View
 from sweeper_rl.safety.gate import STOP, Command, Gate, GateStatus, Source
-from sweeper_rl.worlds.inexact import built_around
+from sweeper_rl.worlds.prop_tables import build_props
 from sweeper_rl.worlds.protocol import Episode
+from sweeper_rl.worlds.scenario import Scenario
 
 LOST = "lost"
+FELL = "fell"
 
 
 class SimulatedJob:
@@ -31,15 +32,18 @@ class SimulatedJob:
 
     def __init__(
         self, config: Config, driver: Driver, site: Site, episode: Episode, world: str = "bullet", pose: str = "true",
-        truth: Config | None = None, true_site: Site | None = None,
+        truth: Config | None = None, true_site: Site | None = None, scenario: Scenario | None = None,
     ) -> None:  # fmt: skip
-        """`truth` and `true_site` are what to simulate, where that is not what the robot is told."""
+        """`truth`, `true_site` and `scenario` are what to simulate, where that is not what the robot is told."""
         truth = truth or config
-        self.true_site = true_site or _as_built(site, episode, config, truth)
+        self.home = TrueHome(true_site or site, episode, config, truth, scenario)
+        self.true_site = self.home.site
         counting = changed(config, {"task.coverage_goal": 1})  # only the robot's own belief ends the job
         simulated = changed(truth, {"noise.walls": 0})  # they have been moved already
         self.env = SimEnv(counting, [self.true_site], world, 1, truth=simulated)
+        self.env.world.props = build_props([scenario])
         self.env.start(0, episode)
+        self.home.note(self.env.world.situations[0, -1:])
 
         self._pose = SimulatedPose(config, site, episode, self.env.world, pose)
         self.coverage = Coverage(config, site, self._pose.frames[0, -1])
@@ -66,6 +70,8 @@ class SimulatedJob:
     def ending(self) -> str | None:
         """Why the job is over, or None while it is not."""
         status = self.job.status
+        if self.home.robot_fell:
+            return FELL
         if status.ending:
             return str(status.ending.value)
         if status.state is State.PAUSED and self._pose.tracker.is_lost:
@@ -77,6 +83,7 @@ class SimulatedJob:
     def advance(self) -> Floats:
         """Hold one command. Returns the true [step, (x, y, yaw, contact)]."""
         steps = self.env.drive(np.array([self._command])).steps
+        self.home.note(self.env.world.situations[0, :steps])
         self._pose.update()
         if self._pose.tracker.doubts:  # nothing counts as swept meanwhile
             self.doubted_steps += steps
@@ -111,11 +118,3 @@ class SimulatedJob:
         bearings, ranges = self.env.world.bearings, self.env.world.scans[0]  # type: ignore[attr-defined]
         step = bearings[1] - bearings[0]
         return SimpleNamespace(angle_min=bearings[0], angle_increment=step, ranges=ranges, range_max=np.inf)
-
-
-def _as_built(site: Site, episode: Episode, config: Config, truth: Config) -> Site:
-    """Where the walls are off the map, the floor that counts is what can truly be reached."""
-    scene = built_around(episode, site.scene, truth)
-    if scene is site.scene:
-        return site
-    return replace(site, scene=scene, floor=survey(scene, config.robot, episode.start[:2]))

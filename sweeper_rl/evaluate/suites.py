@@ -9,6 +9,8 @@ from sweeper_rl.drivers.catalogue import defaults_for, fitted
 from sweeper_rl.drivers.protocol import Driver
 
 MOWING = {"task.coverage_goal": 0.99, "task.coverage_margin": 0.0}  # the job's length is then its time to 99 %
+LIVED_IN = {"task.time_allowance": 6.0, "noise.walls": 0.03}
+RULES = {"mowing": MOWING, "lived_in": LIVED_IN}
 
 
 def suite_config(
@@ -24,6 +26,5 @@ def suite_config(
     """
     base = load_config(robot="mower" if suite == "mowing" else None, base=defaults_for(driver.network))
     rules = {f"task.{name}": getattr(Task(), name) for name in ("coverage_goal", "max_steps", "time_allowance")}
-    if suite == "mowing":
-        rules |= MOWING
+    rules |= RULES.get(suite, {})
     return fitted(load_config(config, robot, rules | dict(changes or {}), base), driver.network)

@@ -70,13 +70,14 @@ def write_video(spec: Evaluation, index: int, out: Path, view: str = "above", sp
     """Film the episode that an evaluation would give this index. Returns its score."""
     if (options := FORMATS.get(out.suffix.lower())) is None:
         raise UserError(f"{out} is neither .mp4 nor .gif; rename it")
-    site, episode = stage(spec, index)
+    staged = stage(spec, index)
+    site = staged.site
     decision_seconds = spec.config.policy.hold * STEP
     speed = speed or max(USUAL_SPEED, site.max_steps * STEP / LONGEST_SECONDS)
     every = math.ceil(round(speed / RATE / decision_seconds, 6))  # decisions in a frame
     if options["codec"] == "gif" and site.max_steps * STEP / decision_seconds / every > GIF_FRAMES:
         raise UserError(f"this job could take over {GIF_FRAMES:,} frames of a GIF; raise --speed, or write an MP4")
-    with replacing(out) as scratch, closing(start_job(spec, site, episode)) as run:
+    with replacing(out) as scratch, closing(start_job(spec, staged)) as run:
         scratch.touch()  # ffmpeg would report a bad path as a broken pipe
         rate, size = speed / (every * decision_seconds), (SIDE + PANEL, SIDE)
         film = imageio_ffmpeg.write_frames(str(scratch.resolve()), size, fps=rate, quality=None, **options)
@@ -89,7 +90,7 @@ def write_video(spec: Evaluation, index: int, out: Path, view: str = "above", sp
 
 def _pictures(run: SimulatedJob, config: Config, view: str, every: int) -> Iterator[bytes]:
     """The terms are those of the robot's own coverage, as the reward monitor's are."""
-    camera, panel = VIEWS[view](run.env), Panel(term_names(config.reward))
+    camera, panel = VIEWS[view](run.env, run.home.scenario), Panel(term_names(config.reward))
     measure_terms, prices = Terms(config), weights(config.reward)
     true_job, believed = run.env.jobs[0], run.coverage.task
     totals, picture = np.zeros(len(prices)), Image.new("RGB", (SIDE + PANEL, SIDE))

@@ -22,6 +22,7 @@ BODY = np.dtype(
         *[(name, "f8") for name in ("left_gain", "right_gain", "delay", "follow", "accel", "turn_accel", "friction")],
         *[(name, "f8") for name in ("track", "speed_gain", "turn_gain")],  # true, and true over commanded
         *[(name, "f8") for name in ("ramped_speed", "ramped_turn", "left", "right", "left_ground", "right_ground")],
+        ("at_edge", "?"),  # a cliff sensor sees no floor
         ("pose_error", "f8"),  # its size in this episode
         ("misplaced", "f8", (3,)),  # the reported pose less the true one
         ("commands", "f8", (HISTORY, 2)),  # newest first
@@ -86,6 +87,15 @@ def _draw(body: Record, row: Floats) -> float:
 
 
 @kernel
+def halt(body: Record) -> None:
+    """At once, and with no command under way."""
+    body.ramped_speed = body.ramped_turn = body.left = body.right = body.left_ground = body.right_ground = 0.0
+    body.at_edge = False
+    for age in range(HISTORY):
+        body.commands[age, 0] = body.commands[age, 1] = 0.0
+
+
+@kernel
 def place(body: Record, robot: Record, noise: Record, drawn: Floats, start: Floats, litter: Floats, seed: int) -> None:
     """Begin an episode at rest, with dynamics from the rows of `draws`."""
     body.random = np.uint64(seed)
@@ -105,9 +115,7 @@ def place(body: Record, robot: Record, noise: Record, drawn: Floats, start: Floa
     body.charge = 0.8 + 0.2 * uniform(body)
     body.gyro_bias = noise.gyro_bias * normal(body)
 
-    body.ramped_speed = body.ramped_turn = body.left = body.right = body.left_ground = body.right_ground = 0.0
-    for age in range(HISTORY):
-        body.commands[age, 0] = body.commands[age, 1] = 0.0
+    halt(body)
     body.litter_total = body.litter_left = len(litter)
     for piece in range(len(litter)):
         body.litter[piece, 0], body.litter[piece, 1] = litter[piece, 0], litter[piece, 1]
@@ -136,6 +144,8 @@ def run_motors(body: Record, robot: Record, tick: int) -> None:
     # In a function of their own, these sums are fused otherwise, and a resumed run's last bits change.
     speed = (1 - newer) * body.commands[age, 0] + newer * body.commands[max(age - 1, 0), 0]
     turn = (1 - newer) * body.commands[age, 1] + newer * body.commands[max(age - 1, 0), 1]
+    if body.at_edge:  # the firmware's cliff reflex: the base may still turn and reverse
+        speed = min(speed, 0.0)
 
     response = Response(body.delay, body.accel, body.turn_accel, body.follow, robot.track)
     motors = Motors(Velocity(body.ramped_speed, body.ramped_turn), Wheels(body.left, body.right))

@@ -14,10 +14,13 @@ from sweeper_rl.core.scan import lidar_mount, scan_points
 from sweeper_rl.core.sectors import fill_sectors
 from sweeper_rl.core.types import Bools, Floats, Pose, Record
 from sweeper_rl.maps.site import Site
-from sweeper_rl.worlds.body import BODY, accept, draws, place, report_motion, run_motors
+from sweeper_rl.worlds.body import BODY, accept, draws, halt, place, report_motion, run_motors
+from sweeper_rl.worlds.bullet_props import PropBodies
 from sweeper_rl.worlds.litter import pick_up, report_piece
 from sweeper_rl.worlds.physics import Physics
+from sweeper_rl.worlds.props import SITUATION, no_props
 from sweeper_rl.worlds.protocol import Episode
+from sweeper_rl.worlds.situation import begin, carry_if_due, sees_no_floor, unfold
 
 RANGE_MIN = 0.02  # m
 
@@ -29,6 +32,9 @@ class BulletWorld:
         self.frames = np.zeros((robots, hold), FRAME)
         self.truth: Floats = np.zeros((robots, hold, 4))
         self.bodies = np.zeros(robots, BODY)
+        self.props = no_props(max(len(sites), 1))
+        self.situations = np.zeros((robots, hold), SITUATION)
+        self._prop_bodies: dict[int, PropBodies] = {}  # by slot, where there is a scenario
         self.physics = [Physics(config.robot, gui, config.base.urdf) for _ in range(robots)]
         self.bearings = np.linspace(-math.pi, math.pi, config.robot.lidar_beams, endpoint=False)
         self.scans = np.zeros((robots, len(self.bearings)))
@@ -48,33 +54,65 @@ class BulletWorld:
         self._random[slot] = np.random.default_rng(episode.seed)
         self.encoders[slot] = 0
         body["t"] = -STEP  # so that the first frame is at 0
+        body["site"] = episode.site
         place(body, self._robot, self._noise, self._draws, np.array(episode.start), episode.litter, episode.seed)
+        self._set_scenario(slot, episode.site)
         report_motion(body, frame, self._robot, self._noise, *episode.start, 0.0, 0.0)
         self.truth[slot, -1] = (*episode.start, 0)
         self.scan_age[slot] = 0
         self._scanned_at[slot] = episode.start
         self._sense(slot, frame)
 
+    def _set_scenario(self, slot: int, site: int) -> None:
+        situation = self.situations[slot, -1]
+        begin(situation, self.bodies[slot], self.props)
+        self._prop_bodies.pop(slot, None)
+        if self.props.headers["in_use"][site]:
+            self._prop_bodies[slot] = PropBodies(self.physics[slot], self.props, site)
+            self._prop_bodies[slot].arrange(situation)
+
     def step(self, commands: Floats, active: Bools) -> None:
         for slot in np.flatnonzero(active).tolist():
             for k, frame in enumerate(self.frames[slot]):
                 accept(self.bodies[slot], self._robot, float(commands[slot, 0]), float(commands[slot, 1]))
-                self._drive(slot, frame)
+                if slot in self._prop_bodies:
+                    self._step_in_scenario(slot, frame)
+                    self.situations[slot, k] = self.situations[slot, -1]
+                else:
+                    self._drive(slot, frame)
                 self.truth[slot, k] = frame["x"], frame["y"], frame["yaw"], frame["bumper"]
             self._sense(slot, self.frames[slot, -1])
 
+    def _step_in_scenario(self, slot: int, frame: Record) -> None:
+        body, situation = self.bodies[slot], self.situations[slot, -1]
+        if situation["fell"]:
+            halt(body)
+        if carry_if_due(situation, body, frame, self._robot, self._noise, self.props):
+            self._scanned_at[slot] = float(body["x"]), float(body["y"]), float(body["yaw"])
+            self.physics[slot].put_down(self._scanned_at[slot])
+        else:
+            self._drive(slot, frame)
+        unfold(situation, body, frame, self._robot, self.props)
+        self._prop_bodies[slot].arrange(situation)
+
     def _drive(self, slot: int, frame: Record) -> None:
         body, physics = self.bodies[slot], self.physics[slot]
-        touched = False
+        site = int(body["site"])
+        has_drops = self.props.headers["drops"][site] > 0
+        touched = saw_no_floor = False
         for tick in range(TICKS):
             run_motors(body, self._robot, tick)
             touched |= physics.tick(body["left"] * body["left_gain"], body["right"] * body["right_gain"])
+            if has_drops:
+                body["at_edge"] = sees_no_floor(self.props, site, self.config.robot.radius, *physics.pose())
+                saw_no_floor |= body["at_edge"]
         angles = physics.wheel_angles() / (body["left_gain"], body["right_gain"])
         left, right = (angles - self.encoders[slot]) * self.config.robot.wheel_radius / STEP
         self.encoders[slot] = angles
         x, y, yaw = physics.pose()
         report_motion(body, frame, self._robot, self._noise, x, y, body["yaw"] + wrap(yaw - body["yaw"]), left, right)
         frame["bumper"] = touched
+        frame["cliff"] = saw_no_floor
         pick_up(body, frame, self._robot, self._noise)
         self.scan_age[slot] = (self.scan_age[slot] + 1) % self._scan_every
         if not self.scan_age[slot]:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage, special
 
 from sweeper_rl.config.schema import Config
-from sweeper_rl.core.types import Floats
+from sweeper_rl.core.types import Floats, Pose
 from sweeper_rl.maps.distance import signed_distance
 from sweeper_rl.maps.floor import CELL, fine_grid
 from sweeper_rl.maps.scene import Scene
@@ -28,17 +28,18 @@ def shift_walls(scene: Scene, most: float, seed: int) -> Scene:
     return Scene.from_grid(distances > offsets, CELL, origin)
 
 
-def built_around(episode: Episode, mapped: Scene, config: Config) -> Scene:
-    """This episode's own walls, by `noise.walls`. They give way where the robot starts."""
+def built_around(episode: Episode, mapped: Scene, config: Config, put_down_at: Pose | None = None) -> Scene:
+    """This episode's own walls, by `noise.walls`. They give way where the robot starts, and where it is put down."""
     if not config.noise.walls:
         return mapped
     scene = shift_walls(mapped, config.noise.walls, episode.seed)
-    x, y, _ = episode.start
-    rows, columns = scene.free.shape
-    dx = scene.origin[0] + (np.arange(columns) + 0.5) * scene.resolution - x
-    dy = scene.origin[1] + (np.arange(rows) + 0.5) * scene.resolution - y
-    body = np.hypot(dx, dy[:, None]) < config.robot.radius + STANDING_GAP + scene.resolution / math.sqrt(2)
-    return Scene.from_grid(scene.free | body, scene.resolution, scene.origin)
+    free = scene.free.copy()
+    rows, columns = free.shape
+    for x, y, _ in filter(None, (episode.start, put_down_at)):
+        dx = scene.origin[0] + (np.arange(columns) + 0.5) * scene.resolution - x
+        dy = scene.origin[1] + (np.arange(rows) + 0.5) * scene.resolution - y
+        free |= np.hypot(dx, dy[:, None]) < config.robot.radius + STANDING_GAP + scene.resolution / math.sqrt(2)
+    return Scene.from_grid(free, scene.resolution, scene.origin)
 
 
 def as_built(site: Site, most: float, seed: int) -> Site:

@@ -5,7 +5,7 @@ The nearest wall point in a sector is always visible, so a scan needs no ray cas
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -135,6 +135,13 @@ def in_sight(outlines: Outlines, site: int, x: float, y: float, to_x: float, to_
 
 
 @kernel
+def sector_of(ahead: Any, aside: Any) -> Any:
+    """Of a point in the base frame, in floats of either width."""
+    rise = aside / (abs(ahead) + abs(aside) + np.float32(1e-9))
+    return _SECTOR[int((rise + np.float32(1)) * np.float32(_SLOTS / 2)) + (_SLOTS + 1) * (ahead < 0)]
+
+
+@kernel
 def scan(outlines: Outlines, body: Record, frame: Record, cos: float, sin: float, sight: float, noise: float) -> None:
     """Fill the frame's sectors as the scan adapter would from a whole noisy scan, out to `sight`."""
     header = outlines.headers[body.site]
@@ -149,8 +156,7 @@ def scan(outlines: Outlines, body: Record, frame: Record, cos: float, sin: float
             dx, dy = outlines.points[k, 0] - x, outlines.points[k, 1] - y
             ahead, aside = c * dx + s * dy, c * dy - s * dx
             square = dx * dx + dy * dy
-            rise = aside / (abs(ahead) + abs(aside) + np.float32(1e-9))
-            sector = _SECTOR[int((rise + np.float32(1)) * np.float32(_SLOTS / 2)) + (_SLOTS + 1) * (ahead < 0)]
+            sector = sector_of(ahead, aside)
             if square < ranges[sector]:
                 ranges[sector] = square
                 hits[sector, 0], hits[sector, 1] = ahead, aside

@@ -28,7 +28,7 @@ WALL_HEIGHT = 0.35  # m
 STL_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
 WALL_COLOUR = [0.55, 0.55, 0.6, 1]
 BODY_FRICTION = 0.1
-FLOOR, WALL, ROBOT = 4, 8, 16  # collision groups
+FLOOR, WALL, ROBOT, LOW = 4, 8, 16, 32  # collision groups; the lidar sees only WALL
 
 # Places in the tuples that pybullet returns.
 JOINT_LINK_NAME = 12
@@ -80,11 +80,11 @@ class _Snapshot(NamedTuple):
 
 
 @contextmanager
-def _mesh_file(walls: Floats, two_sided: bool, bottom: float) -> Iterator[str]:
+def mesh_file(walls: Floats, two_sided: bool, bottom: float, top: float = WALL_HEIGHT) -> Iterator[str]:
     """pybullet never frees vertices that it is handed. It reads the file again when a body takes the shape."""
     corners = np.empty((len(walls), 4, 3))
     corners[..., :2] = walls[:, [0, 1, 1, 0]]
-    corners[..., 2] = bottom, bottom, WALL_HEIGHT, WALL_HEIGHT
+    corners[..., 2] = bottom, bottom, top, top
     front, back = [0, 1, 2, 0, 2, 3], [2, 1, 0, 3, 2, 0]  # two triangles each
     triangles = corners[:, front + back if two_sided else front].reshape(-1, 3, 3)
     across = np.cross(*np.diff(triangles, axis=1).swapaxes(0, 1))
@@ -146,7 +146,8 @@ class Physics:
         floor = self._add_fixed(plane, FLOOR, [0.9, 0.88, 0.82, 1])
         self._walls = scene.walls - middle[:2]  # a mesh has 32 bits, and a map may lie far out
         self._scenery: int | None = None
-        with _mesh_file(self._walls, self._gui, -0.2) as path:
+        self.props: list[int] = []  # a scenario's bodies, for `photograph`
+        with mesh_file(self._walls, self._gui, -0.2) as path:
             concave = pybullet.GEOM_FORCE_CONCAVE_TRIMESH
             shape = client.createCollisionShape(pybullet.GEOM_MESH, fileName=path, flags=concave)
             opacity = 1 if self._gui else 0  # `photograph` draws walls of its own
@@ -184,7 +185,7 @@ class Physics:
         self._from_centre = [-offset for offset in client.getDynamicsInfo(self.body, -1)[DYNAMICS_CENTRE_OF_MASS]]
         client.changeDynamics(self.body, -1, lateralFriction=BODY_FRICTION, linearDamping=0, angularDamping=0)
         client.changeDynamics(self.body, -1, maxJointVelocity=1000)
-        client.setCollisionFilterGroupMask(self.body, -1, ROBOT, WALL)
+        client.setCollisionFilterGroupMask(self.body, -1, ROBOT, WALL | LOW)
         for link in links.values():
             friction = self._robot.friction if link in self._wheels else 0.0
             client.changeDynamics(self.body, link, lateralFriction=friction)
@@ -210,6 +211,14 @@ class Physics:
         (x, y, _), _ = pybullet.multiplyTransforms(centre, orientation, self._from_centre, (0, 0, 0, 1))
         return x, y, pybullet.getEulerFromQuaternion(orientation)[2]
 
+    def put_down(self, pose: Pose) -> None:
+        """At rest, with the wheels' angles as they are."""
+        heading = pybullet.getQuaternionFromEuler((0, 0, pose[2]))
+        to_centre = [-offset for offset in self._from_centre]
+        centre, _ = pybullet.multiplyTransforms((*pose[:2], 0), heading, to_centre, (0, 0, 0, 1))
+        wheels = [(angle, 0.0) for angle in self.wheel_angles().tolist()]
+        self._set_motion(_Motion(centre, heading, (0, 0, 0), (0, 0, 0), wheels))
+
     def wheel_angles(self) -> Floats:
         return np.array([state[JOINT_ANGLE] for state in self.client.getJointStates(self.body, self._wheels)])
 
@@ -223,13 +232,13 @@ class Physics:
     def photograph(self, eye: Floats, target: Floats, degrees: float, side: int) -> tuple[Array, Bools, Floats]:
         """With no display: [row, column, rgb], where that shows the robot or a wall, and the camera's 4 x 4 matrix."""
         if self._scenery is None:  # seen from both sides, and not below the floor
-            with _mesh_file(self._walls, True, 0.0) as path:
+            with mesh_file(self._walls, True, 0.0) as path:
                 shape = self.client.createVisualShape(pybullet.GEOM_MESH, fileName=path, rgbaColor=WALL_COLOUR)
                 self._scenery = self.client.createMultiBody(0, -1, shape, self._middle)
         view = pybullet.computeViewMatrix(eye.tolist(), target.tolist(), (0, 0, 1))
         lens = pybullet.computeProjectionMatrixFOV(degrees, 1, 0.1, 50)
         *_, colours, _, bodies = self.client.getCameraImage(side, side, view, lens, renderer=pybullet.ER_TINY_RENDERER)
-        solid = np.isin(np.reshape(bodies, (side, side)), [self.body, self._scenery])
+        solid = np.isin(np.reshape(bodies, (side, side)), [self.body, self._scenery, *self.props])
         matrix = (np.reshape(view, (4, 4)) @ np.reshape(lens, (4, 4))).T
         return np.reshape(colours, (side, side, 4))[..., :3].astype(np.uint8), solid, matrix
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from sweeper_rl.core.types import Bools, Floats, Pose, Records
+from sweeper_rl.worlds.props import Props
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +21,8 @@ class World(Protocol):
     frames: Records  # [robot, step]: the latest held action. The last step always has a scan and detections.
     truth: Floats  # [robot, step, (x, y, yaw, contact)], for evaluation alone
     bodies: Records  # each robot's hidden state, likewise
+    props: Props  # of each site's scenario; set it before a reset
+    situations: Records  # [robot, step]: how that scenario stood after each step, for evaluation alone
 
     def reset(self, slot: int, episode: Episode) -> None:
         """Start an episode, and fill that robot's last frame."""

@@ -13,10 +13,13 @@ from sweeper_rl.core.motion import Wheels, chord, grip, velocity_of
 from sweeper_rl.core.types import Array, Bools, Floats, Record, Records
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.site import Site
-from sweeper_rl.worlds.body import BODY, TOUCH, accept, draws, normal, place, report_motion, run_motors, uniform
+from sweeper_rl.worlds.body import BODY, TOUCH, accept, draws, halt, normal, place, report_motion, run_motors, uniform
 from sweeper_rl.worlds.litter import pick_up, report_piece
 from sweeper_rl.worlds.outline import Outlines, build_outlines, in_sight, nearest_wall, scan
+from sweeper_rl.worlds.props import SITUATION, Props, no_props
 from sweeper_rl.worlds.protocol import Episode
+from sweeper_rl.worlds.situation import begin, carry_if_due, is_near_drop, sees_no_floor, unfold
+from sweeper_rl.worlds.twin_props import hides, nearest_prop, scan_props
 
 ERROR_SECONDS = 8.0  # for which a pose error persists
 SKIN = 0.001  # m by which PyBullet's collision margin fattens the body
@@ -31,6 +34,8 @@ class TwinWorld:
         self.frames = np.zeros((robots, hold), FRAME)
         self.truth: Floats = np.zeros((robots, hold, 4))
         self.bodies = np.zeros(robots, BODY)
+        self.props = no_props(len(sites))
+        self.situations = np.zeros((robots, hold), SITUATION)
         self._robot, self._noise = as_record(config.robot), as_record(config.noise)
         self._sight = min(config.policy.sight, config.robot.lidar_range)
         self.use_scenes([site.scene for site in sites])
@@ -41,7 +46,8 @@ class TwinWorld:
 
     def reset(self, slot: int, episode: Episode) -> None:
         _reset(
-            self.bodies[slot], self.frames[slot, -1], self._robot, self._noise, self._outlines, self._sight,
+            self.bodies[slot], self.frames[slot, -1], self.situations[slot, -1], self._robot, self._noise,
+            self._outlines, self.props, self._sight,
             episode.site, np.array(episode.start), episode.litter, episode.seed, self._draws, self._pose_error,
         )  # fmt: skip
         self.truth[slot, -1] = (*episode.start, 0)
@@ -72,9 +78,11 @@ class TwinWorld:
             self.bodies,
             self.frames,
             self.truth,
+            self.situations,
             self._robot,
             self._noise,
             self._outlines,
+            self.props,
             self._sight,
             commands,
             active,
@@ -82,7 +90,10 @@ class TwinWorld:
 
     def arrays(self) -> dict[str, Array]:
         """Everything that changes, for a checkpoint to save and to overwrite."""
-        return {"bodies": self.bodies, "frames": self.frames}
+        arrays = {"bodies": self.bodies, "frames": self.frames}
+        if self.props.headers["in_use"].any():
+            arrays["situations"] = self.situations[:, -1]
+        return arrays
 
     def close(self) -> None:
         """The twin holds nothing but arrays."""
@@ -90,15 +101,16 @@ class TwinWorld:
 
 @kernel
 def _reset(
-    body: Record, frame: Record, robots: Records, noises: Records, outlines: Outlines, sight: float,
-    site: int, start: Floats, litter: Floats, seed: int, drawn: Floats, pose_error: float,
+    body: Record, frame: Record, situation: Record, robots: Records, noises: Records, outlines: Outlines, props: Props,
+    sight: float, site: int, start: Floats, litter: Floats, seed: int, drawn: Floats, pose_error: float,
 ) -> None:  # fmt: skip
     robot, noise = robots[0], noises[0]
     body.site = site
     body.t = -STEP  # so that the first frame is at 0
     place(body, robot, noise, drawn, start, litter, seed)
+    begin(situation, body, props)
     report_motion(body, frame, robot, noise, body.x, body.y, body.yaw, 0.0, 0.0)
-    _sense(body, frame, robot, noise, outlines, sight)
+    _sense(body, frame, situation, robot, noise, outlines, props, sight)
     # Half of the episodes have an exact pose.
     body.pose_error = pose_error * max(2 * uniform(body) - 1, 0.0) if pose_error else 0.0
     for axis in range(3):
@@ -107,25 +119,37 @@ def _reset(
 
 @parallel_kernel
 def _step_all(
-    bodies: Records, frames: Records, truth: Floats, robot: Records, noise: Records, outlines: Outlines,
-    sight: float, commands: Floats, active: Bools,
+    bodies: Records, frames: Records, truth: Floats, situations: Records, robot: Records, noise: Records,
+    outlines: Outlines, props: Props, sight: float, commands: Floats, active: Bools,
 ) -> None:  # fmt: skip
     for i in prange(len(bodies)):
         if active[i]:
-            _hold(bodies[i], frames[i], truth[i], robot[0], noise[0], outlines, sight, commands[i])
+            _hold(
+                bodies[i], frames[i], truth[i], situations[i], robot[0], noise[0], outlines, props, sight, commands[i]
+            )
 
 
 @kernel
 def _hold(
-    body: Record, frames: Records, truth: Floats, robot: Record, noise: Record, outlines: Outlines,
-    sight: float, command: Floats,
+    body: Record, frames: Records, truth: Floats, situations: Records, robot: Record, noise: Record,
+    outlines: Outlines, props: Props, sight: float, command: Floats,
 ) -> None:  # fmt: skip
+    last = len(frames) - 1
+    situation = situations[last]
+    has_scenario = props.headers[body.site].in_use
     for k in range(len(frames)):
         accept(body, robot, command[0], command[1])
-        _drive(body, frames[k], robot, noise, outlines)
-        pick_up(body, frames[k], robot, noise)
+        if situation.fell:
+            halt(body)
+        if not (has_scenario and carry_if_due(situation, body, frames[k], robot, noise, props)):
+            _drive(body, frames[k], situation, robot, noise, outlines, props)
+            pick_up(body, frames[k], robot, noise)
+        if has_scenario:
+            unfold(situation, body, frames[k], robot, props)
+            if k < last:
+                situations[k] = situation
         truth[k, 0], truth[k, 1], truth[k, 2], truth[k, 3] = body.x, body.y, body.yaw, frames[k].bumper
-    _sense(body, frames[len(frames) - 1], robot, noise, outlines, sight)
+    _sense(body, frames[last], situation, robot, noise, outlines, props, sight)
     if body.pose_error:
         _add_pose_error(body, frames)
 
@@ -145,11 +169,15 @@ def _add_pose_error(body: Record, frames: Records) -> None:
 
 
 @kernel
-def _drive(body: Record, frame: Record, robot: Record, noise: Record, outlines: Outlines) -> None:
+def _drive(
+    body: Record, frame: Record, situation: Record, robot: Record, noise: Record, outlines: Outlines, props: Props
+) -> None:
     """One step along an arc. Each wheel's ground speed chases its rim speed as fast as friction allows."""
     left = right = 0.0  # the rims' mean speeds
     travel = turned = 0.0
     traction = GRIP * body.friction * TICK
+    near_drop = is_near_drop(props, body.site, body.x, body.y, robot.radius + 2 * robot.max_speed * STEP)
+    saw_no_floor = False
     for tick in range(TICKS):
         run_motors(body, robot, tick)
         true_rims = Wheels(body.left * body.left_gain, body.right * body.right_gain)
@@ -160,17 +188,33 @@ def _drive(body: Record, frame: Record, robot: Record, noise: Record, outlines: 
         velocity = velocity_of(ground, body.track)
         travel += velocity.speed * TICK
         turned += velocity.turn * TICK
+        if near_drop:
+            dx, dy = chord(body.yaw, travel, turned)
+            body.at_edge = sees_no_floor(props, body.site, robot.radius, body.x + dx, body.y + dy, body.yaw + turned)
+            saw_no_floor |= body.at_edge
     dx, dy = chord(body.yaw, travel, turned)
-    x, y, touched = _move(body, robot.radius + SKIN, outlines, dx, dy)
+    x, y, touched = _move(body, situation, robot.radius + SKIN, outlines, props, dx, dy)
     report_motion(body, frame, robot, noise, x, y, body.yaw + turned, left, right)
     frame.bumper = touched
+    frame.cliff = saw_no_floor
 
 
 @kernel
-def _move(body: Record, radius: float, outlines: Outlines, dx: float, dy: float) -> tuple[float, float, bool]:
+def _nearest_solid(
+    situation: Record, outlines: Outlines, props: Props, site: int, x: float, y: float, reach: float
+) -> tuple[float, float, float]:
+    wall = nearest_wall(outlines, site, x, y, reach)
+    prop = nearest_prop(situation, props, site, x, y, reach)
+    return prop if prop[0] < wall[0] else wall
+
+
+@kernel
+def _move(
+    body: Record, situation: Record, radius: float, outlines: Outlines, props: Props, dx: float, dy: float
+) -> tuple[float, float, bool]:
     """Where the body ends up, and whether it touched a wall. It slides only at a grazing angle, as wheels allow."""
     x, y = body.x + dx, body.y + dy
-    distance, out_x, out_y = nearest_wall(outlines, body.site, x, y, radius + TOUCH)
+    distance, out_x, out_y = _nearest_solid(situation, outlines, props, body.site, x, y, radius + TOUCH)
     if distance >= radius:
         return x, y, distance < radius + TOUCH
     travel = math.hypot(dx, dy)
@@ -180,7 +224,7 @@ def _move(body: Record, radius: float, outlines: Outlines, dx: float, dy: float)
     body.left_ground *= 1 - blocked
     body.right_ground *= 1 - blocked
     for _ in range(4):  # a corner has two walls
-        distance, out_x, out_y = nearest_wall(outlines, body.site, x, y, radius)
+        distance, out_x, out_y = _nearest_solid(situation, outlines, props, body.site, x, y, radius)
         if distance >= radius - 1e-4:
             return x, y, True
         x, y = x + (radius - distance) * out_x, y + (radius - distance) * out_y
@@ -188,12 +232,16 @@ def _move(body: Record, radius: float, outlines: Outlines, dx: float, dy: float)
 
 
 @kernel
-def _sense(body: Record, frame: Record, robot: Record, noise: Record, outlines: Outlines, sight: float) -> None:
+def _sense(
+    body: Record, frame: Record, situation: Record, robot: Record, noise: Record, outlines: Outlines, props: Props,
+    sight: float,
+) -> None:  # fmt: skip
     cos, sin = math.cos(body.yaw), math.sin(body.yaw)
     scan(outlines, body, frame, cos, sin, sight, noise.lidar)
+    scan_props(situation, body, frame, props, sight, noise.lidar)
     for piece in range(body.litter_left):
         x, y = body.litter[piece, 0], body.litter[piece, 1]
         near = (x - body.x) ** 2 + (y - body.y) ** 2 < robot.detect_range**2
-        if near and in_sight(outlines, body.site, body.x, body.y, x, y):
+        if near and in_sight(outlines, body.site, body.x, body.y, x, y) and not hides(situation, body, props, x, y):
             report_piece(body, noise, piece, cos, sin, frame.seen_at, frame.seen)
             frame.seen += 1

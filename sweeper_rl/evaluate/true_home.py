@@ -1,0 +1,111 @@
+"""The home as it truly is during one simulated job, and what happened in it. The robot is told none of this."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sweeper_rl.config.load import changed
+from sweeper_rl.config.schema import Config
+from sweeper_rl.core.frames import FRAME, STEP
+from sweeper_rl.core.types import Array, Floats, Pose, Records
+from sweeper_rl.maps.floor import CELL, PASSABLE_GAP, measure_clearance, survey
+from sweeper_rl.maps.scene import Scene
+from sweeper_rl.maps.site import Site
+from sweeper_rl.task.task import Task
+from sweeper_rl.worlds.inexact import built_around
+from sweeper_rl.worlds.polygons import with_walls
+from sweeper_rl.worlds.protocol import Episode
+from sweeper_rl.worlds.scenario import Polygon, Scenario
+
+TOUCHING = 0.002  # m between the body and a mover
+CLOSING = 0.05  # m/s toward a mover, above which a touch is the robot's doing
+
+
+class TrueHome:
+    def __init__(self, site: Site, episode: Episode, config: Config, truth: Config, scenario: Scenario | None) -> None:
+        """`site` is the robot's map, and `truth` has the walls' noise."""
+        self.scenario = scenario or Scenario()
+        self._config = config
+        self._start = episode.start
+        self._situations: list[Records] = []
+        carry = self.scenario.carry
+        walls = built_around(episode, self.scenario.true_map or site.scene, truth, carry.to if carry else None)
+        lasting = self.scenario.lasting_polygons()
+        self.site = site  # the walls to simulate, and all the floor that could be reached at some time
+        if walls is not site.scene or lasting:
+            drawn = with_walls(walls, lasting) if lasting else walls
+            self.site = replace(site, scene=walls, floor=survey(drawn, config.robot, episode.start[:2]))
+
+    def note(self, situations: Records) -> None:
+        """[step], from the start's own onward."""
+        self._situations.append(situations.copy())
+
+    @property
+    def situations(self) -> Records:
+        """One for each row of the path."""
+        return np.concatenate(self._situations)
+
+    @property
+    def robot_fell(self) -> bool:
+        return bool(self._situations[-1]["fell"].any())
+
+    def polygons_now(self) -> list[Polygon]:
+        """Of the drops, and of the obstacles that are there."""
+        present = int(self._situations[-1]["present"][-1])
+        obstacles = [each.polygon for k, each in enumerate(self.scenario.obstacles.values()) if present >> k & 1]
+        return [*obstacles, *self.scenario.drops.values()]
+
+    def count_swept(self, path: Floats) -> Task:
+        """Sweep the true [step, (x, y, yaw, contact)] over the floor that can be reached now, at the job's end."""
+        scene = with_walls(self.site.scene, self.polygons_now())
+        floor = survey(scene, self._config.robot, _nearest_room(scene, self._start, self._config.robot.radius))
+        site = replace(self.site, scene=scene, floor=floor, max_steps=len(path))
+        task = Task(changed(self._config, {"task.coverage_goal": 1}), [site], 1)
+        frames = np.zeros(len(path), FRAME)
+        carried = self.situations["carried"]
+        for name, values in zip(("x", "y", "yaw"), path.T, strict=False):
+            frames[name] = values
+            frames[f"from_{name}"] = np.where(carried, values, np.r_[values[0], values[:-1]])
+        frames["bumper"] = path[:, 3]
+        frames["litter_total"] = 1  # a piece that is never removed keeps the count from ending early
+        task.reset(0, 0, frames[0])
+        if len(frames) > 1:
+            task.update(frames[None, 1:], np.ones(1, bool))
+        return task
+
+    def mover_columns(self) -> dict[str, Array]:
+        """A row for each mover at each step."""
+        radii = [mover.radius for mover in self.scenario.movers.values()]
+        places = self.situations["places"][:, : len(radii)]
+        steps, ids = np.indices(places.shape[:2]).reshape(2, -1)
+        x, y = places.reshape(-1, 2).T
+        return {"t": STEP * steps, "id": ids, "x": x, "y": y, "radius": np.take(radii, ids)}
+
+    def figures(self, path: Floats) -> dict[str, int]:
+        low = [k for k, obstacle in enumerate(self.scenario.obstacles.values()) if obstacle.low]
+        touched = self.situations["touched"]
+        return {
+            "falls": int(self.robot_fell),
+            "ran_into_movers": self._runs_into_movers(path),
+            "steps_against_low": max((int(np.count_nonzero(touched >> k & 1)) for k in low), default=0),
+        }
+
+    def _runs_into_movers(self, path: Floats) -> int:
+        """Touches that begin while the robot drives toward the mover."""
+        radii = np.array([mover.radius for mover in self.scenario.movers.values()])
+        toward = self.situations["places"][:, : len(radii)] - path[:, None, :2]  # [step, mover, xy]
+        distances = np.linalg.norm(toward, axis=2)
+        touching = distances <= self._config.robot.radius + radii + TOUCHING
+        velocities = np.diff(path[:, :2], axis=0) / STEP
+        closing = (velocities[:, None] * toward[1:]).sum(axis=2) > CLOSING * distances[1:]
+        return int(np.count_nonzero(touching[1:] & ~touching[:-1] & closing))
+
+
+def _nearest_room(scene: Scene, start: Pose, radius: float) -> tuple[float, float]:
+    """The nearest place where the body fits. By the job's end, an obstacle may stand on the start."""
+    clearance = measure_clearance(scene)
+    places = (np.argwhere(clearance.metres >= radius + PASSABLE_GAP)[:, ::-1] + 0.5) * CELL + clearance.origin
+    if not len(places):
+        return start[:2]
+    x, y = places[np.linalg.norm(places - start[:2], axis=1).argmin()].tolist()
+    return x, y

@@ -29,7 +29,7 @@ DOOR_WIDTHS = 0.5, 1.3  # m
 DOOR_THICKNESS = 0.04  # m
 DOOR_OVERLAP = 0.05  # m into the wall at each side, which may stand a little off the map
 SHUT_SHARE = 1 / 3  # of the ideal time
-LEAST_SHUT_OFF = 1.0  # m² of floor behind a door
+A_ROOM = 2.0  # m² of floor behind a door, that make it more than a nook's
 MOST_CUT_OFF = 0.1  # share of the floor that permanent things may put out of reach, beyond what they cover
 ON_FLOOR = 0.97  # share of a thing that must lie on free floor; a map's walls are ragged
 START_GAP = 0.15  # m between the robot at its start and anything drawn
@@ -81,7 +81,7 @@ class _Home:
         self._scene = self._bare  # with everything drawn so far as walls
         self._floor = self._floor_of(self._scene)
         self._bare_floor = self._floor
-        self._may_cut_off = MOST_CUT_OFF * self._floor.sum()  # cells
+        self._things = 0  # that were to be placed so far
 
         # Every fourth cell of the floor, with the way to its nearest wall.
         nearest = ndimage.distance_transform_edt(self._scene.free, return_distances=False, return_indices=True)
@@ -93,6 +93,9 @@ class _Home:
     def place(self, sides: Floats) -> Polygon | None:
         """Put a box on the floor for good: with even chance against a wall, or anywhere."""
         by_wall = self._rng.random() < 0.5
+        self._things += 1
+        released = (1 + self._things / (1 + PIECES + LOW_OBSTACLES)) / 2  # the first things leave some for the last
+        may_cut_off = released * MOST_CUT_OFF * self._bare_floor.sum()
         for attempt in range(TRIES):
             corners = self._box(sides, by_wall and attempt < TRIES / 2)
             shape = shapely.Polygon(corners)
@@ -103,7 +106,7 @@ class _Home:
                 continue
             scene = with_walls(self._scene, [corners])
             floor = self._floor_of(scene)
-            if np.count_nonzero(self._bare_floor & scene.free & ~floor) <= self._may_cut_off:
+            if np.count_nonzero(self._bare_floor & scene.free & ~floor) <= may_cut_off:
                 self._scene, self._floor = scene, floor
                 return _rounded(corners)
         return None
@@ -120,14 +123,14 @@ class _Home:
         return box_corners(x, y, length, depth, yaw)
 
     def shut_doorway(self) -> Polygon | None:
-        """A narrow passage with floor behind it, or failing that any narrow passage."""
-        chosen = None
+        """A narrow passage with a room behind it, or failing that the one with the most floor behind it, if any."""
+        chosen, most_behind = None, -1.0
         for corners in self._passages():
-            scene = with_walls(self._scene, [corners])
+            scene = with_walls(self._bare, [corners])  # a doorway of the home, not one that new things have made
             behind = np.count_nonzero(self._floor & ~self._floor_of(scene)) * CELL**2
-            if chosen is None or behind >= LEAST_SHUT_OFF:
-                chosen = corners
-            if behind >= LEAST_SHUT_OFF:
+            if behind > most_behind:
+                chosen, most_behind = corners, behind
+            if behind >= A_ROOM:
                 break
         if chosen is None:
             return None
@@ -140,7 +143,8 @@ class _Home:
         beyond = self._spots - self._to_wall * (1 + DOOR_OVERLAP / self._clearance[:, None])
         is_narrow = (DOOR_WIDTHS[0] <= widths) & (widths <= DOOR_WIDTHS[1])
         has_two_sides = ~is_free(self._bare, beyond)
-        left = self._rng.permutation(np.flatnonzero(is_narrow & has_two_sides))
+        is_reachable = is_free(Scene(self._floor, CELL, self._scene.origin), self._spots)
+        left = self._rng.permutation(np.flatnonzero(is_narrow & has_two_sides & is_reachable))
         for _ in range(DOOR_TRIES):
             if not len(left):
                 return
@@ -150,7 +154,7 @@ class _Home:
             x, y = (self._spots[spot] + self._to_wall[spot] + beyond[spot]) / 2
             yaw = math.atan2(self._to_wall[spot, 1], self._to_wall[spot, 0])
             corners = box_corners(x, y, widths[spot] + 2 * DOOR_OVERLAP, DOOR_THICKNESS, yaw)
-            if is_free(self._scene, self._spots[spot, None])[0] and not self._is_by_start(shapely.Polygon(corners)):
+            if not self._is_by_start(shapely.Polygon(corners)):
                 yield corners
 
     def movers(self, count: int) -> Iterator[Mover]:

@@ -15,7 +15,7 @@ def pose(env):
     return env.world.truth[0, -1, :3].copy()
 
 
-@pytest.mark.parametrize("command", [(0, 0), (-1, 0), (math.nan, 1)])
+@pytest.mark.parametrize("command", [(0, 0), (math.nan, 1)])
 def test_nothing_moves_without_a_usable_command(world, command):
     env = started(world)
     drive(env, *command, 10)

@@ -27,6 +27,7 @@ train:
   steps: 600000
   minutes: 0
   home_share: 0.0
+  lived_in_share: 0.0
   robots: 8
   rollout: 256
   solo_rollout: 2048

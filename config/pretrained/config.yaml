@@ -8,6 +8,7 @@ train:
   steps: 330000000
   scenes: 1000
   home_share: 0.25
+  lived_in_share: 0
   rollout: 32
   minibatch: 2730
   learning_rate: 3.0e-3

@@ -24,6 +24,9 @@ class Train(Section):
     )
     scenes: Count = key(128, "generated scenes to train in", 1, 5000)
     home_share: Real = key(0.0, "share of those scenes that are whole homes", 0, 1)
+    lived_in_share: Real = key(
+        0.125, "share of them that have doors, low obstacles, drops and movers, in the twin", 0, 1
+    )
     pose_error: Real = key(0.02, "half the twin's episodes have a wandering pose error of up to this, m", 0, 0.3)
     robots: Count = key(512, "robots in the twin; the other worlds have one", 1, 16_384)
     rollout: Count = key(16, "decisions per robot and iteration in the twin", 2, 16_384)

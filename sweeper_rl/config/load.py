@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from sweeper_rl.config.older import implied_keys
 from sweeper_rl.config.parameters import from_parameter_file
 from sweeper_rl.config.schema import CONFIG_VERSION, Config
 from sweeper_rl.config.urdf_layer import with_geometry
@@ -95,6 +96,7 @@ def preset_for(algo: str | None) -> str:
 def _config_layers(name: str) -> list[tuple[str, dict[str, Any]]]:
     """A preset or file, after the preset that it extends."""
     layer = _read(name, "presets", "config")
+    layer |= implied_keys(layer)
     base = str(layer.pop("extends", "")).lower()
     if not base:
         return [(name, layer)]

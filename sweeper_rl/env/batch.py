@@ -1,6 +1,5 @@
 """A world joined to the task. Callers own the loop: nothing resets by itself."""
 
-import sys
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
@@ -9,7 +8,7 @@ import numpy as np
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.drive import is_calibrated, to_base, to_true
 from sweeper_rl.core.types import Array, Bools, Floats, Ints, Records
-from sweeper_rl.env.episodes import Stream, draw_episode, generator, training_sites
+from sweeper_rl.env.episodes import Stream, draw_episode, generator
 from sweeper_rl.maps.site import Site
 from sweeper_rl.safety.brake import Commander
 from sweeper_rl.task.task import Task
@@ -131,23 +130,3 @@ class SimEnv:
 
     def close(self) -> None:
         self.world.close()
-
-
-def _warm_up(config: Config, site: Site) -> None:
-    """One step of one robot runs every kernel."""
-    env = SimEnv(config, [site], config.train.world, 1)
-    env.reset(np.arange(1))
-    env.step(np.zeros((1, 2)))
-    env.close()
-
-
-def training_env(config: Config) -> SimEnv:
-    """With its kernels compiled, so that the budget goes to learning."""
-    train = config.train
-    sites = training_sites(config)
-    print("Loading the kernels; the first start compiles them, which takes about a minute.", file=sys.stderr)
-    _warm_up(config, sites[0])
-    robots = train.robots if train.world == "twin" else 1
-    if train.algo == "grpo":  # a robot for each group's job, and places for the branches
-        robots = config.grpo.groups + min(robots, config.grpo.groups * (config.grpo.size - 1))
-    return SimEnv(config, sites, train.world, robots, train.pose_error)

@@ -26,6 +26,7 @@ class Stream(IntEnum):
     TRAINING_EPISODES = 2
     EVALUATION = 3
     EVALUATION_SCENARIOS = 4
+    TRAINING_SCENARIOS = 5
 
 
 def generator(stream: Stream, seed: int, index: int) -> np.random.Generator:
@@ -66,7 +67,7 @@ def draw_episode(config: Config, sites: Sequence[Site], rng: np.random.Generator
     site = sites[index]
     pieces = rng.integers(config.task.litter_min, config.task.litter_max + 1) if site.littered else 0
     litter = _scatter(site.floor, int(pieces), rng)
-    start = start or _random_start(site.floor, rng)
+    start = start or random_start(site.floor, rng)
     return Episode(site=index, start=start, litter=litter, seed=int(rng.integers(2**63)))
 
 
@@ -91,7 +92,7 @@ def evaluation_rooms(config: Config, count: int) -> tuple[list[Site], list[Episo
     return sites, episodes
 
 
-def _random_start(floor: Floor, rng: np.random.Generator) -> Pose:
+def random_start(floor: Floor, rng: np.random.Generator) -> Pose:
     tiles = np.flatnonzero(floor.room)
     x, y = floor.nodes.reshape(-1, 2)[tiles[rng.integers(len(tiles))]]
     return float(x), float(y), rng.uniform(-math.pi, math.pi)

@@ -21,8 +21,9 @@ from sweeper_rl.core.types import Floats
 from sweeper_rl.drivers.actions import MENU
 from sweeper_rl.drivers.catalogue import PRETRAINED
 from sweeper_rl.drivers.policy_file import Network, load_policy
-from sweeper_rl.env.batch import SimEnv, training_env
+from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.env.episodes import draw_episode, training_sites
+from sweeper_rl.env.training import training_env
 from sweeper_rl.learn.network import ActorCritic, build_trunk
 from sweeper_rl.learn.precision import working_dtype
 from sweeper_rl.learn.training import Training

@@ -12,7 +12,7 @@ from sweeper_rl.maps.floor import CELL, PASSABLE_GAP, measure_clearance, survey
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.site import Site
 from sweeper_rl.task.task import Task
-from sweeper_rl.worlds.inexact import built_around
+from sweeper_rl.worlds.inexact import true_walls
 from sweeper_rl.worlds.polygons import with_walls
 from sweeper_rl.worlds.protocol import Episode
 from sweeper_rl.worlds.scenario import Polygon, Scenario
@@ -28,8 +28,7 @@ class TrueHome:
         self._config = config
         self._start = episode.start
         self._situations: list[Records] = []
-        carry = self.scenario.carry
-        walls = built_around(episode, self.scenario.true_map or site.scene, truth, carry.to if carry else None)
+        walls = true_walls(episode, site.scene, truth, scenario)
         lasting = self.scenario.lasting_polygons()
         self.site = site  # the walls to simulate, and all the floor that could be reached at some time
         if walls is not site.scene or lasting:

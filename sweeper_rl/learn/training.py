@@ -15,7 +15,8 @@ from sweeper_rl.config.schema import Config, is_live
 from sweeper_rl.core.kernel import use_threads
 from sweeper_rl.drivers.catalogue import starting_network
 from sweeper_rl.drivers.policy_file import save_policy
-from sweeper_rl.env.batch import Env, training_env
+from sweeper_rl.env.batch import Env
+from sweeper_rl.env.training import training_env
 from sweeper_rl.errors import UserError
 from sweeper_rl.learn.board import Board
 from sweeper_rl.learn.cut_log import CutLog, latest

@@ -13,6 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sweeper_rl.config.load import changed, flatten
+from sweeper_rl.config.older import implied_keys
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.tensor_file import TensorFormat
 from sweeper_rl.core.types import Array
@@ -52,7 +54,9 @@ def save_checkpoint(path: Path, header: Header, state: Mapping[str, Array]) -> N
 
 def read_header(path: Path) -> Header:
     with CHECKPOINT.reading(path) as (_, metadata):
-        return Header(Config.model_validate_json(metadata["config"]), Counters(**json.loads(metadata["counters"])))
+        config = Config.model_validate_json(metadata["config"])
+        config = changed(config, implied_keys(flatten(json.loads(metadata["config"]))))
+        return Header(config, Counters(**json.loads(metadata["counters"])))
 
 
 def read_state(path: Path, like: Mapping[str, Array]) -> dict[str, Array]:

@@ -9,10 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sweeper_rl.config.load import keys, load_config, save_config
+from sweeper_rl.config.load import flatten, keys, load_config, save_config
+from sweeper_rl.config.older import implied_keys
 from sweeper_rl.config.schema import Config
 from sweeper_rl.errors import UserError
-from sweeper_rl.files import check_version, replacing, require_empty
+from sweeper_rl.files import check_version, read_yaml, replacing, require_empty
 from sweeper_rl.sweep.local import Place
 from sweeper_rl.sweep.trial import Trial, config_file
 from sweeper_rl.terminal import progress
@@ -53,7 +54,7 @@ def register_trials(home: Path, config: Config, seeds: Iterable[int]) -> list[Tr
     path = config_file(home)
     if path.exists():
         stored = keys(load_config(path))
-        wanted = keys(config)
+        wanted = keys(config) | implied_keys(flatten(read_yaml(path, "config")))  # an older sweep goes on as it began
         different = [name for name in stored | wanted if stored.get(name) != wanted.get(name)]
         if different:
             raise UserError(f"{home} was begun with another {different[0]}; repeat that, or choose another --out")

@@ -13,6 +13,7 @@ from sweeper_rl.maps.floor import CELL, fine_grid
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.site import Site
 from sweeper_rl.worlds.protocol import Episode
+from sweeper_rl.worlds.scenario import Scenario
 
 KNOTS = 1.0  # m between places whose offsets have nothing to do with each other
 STANDING_GAP = 0.005  # m around a robot that is already there
@@ -40,6 +41,12 @@ def built_around(episode: Episode, mapped: Scene, config: Config, put_down_at: P
         dy = scene.origin[1] + (np.arange(rows) + 0.5) * scene.resolution - y
         free |= np.hypot(dx, dy[:, None]) < config.robot.radius + STANDING_GAP + scene.resolution / math.sqrt(2)
     return Scene.from_grid(free, scene.resolution, scene.origin)
+
+
+def true_walls(episode: Episode, mapped: Scene, config: Config, scenario: Scenario | None) -> Scene:
+    """As `built_around`, from the scenario's true map if there is one."""
+    scenario = scenario or Scenario()
+    return built_around(episode, scenario.true_map or mapped, config, scenario.carry.to if scenario.carry else None)
 
 
 def as_built(site: Site, most: float, seed: int) -> Site:

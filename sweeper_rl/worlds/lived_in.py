@@ -25,6 +25,7 @@ MOVER_SPEEDS = 0.3, 1.0  # m/s
 MOVER_PAUSES = 0.0, 3.0  # s
 PATH_LENGTHS = 2.0, 5.0  # m
 LEG_LENGTHS = 0.7, 3.0  # m, of a path's straight parts
+DOOR = "door"  # its name among the obstacles
 DOOR_WIDTHS = 0.5, 1.3  # m
 DOOR_THICKNESS = 0.04  # m
 DOOR_OVERLAP = 0.05  # m into the wall at each side, which may stand a little off the map
@@ -40,12 +41,13 @@ DIGITS = 3  # of the numbers, so that the saved file is easy to read
 
 
 def draw_scenario(
-    mapped: Scene, robot: Robot, start: Pose, ideal_seconds: float, rng: np.random.Generator, pieces: int = PIECES
+    mapped: Scene, robot: Robot, start: Pose, ideal_seconds: float, rng: np.random.Generator, moved_share: float = 0.5
 ) -> Scenario:
+    """`moved_share` is each piece's chance of being taken from its place on the map, rather than added."""
     true_map = mapped
     sizes = {}
-    for number in range(1, pieces + 1):
-        if rng.random() < 0.5 and (piece := take_piece(true_map, PIECE_SIDES, rng)):
+    for number in range(1, PIECES + 1):
+        if rng.random() < moved_share and (piece := take_piece(true_map, PIECE_SIDES, rng)):
             true_map = piece.scene
             sizes[f"moved_{number}"] = piece.sides
         else:
@@ -55,13 +57,13 @@ def draw_scenario(
     drop = home.place(np.full(2, DROP_SIDE))  # first, as it needs the most room
     obstacles = {}
     for name, sides in sizes.items():
-        if polygon := home.place(sides):
+        if polygon := home.place(sides) or home.place(np.full(2, PIECE_SIDES[0])):
             obstacles[name] = Obstacle(polygon=polygon)
     for number in range(1, LOW_OBSTACLES + 1):
         if polygon := home.place(rng.uniform(*LOW_SIDES, 2)):
             obstacles[f"low_{number}"] = Obstacle(polygon=polygon, low=True)
     if polygon := home.shut_doorway():
-        obstacles["door"] = Obstacle(polygon=polygon, until=math.ceil(SHUT_SHARE * ideal_seconds))
+        obstacles[DOOR] = Obstacle(polygon=polygon, until=math.ceil(SHUT_SHARE * ideal_seconds))
     movers = {f"mover_{number}": mover for number, mover in enumerate(home.movers(MOVERS), 1)}
     drops = {"drop": drop} if drop else {}
     return Scenario(true_map=None if true_map is mapped else true_map, obstacles=obstacles, drops=drops, movers=movers)
@@ -94,7 +96,8 @@ class _Home:
         """Put a box on the floor for good: with even chance against a wall, or anywhere."""
         by_wall = self._rng.random() < 0.5
         self._things += 1
-        released = (1 + self._things / (1 + PIECES + LOW_OBSTACLES)) / 2  # the first things leave some for the last
+        # The first things leave some of the allowance for the last.
+        released = min(0.5 + 0.5 * self._things / (1 + PIECES + LOW_OBSTACLES), 1)
         may_cut_off = released * MOST_CUT_OFF * self._bare_floor.sum()
         for attempt in range(TRIES):
             corners = self._box(sides, by_wall and attempt < TRIES / 2)

@@ -19,7 +19,7 @@ Polygon = Annotated[tuple[Point, ...], Field(min_length=3, max_length=MAX_CORNER
 
 
 class Entry(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, populate_by_name=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class Obstacle(Entry):

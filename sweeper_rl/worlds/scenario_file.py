@@ -17,7 +17,8 @@ from sweeper_rl.worlds.scenario import Carry, Mover, Obstacle, Polygon, Scenario
 
 SCENARIO_VERSION = 1
 TRUE_MAP = "true_map.yaml"  # beside a saved scenario
-NOTHING = "", "~", "null", "Null", "NULL"  # how YAML leaves a key without a value
+NOTHING = "", "~", "null"  # how YAML leaves a key without a value
+FOR_EVER = ".inf", "inf"
 ENTRIES: dict[str, Any] = {"obstacles": Obstacle, "movers": Mover, "carry": Carry}
 POINT_LISTS = {"polygon": "three or more", "drops": "three or more", "path": "one or more"}
 
@@ -50,16 +51,28 @@ def save_scenario(scenario: Scenario, path: Path) -> None:
     if scenario.true_map:
         save_map(scenario.true_map, path.with_name(TRUE_MAP))
         content["true_map"] = TRUE_MAP
-    content |= scenario.model_dump(mode="json", by_alias=True, exclude={"true_map"}, exclude_unset=True)
-    text = yaml.safe_dump(_without_blanks(content), sort_keys=False, default_flow_style=None, allow_unicode=True)
+    # Every value is spelt out, so that the file means the same whatever the defaults are.
+    entries = scenario.model_dump(mode="json", by_alias=True, exclude={"true_map"}, exclude_none=True)
+    content |= {key: value for key, value in entries.items() if value != {}}
+    text = yaml.safe_dump(content, sort_keys=False, default_flow_style=None, allow_unicode=True)
     path.write_text(text, encoding="utf-8")
 
 
-def _without_blanks(content: Any) -> Any:
-    """A heading whose entries are all commented out says nothing."""
-    if not isinstance(content, dict):
-        return content
-    return {key: _without_blanks(value) for key, value in content.items() if value not in (None, *NOTHING)}
+def _without_blanks(content: dict[str, Any]) -> dict[str, Any]:
+    """A heading whose entries are all commented out says nothing, and nor does an `until` that never comes."""
+    obstacles = content.get("obstacles")
+    for obstacle in obstacles.values() if isinstance(obstacles, dict) else ():
+        if isinstance(obstacle, dict) and _is_one_of(obstacle.get("until"), NOTHING + FOR_EVER):
+            del obstacle["until"]
+    return {
+        key: value
+        for key, value in content.items()
+        if not (key in Scenario.model_fields and _is_one_of(value, NOTHING))
+    }
+
+
+def _is_one_of(value: object, words: tuple[str, ...]) -> bool:
+    return isinstance(value, str) and value.lower() in words
 
 
 def _true_map(name: object, folder: Path) -> Scene:

@@ -3,7 +3,7 @@ import pytest
 from helpers import TINY, config_with
 
 from sweeper_rl.config.learning import Groups
-from sweeper_rl.env.batch import training_env
+from sweeper_rl.env.training import training_env
 from sweeper_rl.errors import UserError
 from sweeper_rl.learn.grpo import Grpo, group_advantages, returns_to_go
 

@@ -20,6 +20,7 @@ from sweeper_rl.runs.folder import RunFolder
 CONFIG = config_with(TINY, {"train.steps": 6000})
 CUTTING = {f"stopping.{name}": True for name in RULE_NAMES} | {"stopping.against": "last_batch", "stopping.warmup": 1}
 GRPO = {"train.algo": "grpo", "grpo.groups": 3, "grpo.size": 6}
+LIVED_IN = {"train.lived_in_share": 1}
 
 
 def finish(training):
@@ -29,7 +30,11 @@ def finish(training):
     return {name: tensor.tolist() for name, tensor in load_file(training.folder.policy).items()}
 
 
-@pytest.mark.parametrize("changes", [{}, CUTTING, CUTTING | GRPO], ids=["ppo", "ppo cutting", "grpo cutting"])
+@pytest.mark.parametrize(
+    "changes",
+    [{}, CUTTING, CUTTING | GRPO, LIVED_IN, LIVED_IN | GRPO],
+    ids=["ppo", "ppo cutting", "grpo cutting", "ppo lived in", "grpo lived in"],
+)
 def test_a_killed_run_resumes_to_the_same_weights(tmp_path, changes):
     config = changed(CONFIG, changes)
     whole, folder = RunFolder(tmp_path / "a"), RunFolder(tmp_path / "b")

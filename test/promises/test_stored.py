@@ -13,7 +13,7 @@ from safetensors.numpy import load_file, save_file
 
 import sweeper_rl
 from sweeper_rl.cli.main import main
-from sweeper_rl.config.load import flatten, keys, load_config
+from sweeper_rl.config.load import changed, flatten, keys, load_config
 from sweeper_rl.config.schema import Robot
 from sweeper_rl.errors import UserError
 from sweeper_rl.evaluate.evaluation import read_summary
@@ -21,9 +21,10 @@ from sweeper_rl.learn.training import Training
 from sweeper_rl.maps.floor import cell_mask, survey
 from sweeper_rl.maps.mapfile import load_map
 from sweeper_rl.runs import checkpoint_v1
+from sweeper_rl.runs.checkpoint import read_header
 from sweeper_rl.runs.folder import RunFolder
 from sweeper_rl.runs.history import latest_config
-from sweeper_rl.sweep.runner import claimed
+from sweeper_rl.sweep.runner import claimed, register_trials
 from sweeper_rl.task.saved import load_coverage
 
 # For each stored run, the policy that its own release wrote after resuming it for six iterations in float32.
@@ -62,6 +63,14 @@ def test_every_value_of_a_config_or_a_robot_file_is_kept(stored, name, flag):
     written = flatten(yaml.safe_load((stored / f"{name}.yaml").read_bytes()))
     del written["version"]
     assert written.items() <= keys(load_config(**{flag: stored / f"{name}.yaml"})).items()
+
+
+def test_what_was_stored_before_scenarios_trains_on_without_them(stored):
+    folder = RunFolder(stored / "run")
+    assert latest_config(folder).train.lived_in_share == read_header(folder.checkpoint).config.train.lived_in_share == 0
+    todays = changed(load_config(stored / "config.yaml"), {"train.lived_in_share": load_config().train.lived_in_share})
+    (trial,) = register_trials(stored, todays, [0])  # as the same `sweeper sweep` would ask today
+    assert load_config(trial.config).train.lived_in_share == 0
 
 
 def test_a_policy_computes_what_it_did_and_drives(stored):

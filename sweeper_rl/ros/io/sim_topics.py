@@ -50,6 +50,7 @@ class SimTopics:
         self._joints = node.create_publisher(JointState, "joint_states", DEPTH)
         self._truth = node.create_publisher(Odometry, "ground_truth", DEPTH)
         self._bumper = node.create_publisher(Bool, "bumper", DEPTH)
+        self._cliff = node.create_publisher(Bool, "cliff", DEPTH)
         self._detections = node.create_publisher(PoseArray, "litter/detections", DEPTH)
         self._litter_events = {
             "engaged": node.create_publisher(PointStamped, "litter/engaged", DEPTH),
@@ -85,6 +86,7 @@ class SimTopics:
         self._true_speed = speed
 
         self._bumper.publish(Bool(data=bool(frame["bumper"])))
+        self._cliff.publish(Bool(data=bool(frame["cliff"])))
         for event, publisher in self._litter_events.items():
             for x, y in _places(frame, event):
                 publisher.publish(PointStamped(header=header(stamp, self._base), point=Point(x=x, y=y)))

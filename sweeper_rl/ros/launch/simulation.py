@@ -24,6 +24,9 @@ def run_sim(arguments: Arguments) -> Nodes:
     config = load_config(arguments["config"], arguments["robot"], {"train.seed": seed})
     _check_map(arguments["map"], config)
     nodes["pybullet_bridge"] |= {"map": arguments["map"], "seed": config.train.seed}
+    if arguments["scenario"]:
+        _check_scenario(arguments["scenario"], arguments["map"], config)
+        nodes["pybullet_bridge"]["scenario"] = arguments["scenario"]
     nodes["policy"] |= cleaning(arguments)
     return nodes
 
@@ -93,6 +96,19 @@ def _gate_timeout(config: Config, speed: float) -> float:
     if speed > 1:  # the simulator waits for the nodes, and the wall clock says nothing of what the robot has missed
         return LONGEST_TIMEOUT
     return min(config.safety.timeout / speed, LONGEST_TIMEOUT)
+
+
+def _check_scenario(path: str, map_path: str, config: Config) -> None:
+    """Against the bridge's first episode."""
+    from sweeper_rl.env.episodes import evaluation_episode, home_site
+    from sweeper_rl.maps.mapfile import load_map
+    from sweeper_rl.worlds.scenario_file import load_scenario
+    from sweeper_rl.worlds.scenario_fit import fitted_episode
+
+    scenario = load_scenario(path)
+    mapped = home_site(config, load_map(map_path, quiet=True)) if map_path else None
+    site, episode = evaluation_episode(config, config.train.seed, 0, site=mapped)
+    fitted_episode(episode, scenario, site, config.robot, start_is_given=False)
 
 
 def _check_map(path: str, config: Config) -> None:

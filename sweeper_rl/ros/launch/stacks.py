@@ -41,7 +41,7 @@ STACKS = {
         "world": Argument("", "twin (the default), bullet or ros"),
     }
     | _SIMULATION,
-    "run_sim": _POLICY | _SIMULATION,
+    "run_sim": _POLICY | _SIMULATION | {"scenario": Argument("", "a file that says how the home differs from the map")},
     "deploy": _REAL
     | _POLICY
     | _RUNNING

@@ -25,7 +25,10 @@ from sweeper_rl.ros.io.rough_poses import RoughPoses
 from sweeper_rl.ros.io.sim_topics import SimTopics
 from sweeper_rl.ros.nodes.base import SweeperNode
 from sweeper_rl.worlds.bullet import BulletWorld
-from sweeper_rl.worlds.inexact import built_around
+from sweeper_rl.worlds.inexact import true_walls
+from sweeper_rl.worlds.prop_tables import build_props
+from sweeper_rl.worlds.scenario_file import load_scenario
+from sweeper_rl.worlds.scenario_fit import fitted_episode
 
 COMMAND_LASTS = 0.5  # s, as on most bases
 LATE = 0.3  # s behind the wall clock, at which stamps skip ahead, so that the bridge can stand in for a base
@@ -40,6 +43,7 @@ class PybulletBridge(SweeperNode):
         super().__init__("pybullet_bridge")
         self._config = self.read_config()
         map_file = self.option("map", "", "a ROS map's YAML; otherwise each reset brings a random room")
+        scenario_file = self.option("scenario", "", "a scenario file: how the simulated home differs from the map")
         self._seed = self.option("seed", 0, "of the rooms, starts and noise")
         self._lockstep = self.option("lockstep", False, "take one step per command, instead of following the clock")
         speed = self.option("speed", 1.0, "simulated seconds per second")
@@ -47,7 +51,9 @@ class PybulletBridge(SweeperNode):
         if not speed > 0 or self._seed < 0:
             raise UserError("speed should be above 0 and seed 0 or more; correct them")
         self._site = home_site(self._config, load_map(map_file)) if map_file else None
+        self._scenario = load_scenario(scenario_file) if scenario_file else None
         self._world = BulletWorld(self._config, [], 1, 1, self.option("gui", False, "show PyBullet's window"))
+        self._world.props = build_props([self._scenario])
         self._topics = SimTopics(self, self._world)
         self._nanoseconds = 0  # the simulated time
         self._real_time = speed == 1 and not self._lockstep
@@ -94,7 +100,9 @@ class PybulletBridge(SweeperNode):
         rng = generator(Stream.TRAINING_SCENES if self._lockstep else Stream.EVALUATION, self._seed, self._episodes)
         site = self._site or room_site(self._config, rng)
         episode = draw_episode(self._config, [site], rng)
-        self._world.sites = [replace(site, scene=built_around(episode, site.scene, self._config))]
+        if self._scenario:
+            episode = fitted_episode(episode, self._scenario, site, self._config.robot, start_is_given=False)
+        self._world.sites = [replace(site, scene=true_walls(episode, site.scene, self._config, self._scenario))]
         self._world.reset(0, episode)
         self._episodes += 1
         self._began = self._advance()
@@ -156,8 +164,11 @@ class PybulletBridge(SweeperNode):
 
     def _step(self) -> None:
         fresh = self._base_time() - self._commanded_at < COMMAND_LASTS
+        had_fallen = self._world.situations["fell"][0, -1]
         self._world.step(np.array([self._command if fresh else (0.0, 0.0)]), ONE)
         self._topics.publish_step(self._advance())
+        if self._world.situations["fell"][0, -1] and not had_fallen:
+            self.get_logger().error("the robot fell over a drop, and moves no more; call ~/reset")
         if self._world.frames["removed"][0, -1]:
             self._announce()
 

@@ -1,0 +1,16 @@
+"""What a config that an earlier release stored means by the keys that it lacks."""
+
+from collections.abc import Collection
+from typing import Any
+
+# Keys whose default is not what runs did before they existed. A stored run has to carry on as it began.
+BEFORE_THEY_EXISTED = {"train.lived_in_share": 0.0}
+# A run's, a sweep's or `sweeper config`'s file lists every key. One that a person wrote does not have all of these.
+OF_EVERY_STORED_CONFIG = "train.scenes", "train.home_share", "train.solo_rollout", "train.eval_world", "train.note"
+
+
+def implied_keys(stated: Collection[str]) -> dict[str, Any]:
+    """`stated` are the dotted keys that a config holds."""
+    if not all(name in stated for name in OF_EVERY_STORED_CONFIG):
+        return {}
+    return {name: value for name, value in BEFORE_THEY_EXISTED.items() if name not in stated}

@@ -2,17 +2,22 @@
 
 import numpy as np
 
+from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.kernel import kernel
 from sweeper_rl.core.types import Bools, Record, Records
 from sweeper_rl.task.grid import Grids, grid_of, recount_all
-from sweeper_rl.worlds.props import Props, distance_to, has_bit
+from sweeper_rl.worlds.props import MAX_MOVERS, Props, distance_to, has_bit
 from sweeper_rl.worlds.twin_props import scan_shape
+
+PATIENCE = 1.5  # s that a mover waits
 
 DISCOVERIES = np.dtype(
     [
         ("low", "i8"),  # a bit for each low obstacle that the robot has bumped
         ("drops", "i8"),  # and for each drop that a cliff sensor has found
         ("backs_until", "f8"),  # s, by the body's clock
+        ("walked", "f8", (MAX_MOVERS,)),  # each mover's place on its path at the last decision
+        ("waited", "f8", (MAX_MOVERS,)),  # s for which it has been held up there
     ]
 )
 SHUT_DOOR = np.dtype(
@@ -34,6 +39,20 @@ def discover(
             if _feel(discoveries[i], bodies[i], frames[i], situations[i], props, radius):
                 discoveries[i].backs_until = bodies[i].t + back_off_seconds
             _show(discoveries[i], bodies[i], frames[i, frames.shape[1] - 1], props, sight)
+            last = situations.shape[1] - 1
+            _turn_movers_back(discoveries[i], situations[i, last], props, bodies[i].site, frames.shape[1] * STEP)
+
+
+@kernel
+def _turn_movers_back(found: Record, situation: Record, props: Props, site: int, seconds: float) -> None:
+    """Routes here do not lead round a mover, so it and the robot could wait for each other until the job ends."""
+    for k in range(props.headers[site].movers):
+        is_held_up = situation.walked[k] == found.walked[k] and situation.rest[k] < STEP / 2
+        found.waited[k] = found.waited[k] + seconds if is_held_up else 0.0
+        if found.waited[k] >= PATIENCE and situation.walked[k] > 0:
+            situation.walked[k] = 2 * props.movers[site, k].length - situation.walked[k]
+            found.waited[k] = 0.0
+        found.walked[k] = situation.walked[k]
 
 
 @kernel

@@ -4,7 +4,7 @@ On a robot the network never meets a scenario bare: the job's map and its pilot 
 hundreds of robots would be far too slow, so this environment gives the network what they would:
 
 - The floor grid and the routes leave out whatever stands on the floor, and the floor behind a door until it opens.
-- A mover shows only in the lidar's sectors.
+- A mover shows only in the lidar's sectors. One that the robot holds up turns back, as no pilot makes way for it.
 - A low obstacle or a drop shows in those sectors once the robot has run into it. The robot then backs off by itself.
 """
 

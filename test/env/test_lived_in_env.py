@@ -61,6 +61,14 @@ def test_the_floor_behind_a_door_is_work_only_once_it_opens():
     assert env.task.grids.work[0].sum() == env.task.grids.left[0].sum()
 
 
+def test_a_mover_that_the_robot_holds_up_turns_back():
+    env = started(LivedInSite(Scenario(movers={"dog": {"path": [[2, 2], [0.5, 2]], "pause": 9}}), SITE, SITE))
+    drive(env, 0, 0, 6)
+    assert env.world.situations["places"][0, -1, 0, 0] < 1.45
+    drive(env, 0, 0, 10)
+    assert env.world.situations["places"][0, -1, 0, 0] == 2
+
+
 def test_a_fall_ends_the_job():
     env = started(LivedInSite(Scenario(drops={"stairs": AHEAD}), SITE, SITE), start=(1.7, 2.0, np.pi))
     drive(env, -0.1, 0, 5)

@@ -1,12 +1,16 @@
 import imageio_ffmpeg
 import numpy as np
 import pytest
+from helpers import box_scene, rectangle
 from PIL import Image
 
 from sweeper_rl.cli.main import main
-from sweeper_rl.evaluate.picture import SWEPT
+from sweeper_rl.evaluate.picture import DROP, MOVER, SWEPT
+from sweeper_rl.maps.mapfile import save_map
 from sweeper_rl.report.video import RATE
 from sweeper_rl.report.views import SIDE
+from sweeper_rl.worlds.scenario import Scenario
+from sweeper_rl.worlds.scenario_file import save_scenario
 
 
 def frames_of(path):
@@ -17,6 +21,18 @@ def frames_of(path):
 
 def near(picture, colour):
     return (np.abs(picture - colour).max(axis=-1) < 12).mean()
+
+
+def test_a_scenario_is_filmed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_map(box_scene(), tmp_path / "map.yaml")
+    cat = {"radius": 0.3, "speed": 1, "path": [[3, 0.5], [3, 3.5]], "pause": 9}
+    save_scenario(Scenario(drops={"stairs": rectangle(0, 3, 1, 4)}, movers={"cat": cat}), tmp_path / "s.yaml")
+    line = "video --policy random --out a.gif --map map.yaml --start 1 1 0 --scenario s.yaml --task.time_allowance 0.05"
+    assert main(line.split()) == 0
+    first, *_, last = frames_of(tmp_path / "a.gif")[:, : SIDE // 3, :SIDE]  # the room's far third
+    assert near(first, DROP) > 0.1
+    assert near(last, MOVER) > near(first, MOVER) + 0.02
 
 
 @pytest.mark.parametrize(("name", "view"), [("-a b.GIF", "above"), ("a.mp4", "camera")])

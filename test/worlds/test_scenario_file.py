@@ -1,5 +1,8 @@
 """Reading scenarios, and refusing those that cannot be."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 import shapely
@@ -55,6 +58,12 @@ def test_every_key_is_read_and_a_saved_scenario_loads_the_same(tmp_path):
     again = load_scenario(tmp_path / "elsewhere" / "s.yaml")
     assert again.model_dump(exclude="true_map") == scenario.model_dump(exclude="true_map")
     assert again.true_map.extent == pytest.approx((-0.05, 2.05, -0.05, 3.05))
+
+
+def test_the_example_in_the_manual_is_sound(tmp_path):
+    example = re.search(r"```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs/scenarios.md").read_text(), re.DOTALL)
+    save_map(box_scene(), tmp_path / "moved.yaml")
+    assert fitted_episode(EPISODE, read(tmp_path, example[1]), SITE, CONFIG.robot, True).start == EPISODE.start
 
 
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path):

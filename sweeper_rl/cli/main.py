@@ -18,7 +18,7 @@ INTERRUPTED = 130  # the exit status after Ctrl-C
 
 def main(words: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads would spin on the learner's cores
-    threadpool_limits(1, "blas")  # where Gymnasium has loaded numpy already
+    threadpool_limits(1, "blas")  # where the caller has loaded numpy already
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a user's note may not fit the terminal's encoding
     logging.basicConfig(format="warning: %(message)s")

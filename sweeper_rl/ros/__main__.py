@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from sweeper_rl.errors import UserError, explained
+from sweeper_rl.ros import memory
 from sweeper_rl.signals import StopRequest, orphaned
 
 
@@ -23,9 +24,10 @@ def main(name: str | None = None) -> int:
 
 def _spin(name: str, stop: StopRequest) -> int:
     import rclpy
-    from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
     from threadpoolctl import threadpool_limits
+
+    from sweeper_rl.ros.io.executor import LeanExecutor
 
     try:  # rclpy's own handlers would end the context before a last zero could be sent
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
@@ -33,14 +35,15 @@ def _spin(name: str, stop: StopRequest) -> int:
         raise UserError(f"ROS cannot start: {error}; check the arguments and the parameter file") from None
     node = importlib.import_module(f"sweeper_rl.ros.nodes.{name}").NODE()
     threadpool_limits(1, "blas")  # on a busy machine, two threads make a small network many times slower
-    executor = SingleThreadedExecutor()
+    executor = LeanExecutor(node)
     try:
         node.warn_of_strays()
         node.prepare()
         stop.interrupts = False
-        executor.add_node(node)
+        memory.settle()
+        node.every(memory.RELEASE_EVERY, memory.release)
         while not (stop or node.finished or orphaned()):
-            executor.spin_once(timeout_sec=0.1)
+            executor.spin_once(timeout=0.1)
     finally:
         stop.interrupts = False
         node.shut_down()

@@ -20,6 +20,7 @@ from sweeper_rl.core.stamped import seconds
 from sweeper_rl.core.types import Pose
 from sweeper_rl.estimate.tracker import PoseTracker
 from sweeper_rl.ros.io import messages
+from sweeper_rl.ros.io.executor import Newest
 from sweeper_rl.ros.io.hazards import watch_hazards
 from sweeper_rl.ros.io.locator import Locator, Motion
 from sweeper_rl.ros.io.messages import NEWEST, SENSOR
@@ -62,8 +63,8 @@ class Senses:
         for event, topic in (("engaged", "litter/engaged"), ("removed", config.base.pickup_topic)):
             node.create_subscription(PointStamped, topic, partial(self._on_event, event), SENSOR)
         node.create_subscription(PoseArray, "litter/detections", self._on_detections, NEWEST)
-        node.create_subscription(Imu, config.base.imu_topic, self._on_imu, NEWEST)
-        node.create_subscription(BatteryState, config.base.battery_topic, self._on_battery, NEWEST)
+        self._imus = Newest(node, Imu, config.base.imu_topic)  # some bases send 100 a second
+        self._batteries = Newest(node, BatteryState, config.base.battery_topic)
         self.locator = Locator(node, config, self._on_motion, lambda _: self._step_if_complete(), tracker)
 
     @property
@@ -83,8 +84,9 @@ class Senses:
         stamp = seconds(message.header.stamp)
         self._litter["seen"] = [Sighting(stamp, x.position.x, x.position.y) for x in message.poses[:MAX_LITTER]]
 
-    def _on_imu(self, message: Imu) -> None:
-        if math.isfinite(message.angular_velocity.z) and message.angular_velocity_covariance[0] >= 0:
+    def _read_imu(self) -> None:
+        message = self._imus.take()
+        if message and math.isfinite(message.angular_velocity.z) and message.angular_velocity_covariance[0] >= 0:
             self._imu = message
 
     def _gyro(self, motion: Motion) -> float:
@@ -98,8 +100,9 @@ class Senses:
             self._gyro_beyond_odometry = float(gyro) - motion.turn
         return motion.turn + self._gyro_beyond_odometry
 
-    def _on_battery(self, message: BatteryState) -> None:
-        if (share := messages.read_charge(message, self._base.battery_full)) is not None:
+    def _read_battery(self) -> None:
+        message = self._batteries.take()
+        if message and (share := messages.read_charge(message, self._base.battery_full)) is not None:
             self._frame["battery"] = share
 
     def _on_motion(self, motion: Motion) -> None:
@@ -130,6 +133,8 @@ class Senses:
         self._last = motion
         self._due = None
         self.stamp = motion.stamp
+        self._read_imu()
+        self._read_battery()
         gap = motion.t - last.t
         could_have_driven = math.dist(motion.pose[:2], last.pose[:2]) <= 2 * self._robot.max_speed * gap
         if not (0 < gap <= LONGEST_STEP and could_have_driven):  # a step that sweeps nothing on the way

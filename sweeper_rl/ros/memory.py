@@ -1,0 +1,20 @@
+"""Keeps a node that runs for hours from holding memory that it needed only once."""
+
+import ctypes
+import gc
+from contextlib import suppress
+
+RELEASE_EVERY = 5.0  # s
+
+
+def settle() -> None:
+    """Call it once a node is ready. Python's collector then skips all that was loaded, which takes it 0.1 s a time."""
+    gc.collect()
+    gc.freeze()
+    release()
+
+
+def release() -> None:
+    """Hand freed memory back to the system. Reading a large map frees tens of MB, and the C library would keep them."""
+    with suppress(AttributeError):  # only glibc has the function
+        ctypes.CDLL(None).malloc_trim(0)

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -19,7 +20,6 @@ from sweeper_rl.core.stamped import read_twist
 from sweeper_rl.ros.launch.plan import plan
 from sweeper_rl.ros.launch.stacks import environment
 
-SECONDS = 60.0
 TRIALS = 10
 
 
@@ -53,14 +53,15 @@ class Probe:
                 return
         raise SystemExit("the robot did not start")
 
-    def stop_time(self, silenced: subprocess.Popen[bytes]) -> float:
+    def stop_time(self, pid: int) -> float:
         """A frozen process is the worst case: unlike a dead one, no launcher notices it."""
         self.wait(2.03)
         self.drive()
-        silenced.send_signal(signal.SIGSTOP)
-        seconds = self.wait(5, moving=False)
-        silenced.send_signal(signal.SIGCONT)
-        return seconds
+        os.kill(pid, signal.SIGSTOP)
+        try:
+            return self.wait(5, moving=False)
+        finally:
+            os.kill(pid, signal.SIGCONT)
 
 
 def processor_seconds(pid: int) -> float:
@@ -69,33 +70,43 @@ def processor_seconds(pid: int) -> float:
 
 
 def megabytes(pid: int, kind: str) -> float:
-    return int(re.findall(rf"^{kind}: *(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.MULTILINE)[0]) / 1000
+    kibibytes = re.findall(rf"^{kind}: *(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.MULTILINE)[0]
+    return int(kibibytes) * 1024 / 1e6
 
 
-def measure(map_file: str, home: str) -> None:
-    commands = plan(
-        "deploy", {"robot": "reference", "map": map_file, "coverage": f"{home}/swept", "localizer": "builtin"}
-    )
-    bridge = subprocess.Popen(plan("run_sim", {"map": map_file, "seed": "0"})["pybullet_bridge"])
-    nodes = {name: subprocess.Popen(command) for name, command in commands.items()}
+def processes_of(supervisor: int) -> dict[str, int]:
+    """Their ids by name, the supervisor's included."""
+    children = map(int, Path(f"/proc/{supervisor}/task/{supervisor}/children").read_text().split())
+    nodes = {Path(f"/proc/{pid}/cmdline").read_text().split("\0")[3]: pid for pid in children}
+    return nodes | {"supervisor": supervisor}
+
+
+def usage_table(probe: Probe, processes: dict[str, int], seconds: float) -> list[list[str]]:
+    before = {name: processor_seconds(pid) for name, pid in processes.items()}
+    probe.wait(seconds)
+    usages = {}
+    for name, pid in processes.items():
+        cores = (processor_seconds(pid) - before[name]) / seconds
+        usages[name] = Usage(megabytes(pid, "Rss"), megabytes(pid, "Pss"), cores)
+    usages["all"] = Usage(*(sum(column) for column in zip(*usages.values(), strict=True)))
+    return [[name, f"{x.resident:.0f}", f"{x.proportional:.0f}", f"{x.cores:.2f}"] for name, x in usages.items()]
+
+
+def measure(options: argparse.Namespace, home: str) -> None:
+    arguments = [f"map:={options.map}", f"policy:={options.policy}", f"coverage:={home}/swept", "localizer:=builtin"]
+    bridge = subprocess.Popen(plan("run_sim", {"map": options.map, "seed": "0"})["pybullet_bridge"])
+    stack = subprocess.Popen([sys.executable, "-m", "sweeper_rl", "up", "deploy", "robot:=reference", *arguments])
     probe = Probe()
     try:
         probe.drive()
-        before = {name: processor_seconds(node.pid) for name, node in nodes.items()}
-        probe.wait(SECONDS)
-        usages = {}
-        for name, node in nodes.items():
-            cores = (processor_seconds(node.pid) - before[name]) / SECONDS
-            usages[name] = Usage(megabytes(node.pid, "Rss"), megabytes(node.pid, "Pss"), cores)
-        usages["all"] = Usage(*(sum(column) for column in zip(*usages.values(), strict=True)))
-        table = [[name, f"{x.resident:.0f}", f"{x.proportional:.0f}", f"{x.cores:.2f}"] for name, x in usages.items()]
-        print_table(["node", "resident MB", "with shared pages divided", "cores"], table)
-        for what, process in (("the policy", nodes["policy"]), ("the sensors", bridge)):
-            worst = max(probe.stop_time(process) for _ in range(TRIALS))
+        processes = processes_of(stack.pid)
+        table = usage_table(probe, processes, options.seconds)
+        print_table(["process", "resident MB", "with shared pages divided", "cores"], table)
+        for what, pid in (("the policy", processes["policy"]), ("the sensors", bridge.pid)):
+            worst = max(probe.stop_time(pid) for _ in range(TRIALS))
             print(f"From silencing {what} to a zero command, worst of {TRIALS}: {worst:.2f} s")
     finally:
-        for process in (bridge, *nodes.values()):
-            process.send_signal(signal.SIGCONT)
+        for process in (stack, bridge):
             process.terminate()
             process.wait()
 
@@ -103,7 +114,9 @@ def measure(map_file: str, home: str) -> None:
 if __name__ == "__main__":
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("map", metavar="YAML")
+    options.add_argument("--policy", default="pretrained", help="a policy file, pretrained, guided or planner")
+    options.add_argument("--seconds", type=float, default=60.0, help="of cleaning, over which time is counted")
     os.environ |= environment("run_sim")
     rclpy.init(args=[])
     with tempfile.TemporaryDirectory() as folder:
-        measure(options.parse_args().map, folder)
+        measure(options.parse_args(), folder)

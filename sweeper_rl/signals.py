@@ -5,6 +5,7 @@ import os
 import signal
 
 LAUNCHER_PID = "SWEEPER_LAUNCHER_PID"
+STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
 
 
 def orphaned() -> bool:
@@ -19,9 +20,10 @@ class StopRequest:
         """While `interrupts` is true, there is nothing to save, and the first signal raises KeyboardInterrupt."""
         self.interrupts = interrupts
         self._asked = False
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in STOP_SIGNALS:
             signal.signal(number, self._on_signal)
             atexit.register(signal.signal, number, signal.SIG_IGN)  # Python drops its handlers while it shuts down
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)  # a launcher may have held them back until now
 
     def _on_signal(self, *_: object) -> None:
         is_first = not self._asked

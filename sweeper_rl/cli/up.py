@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from sweeper_rl.errors import UserError
 from sweeper_rl.ros.launch.plan import plan
 from sweeper_rl.ros.launch.stacks import environment
-from sweeper_rl.ros.launch.supervisor import supervise
+from sweeper_rl.ros.launch.supervisor import become_supervisor
 
 
 def run(arguments: Namespace) -> int:
@@ -21,6 +21,6 @@ def run(arguments: Namespace) -> int:
         raise ModuleNotFoundError(name="rclpy")
     processes = plan(arguments.stack, given)
     if not arguments.plan:
-        return supervise(processes, environment(arguments.stack))
+        become_supervisor(processes, environment(arguments.stack))
     print(json.dumps(processes))
     return 0

@@ -11,10 +11,9 @@ from sweeper_rl.signals import StopRequest, orphaned
 
 def main(name: str | None = None) -> int:
     name = name or Path(sys.argv[0]).stem
-    stop = StopRequest(interrupts=True)
     try:
         with explained():
-            return _spin(name, stop)
+            return _spin(name, StopRequest(interrupts=True))
     except UserError as error:
         print(f"error: {name}: {error}", file=sys.stderr)
         return 2

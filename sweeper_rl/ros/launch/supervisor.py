@@ -1,35 +1,60 @@
 """`sweeper up`'s launcher: the nodes are its children, and when one ends they all do."""
 
+import json
 import os
 import signal
-import subprocess
 import sys
 import time
+from collections.abc import Collection
+from typing import NoReturn
 
+from sweeper_rl.ros.launch.children import WITH_KERNELS, Child, show_command
 from sweeper_rl.ros.launch.programs import Plan
 from sweeper_rl.ros.launch.stacks import MAY_FINISH
-from sweeper_rl.signals import LAUNCHER_PID, StopRequest
+from sweeper_rl.signals import LAUNCHER_PID, STOP_SIGNALS, StopRequest
 
 GRACE = 20.0  # s for a node to save and stop
+POLL = 0.05  # s
 
 
-def supervise(plan: Plan, variables: dict[str, str]) -> int:
-    """Returns 0 after Ctrl-C or finished work, 2 after a user's mistake, and 1 if a node died."""
-    stop = StopRequest()
+def become_supervisor(plan: Plan, variables: dict[str, str]) -> NoReturn:
+    """Carry on as a fresh Python with the same process id, which holds nothing that planning has loaded.
+
+    The plan travels as an argument. That leaves room for any child's command line, where it is forked.
+    """
     environment = os.environ | variables | {LAUNCHER_PID: str(os.getpid())}
-    children: dict[str, subprocess.Popen[bytes]] = {}
+    sys.stdout.flush()
+    signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)  # until the supervisor has handlers
+    os.execve(sys.executable, [sys.executable, "-m", __name__, json.dumps(plan), *sys.orig_argv], environment)
+
+
+def supervise(plan: Plan) -> int:
+    """Returns 0 after Ctrl-C or finished work, 2 after a user's mistake, and 1 if a node died."""
+    stop, supervisor = StopRequest(), os.getpid()
+    children: dict[str, Child] = {}
     try:
-        for name, command in plan.items():
-            children[name] = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL)
-        while not stop:
-            for name, child in children.items():
-                status = child.poll()
-                if status is not None and not stop:  # Ctrl-C in a terminal reaches the children too
-                    return _exit_status(name, status)
-            time.sleep(0.05)
-        return 0
+        for name in sorted(plan, key=lambda name: name in WITH_KERNELS):  # the gate is forked before Numba is loaded
+            if stop:
+                return 0
+            try:
+                children[name] = Child(name, plan[name])
+            except OSError as error:
+                print(f"error: cannot start {plan[name][0]}: {error.strerror}; check the install", file=sys.stderr)
+                return 2
+        return _watch(children, stop)
     finally:
-        _end(list(children.values()))
+        if os.getpid() == supervisor:  # a forked child passes here too, as it exits
+            _end(children.values())
+
+
+def _watch(children: dict[str, Child], stop: StopRequest) -> int:
+    while not stop:
+        for name, child in children.items():
+            status = child.poll()
+            if status is not None and not stop:  # Ctrl-C in a terminal reaches the children too
+                return _exit_status(name, status)
+        time.sleep(POLL)
+    return 0
 
 
 def _exit_status(name: str, status: int) -> int:
@@ -40,13 +65,18 @@ def _exit_status(name: str, status: int) -> int:
     return 2 if status == 2 else 1
 
 
-def _end(children: list[subprocess.Popen[bytes]]) -> None:
+def _end(children: Collection[Child]) -> None:
     for child in children:
         child.send_signal(signal.SIGINT)
     deadline = time.monotonic() + GRACE
     for child in children:
-        try:
-            child.wait(max(deadline - time.monotonic(), 0))
-        except subprocess.TimeoutExpired:
-            child.kill()
-            child.wait()
+        while child.poll() is None:
+            if time.monotonic() > deadline:
+                child.send_signal(signal.SIGKILL)
+            time.sleep(POLL)
+
+
+if __name__ == "__main__":
+    _, planned, *as_typed = sys.argv
+    show_command(as_typed)
+    sys.exit(supervise(json.loads(planned)))

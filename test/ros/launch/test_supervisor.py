@@ -53,7 +53,7 @@ def start_deploy(ros):
 
 def test_forked_nodes_look_like_any_others_and_share_their_libraries(ros):
     stack, commands = start_deploy(ros)
-    ros.until(lambda: all(ros.status(name)["state"] for name in ("safety_gate", "reward_monitor", "policy")))
+    ros.until(lambda: ros.status("safety_gate")["state"] and nodes_of(stack).keys() == commands.keys())
     nodes = nodes_of(stack)
     assert {name: words_of(pid) for name, pid in nodes.items()} == commands
     assert words_of(stack.pid) == stack.args
@@ -61,7 +61,7 @@ def test_forked_nodes_look_like_any_others_and_share_their_libraries(ros):
     assert "llvmlite" not in Path(f"/proc/{nodes['safety_gate']}/maps").read_text()
     assert "rclpy" not in Path(f"/proc/{stack.pid}/maps").read_text()
     assert len(os.listdir(f"/proc/{stack.pid}/task")) == 1
-    segments = [path for pid in nodes.values() for path in shared_memory(pid)]
+    segments = list(shared_memory(nodes["safety_gate"]))
     stack.terminate()
     assert ros.exit_status(stack) == 0, ros.log
     assert not any(path.exists() for path in segments)

@@ -1,16 +1,19 @@
 """Scan matching: the pose, near a guess, at which a scan lies best on the map's walls."""
 
-from typing import NamedTuple
+import cmath
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from sweeper_rl.core.geometry import moved, wrap
-from sweeper_rl.core.types import Floats, Pose
+from sweeper_rl.core.geometry import wrap
+from sweeper_rl.core.types import Array, Floats, Pose
 from sweeper_rl.estimate.walls import Walls
 
 BEAMS = 180  # of a scan, about
 TOLERANCES = 0.12, 0.06, 0.04, 0.04  # m in each round: a return much further from a wall is of something else
+FOLLOWING = 0.05, 0.04, 0.04  # the same, from one scan to the next
 GUESS_WORTH = 2.0  # returns; it holds the pose in a direction that no wall fixes, as along a bare corridor
+GUESS_HESSIAN = GUESS_WORTH * np.eye(3)
 FITS = 0.04  # m from a wall, the scale on which a return counts toward the fit
 
 SEARCH_BEAMS = 60
@@ -25,25 +28,37 @@ class Match(NamedTuple):
     fit: float  # 1 if every return lies on a wall, 0 if none does
 
 
-def match(walls: Walls, guess: Pose, points: Floats) -> Match:
+class Surfaces(Protocol):
+    """What a scan is matched to: the map's walls, or an earlier scan."""
+
+    def distance(self, x: Floats, y: Floats) -> Floats: ...
+
+    def distance_and_slope(self, points: Array) -> tuple[Floats, Array]: ...
+
+
+def match(walls: Surfaces, guess: Pose, points: Floats, tolerances: tuple[float, ...] = TOLERANCES) -> Match:
     """Gauss-Newton on the returns' distances to the walls, for a guess within about 10 cm.
 
     `points` is [return, xy] in the base frame.
     """
-    points, pose = _thinned(points, BEAMS), np.array(guess)
-    for tolerance in TOLERANCES:
-        placed = moved(_as_pose(pose), points)
-        misses, slopes = walls.distance_and_slope(placed)
-        arms = placed - pose[:2]
+    beams, pose = _thinned(points, BEAMS) @ (1, 1j), np.array(guess)
+    for tolerance in tolerances:
+        arms = beams * cmath.exp(1j * pose[2])
+        misses, slopes = walls.distance_and_slope(arms + complex(pose[0], pose[1]))
+        leverage = arms.conj() * slopes  # the dot product, plus i times the cross product
         # A return that has slipped past the middle of a thin wall would be pulled onto its far face.
-        faces_lidar = (slopes * arms).sum(axis=1) < 0
-        weights = faces_lidar * _closeness(misses, tolerance) ** 2
-        jacobian = np.column_stack([slopes, arms[:, 0] * slopes[:, 1] - arms[:, 1] * slopes[:, 0]])
-        hessian = (jacobian.T * weights) @ jacobian + GUESS_WORTH * np.eye(3)
-        gradient = jacobian.T @ (weights * misses) + GUESS_WORTH * (pose - guess)
-        pose -= np.linalg.solve(hessian, gradient)
-    found = _as_pose(pose)
-    return Match(found, float(_closeness(walls.distance(*moved(found, points).T), FITS).mean()))
+        faces_lidar = leverage.real < 0
+        jacobian = np.array([slopes.real, slopes.imag, leverage.imag])
+        weighted = jacobian * (faces_lidar * _closeness(misses, tolerance) ** 2)
+        gradient = weighted @ misses + GUESS_WORTH * (pose - guess)
+        pose -= np.linalg.solve(weighted @ jacobian.T + GUESS_HESSIAN, gradient)
+    ends = beams * cmath.exp(1j * pose[2]) + complex(pose[0], pose[1])
+    return Match(_as_pose(pose), float(_closeness(walls.distance(ends.real, ends.imag), FITS).mean()))
+
+
+def follow(walls: Walls, guess: Pose, points: Floats) -> Match:
+    """As `match`, for a guess within a few centimetres. Furniture that was pushed a little aside pulls it less."""
+    return match(walls, guess, points, FOLLOWING)
 
 
 def search(walls: Walls, guess: Pose, points: Floats) -> Match:

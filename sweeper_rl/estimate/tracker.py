@@ -4,15 +4,16 @@ A localiser says roughly where the robot is, now and then. Each scan is matched 
 and odometry carries the pose from one scan to the next.
 """
 
-import math
 from collections import deque
 from typing import NamedTuple
 
-from sweeper_rl.core.geometry import between, compose, invert
+from sweeper_rl.core.geometry import compose, invert
 from sweeper_rl.core.scan import PlacedScan
 from sweeper_rl.core.types import Floats, Pose
-from sweeper_rl.estimate.matching import match, search
+from sweeper_rl.estimate.matching import Match, match, search
 from sweeper_rl.estimate.odometry import SAME_TIME, OdometryHistory, Sample
+from sweeper_rl.estimate.overlap import apart
+from sweeper_rl.estimate.trust import BETTER, GOOD_FIT, Level, Trust, proves
 from sweeper_rl.estimate.walls import Walls
 
 # Between two poses, a radian counts as a metre.
@@ -22,8 +23,7 @@ RESTARTED = 0.5  # odometry that jumps this far as its stamps go back has begun 
 # A fit is 1 if every return lies on a mapped wall, and 0 if none does.
 LEAST_FIT = 0.3  # below it, a match is chance
 MEASURING_FIT = 0.45  # from it on, the pose is good enough to measure the walls from
-GOOD_FIT = 0.6  # below it, a wider search may find better
-BETTER = 0.02  # by which a search must beat the pose that was being tracked
+CONVINCING_FIT = 0.85  # even from a localiser that went astray
 ALIKE = 0.1  # two places whose fits differ by less look the same
 FRESH = 1.0  # s for which a match outranks the localiser
 WAITING_SCANS = 20
@@ -52,6 +52,9 @@ class PoseTracker:
         self._well_matched: PlacedScan | None = None
         self._suggestion: Pose | None = None  # the localiser's correction, until a scan has weighed it
         self._disagreement = 0.0  # between the localiser's pose and the matched one
+        self._localisers: Pose | None = None  # its last correction
+        self._localiser_jumped = False  # to its last pose, as when it has been told one
+        self._trust = Trust()
 
     def use_map(self, walls: Walls) -> None:
         self.walls = walls
@@ -60,11 +63,13 @@ class PoseTracker:
     def forget_match(self) -> None:
         """Take the localiser's next pose as it is."""
         self.scan, self._matched, self._well_matched = None, False, None
+        self._start_afresh()
 
     def add_odometry(self, stamp: float, pose: Pose) -> None:
-        if (last := self.odometry.latest) and stamp < last.stamp and _apart(last.pose, pose) > RESTARTED:
+        if (last := self.odometry.latest) and stamp < last.stamp and apart(last.pose, pose) > RESTARTED:
             self.odometry.clear()
-            self.correction = self._suggestion = self._waiting_pose = self.scan = None
+            self.correction = self._suggestion = self._waiting_pose = None
+            self.forget_match()
         self.odometry.add(stamp, pose)
         self._catch_up()
 
@@ -72,6 +77,14 @@ class PoseTracker:
         """The localiser's."""
         self._waiting_pose = Sample(stamp, pose)
         self._catch_up()
+
+    def add_given_pose(self, stamp: float, pose: Pose) -> None:
+        """A user's, or the finder's. It ends any doubt at once, whether or not the localiser listens."""
+        if self.correction and (self.doubts or self.is_astray):
+            self._matched = False
+            self._start_afresh()
+            self.correction = self._suggestion = compose(pose, invert(self._odometry_near(stamp)))
+            self._catch_up()
 
     def add_scan(self, stamp: float, points: Floats) -> None:
         self._waiting_scans.append(Returns(stamp, points))
@@ -88,11 +101,18 @@ class PoseTracker:
         return matched
 
     def check(self, lost_share: float, steps: int) -> None:
-        """Count these steps among the `doubts` if the scan contradicts the pose. Otherwise the doubts are over."""
-        if self.is_contradicted(lost_share):
+        """Count these steps among the `doubts` if the scans speak against the pose. Otherwise the doubts are over."""
+        if self.is_astray or (self._trust.level is Level.UNPROVEN and self.is_contradicted(lost_share)):
             self.doubts = max(self.doubts + steps, 1)  # a repeated frame is no step, but still a doubt
         else:
             self.doubts = 0
+        if self.is_lost and not self.is_astray:  # or a later scan that fits by chance would end the doubts
+            self._trust = Trust(Level.BROKEN)
+
+    @property
+    def is_astray(self) -> bool:
+        """Whether the pose is known to be wrong, as after a carry."""
+        return self._trust.level is Level.BROKEN
 
     @property
     def is_lost(self) -> bool:
@@ -126,13 +146,25 @@ class PoseTracker:
                 return True
         return False
 
+    def _start_afresh(self) -> None:
+        self._trust = Trust()
+        self.doubts = 0
+
+    def _odometry_near(self, stamp: float) -> Pose:
+        """RViz may be on another clock."""
+        assert self.odometry.latest, "a correction needs odometry"
+        return self.odometry.at(stamp) or self.odometry.latest.pose
+
     def _follow(self, rough: Sample, odometry: Pose) -> None:
-        self.corrected_at = rough.stamp
-        self._suggestion = compose(rough.pose, invert(odometry))
+        before, self._localisers = self._localisers, compose(rough.pose, invert(odometry))
+        self._localiser_jumped = before is None or apart(compose(before, odometry), rough.pose) > ELSEWHERE
+        self.corrected_at, self._suggestion = rough.stamp, self._localisers
         if self.scan and rough.stamp - self.scan.stamp > FRESH:
-            self.forget_match()
-        if self.correction and self._matched:
-            self._disagreement = _apart(compose(self.correction, odometry), rough.pose)
+            self.scan, self._matched, self._well_matched = None, False, None
+            if not self.is_astray:
+                self._trust.level = Level.UNPROVEN
+        if self.correction and (self._matched or self.is_astray):
+            self._disagreement = apart(compose(self.correction, odometry), rough.pose)
         else:
             self.correction, self._disagreement = self._suggestion, 0.0
 
@@ -143,25 +175,52 @@ class PoseTracker:
     def _refine(self, scan: Returns) -> None:
         if not (self.walls and self.correction and (odometry := self.odometry.at(scan.stamp))):
             return
-        predicted = compose(self.correction, odometry)
+        predicted = PlacedScan(compose(self.correction, odometry), scan.points)
         suggested = compose(self._suggestion, odometry) if self._suggestion else None
-        best = match(self.walls, predicted, scan.points)
+        if self.is_astray:
+            best = self._regain(self.walls, predicted, suggested)
+        else:
+            best = self._track(self.walls, predicted, suggested)
+        self._suggestion = None
+        if best is None:
+            self._trust.level = Level.BROKEN
+            self._matched, self._well_matched, self.overruled = False, None, False
+            return
+        self._matched = best.fit >= LEAST_FIT or self._trust.level is Level.PROVEN
+        self._well_matched = PlacedScan(best.pose, scan.points) if best.fit >= MEASURING_FIT else None
+        pose = best.pose if self._matched else suggested or predicted.pose
+        self._trust.note(self.walls, PlacedScan(pose, scan.points), best.fit)
+        self.correction = compose(pose, invert(odometry))
+        if suggested:
+            self.overruled = apart(pose, suggested) > ELSEWHERE
+
+    def _track(self, walls: Walls, predicted: PlacedScan, suggested: Pose | None) -> Match | None:
+        """None if the robot has been carried."""
+        is_proven = self._trust.level is Level.PROVEN and self._matched
+        best = self._trust.place(walls, predicted) if is_proven else match(walls, *predicted)
         disputed = suggested is not None and self._disagreement > AGREED
-        if disputed or not self._matched or best.fit < GOOD_FIT:
-            rival = search(self.walls, suggested or predicted, scan.points)
-            names_another_place = suggested is not None and _apart(rival.pose, best.pose) > ELSEWHERE
-            if names_another_place:  # if both look alike, only the localiser can know: a user may just have told it
+        if disputed or not (is_proven or (self._matched and best.fit >= GOOD_FIT)):
+            rival = search(walls, suggested or predicted.pose, predicted.points)
+            names_another_place = suggested is not None and apart(rival.pose, best.pose) > ELSEWHERE
+            if is_proven and rival.fit < GOOD_FIT:  # among new furniture, the localiser is as likely to be misled
+                rival_wins = False
+            elif names_another_place:  # if both look alike, only the localiser can know: a user may just have told it
                 rival_wins = rival.fit > best.fit - ALIKE or best.fit < LEAST_FIT
             else:
-                rival_wins = rival.fit > best.fit + BETTER
+                rival_wins = rival.fit > best.fit + (ALIKE if is_proven else BETTER)
+            if rival_wins and names_another_place and self._localiser_jumped:
+                self._start_afresh()
             best = rival if rival_wins else best
-        self._matched = best.fit >= LEAST_FIT
-        self._well_matched = PlacedScan(best.pose, scan.points) if best.fit >= MEASURING_FIT else None
-        pose = best.pose if self._matched else suggested or predicted
-        self.correction, self._suggestion = compose(pose, invert(odometry)), None
+        return None if self._trust.shows_a_carry(walls, predicted, best) else best
+
+    def _regain(self, walls: Walls, predicted: PlacedScan, suggested: Pose | None) -> Match | None:
+        """A pose for a robot that is astray, if the localiser has found one, or whatever hid the room has gone."""
         if suggested:
-            self.overruled = _apart(pose, suggested) > ELSEWHERE
-
-
-def _apart(one: Pose, other: Pose) -> float:
-    return math.hypot(*between(one, other))
+            rival = search(walls, suggested, predicted.points)
+            is_news = self._localiser_jumped or rival.fit >= CONVINCING_FIT
+            if is_news and proves(walls, predicted._replace(pose=rival.pose), rival.fit):
+                self._start_afresh()
+                return rival
+        if best := self._trust.as_before(walls, predicted):
+            self._trust.level = Level.PROVEN
+        return best

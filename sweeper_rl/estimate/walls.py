@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from sweeper_rl.core.geometry import moved
-from sweeper_rl.core.types import Floats, Pose
+from sweeper_rl.core.types import Array, Bools, Floats, Pose
 from sweeper_rl.maps.distance import signed_distance
 from sweeper_rl.maps.scene import Scene
 
@@ -12,6 +12,7 @@ EXPLAINED = 0.12  # m from a mapped wall, which is more than a localiser's error
 BEAMS = 60
 SIGHT = 4.0  # m
 DEEP = 0.3  # m that a beam must run on past a wall, to count as going through it
+LEAST_STRIDE = 0.04  # m between the places at which a beam is looked at
 LEAST_EXPLAINED = 0.3  # share of the returns
 RIM = 0.3  # m of solid wall around the map, so that a return just beyond its edge has a distance too
 OFF_THE_MAP = -1.0  # m
@@ -24,6 +25,8 @@ class Walls:
         self._field = signed_distance(free, scene.resolution).astype(np.float32)
         self._resolution = scene.resolution
         self._first_centre = [corner + (0.5 - rim) * scene.resolution for corner in scene.origin]
+        self._slope_steps = scene.resolution / 4 * np.array([0, 1, -1, 1j, -1j])[:, None]
+        self.extent = scene.extent
 
     def distance(self, x: Floats, y: Floats) -> Floats:
         """To the nearest wall's face: negative inside a wall, and far so off the map."""
@@ -31,24 +34,34 @@ class Walls:
         rows = (y - self._first_centre[1]) / self._resolution
         return np.asarray(ndimage.map_coordinates(self._field, [rows, columns], float, order=1, cval=OFF_THE_MAP))
 
-    def distance_and_slope(self, points: Floats) -> tuple[Floats, Floats]:
-        """For [point, xy] on the map. The [point, xy] slope leads from the wall out onto the floor."""
-        step = self._resolution / 4
-        around = points + step * np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])[:, None]
-        here, east, west, north, south = self.distance(around[..., 0], around[..., 1])
-        return here, np.column_stack([east - west, north - south]) / (2 * step)
+    def distance_and_slope(self, points: Array) -> tuple[Floats, Array]:
+        """For places on the map, as x + iy. The slope, in the same form, leads from the wall out onto the floor."""
+        around = points + self._slope_steps
+        here, east, west, north, south = self.distance(around.real, around.imag)
+        return here, (east - west + 1j * (north - south)) * (2 / self._resolution)
 
     def unexplained(self, pose: Pose, points: Floats) -> Floats:
         """The base-frame points that lie near no wall's face: on open floor, or where furniture used to stand."""
         return np.asarray(points[np.abs(self.distance(*moved(pose, points).T)) > EXPLAINED])
 
+    def crossed(self, pose: Pose, points: Floats) -> Bools:
+        """Whether the beam to each base-frame point passes through a mapped wall."""
+        beams = np.exp(1j * pose[2]) * (points @ (1, 1j))
+        lengths = np.abs(beams)
+        along = np.arange(0, min(lengths.max(initial=0), SIGHT), max(self._resolution, LEAST_STRIDE))[:, None]
+        places = complex(*pose[:2]) - complex(*self._first_centre) + along * (beams / lengths)
+        rows, columns = (np.rint(axis / self._resolution).astype(int) for axis in (places.imag, places.real))
+        pixels = np.ravel_multi_index((rows, columns), self._field.shape, mode="clip")
+        return np.asarray(((self._field.take(pixels) < 0) & (along < lengths - DEEP)).any(axis=0))
+
     def contradict(self, pose: Pose, points: Floats, through_share: float) -> bool:
-        """People and furniture only shorten beams. A wrong pose also sends them through walls."""
+        """People and new furniture only shorten beams. A wrong pose also sends them through walls, to end on nothing.
+
+        A beam that ends on a wall speaks for the pose even if it crosses another, which may be furniture that has gone.
+        """
         points = points[:: max(len(points) // BEAMS, 1)]
         if not len(points):
             return False
-        lengths, along = np.hypot(*points.T), np.arange(0, SIGHT, self._resolution)
-        x, y = np.moveaxis(moved(pose, along[:, None, None] * points / lengths[:, None]), -1, 0)
-        through = ((self.distance(x, y) < 0) & (along[:, None] < lengths - DEEP)).any(axis=0)
-        explained = np.abs(self.distance(*moved(pose, points).T)) < EXPLAINED + 0.03 * lengths
+        explained = np.abs(self.distance(*moved(pose, points).T)) < EXPLAINED + 0.03 * np.hypot(*points.T)
+        through = self.crossed(pose, points[~explained])
         return bool(through.sum() > through_share * explained.sum() or explained.mean() < LEAST_EXPLAINED)

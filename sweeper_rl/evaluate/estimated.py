@@ -1,7 +1,8 @@
 """The pose of a simulated robot, as the nodes would estimate it."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -11,7 +12,9 @@ from sweeper_rl.core.geometry import advance, compose
 from sweeper_rl.core.scan import PlacedScan
 from sweeper_rl.core.types import Pose, Records
 from sweeper_rl.estimate.coarse import CoarseLocaliser
+from sweeper_rl.estimate.odometry import Sample
 from sweeper_rl.estimate.particles import ParticleFilter
+from sweeper_rl.estimate.searcher import Searcher
 from sweeper_rl.estimate.tracker import PoseTracker
 from sweeper_rl.estimate.walls import Walls
 from sweeper_rl.maps.scene import Scene
@@ -22,28 +25,46 @@ from sweeper_rl.worlds.twin import TwinWorld
 START_ERROR = 0.03  # m and rad, in the pose that the filter is started from
 ORIGIN: Pose = (0.0, 0.0, 0.0)
 
-Localiser = Callable[[Pose], Pose | None]  # from odometry to a pose on the map, if it has one to give
+
+class Localiser(Protocol):
+    def update(self, odometry: Pose) -> Pose | None:
+        """A pose on the map, if it has one to give."""
+
+    def set_pose(self, pose: Pose, odometry: Pose) -> None: ...
 
 
-def particle_filter(scene: Scene, episode: Episode, world: Any) -> Localiser:
-    particles, deviations = ParticleFilter(episode.seed), np.full(3, START_ERROR)
-    x, y, yaw = np.random.default_rng(episode.seed).normal(episode.start, deviations).tolist()
-    particles.set_map(scene)
-    particles.set_pose((x, y, yaw), deviations, ORIGIN)
+class OurFilter:
+    def __init__(self, scene: Scene, episode: Episode, world: Any) -> None:
+        self._particles, self._world = ParticleFilter(episode.seed), world
+        x, y, yaw = np.random.default_rng(episode.seed).normal(episode.start, np.full(3, START_ERROR)).tolist()
+        self._particles.set_map(scene)
+        self.set_pose((x, y, yaw), ORIGIN)
 
-    def locate(odometry: Pose) -> Pose | None:
-        estimate = particles.update(odometry, world.points[0])
+    def update(self, odometry: Pose) -> Pose | None:
+        estimate = self._particles.update(odometry, self._world.points[0])
         return estimate.pose if estimate else None
 
-    return locate
+    def set_pose(self, pose: Pose, odometry: Pose) -> None:
+        self._particles.set_pose(pose, np.full(3, START_ERROR), odometry)
 
 
-def coarse_localiser(scene: Scene, episode: Episode, world: Any) -> Localiser:
-    coarse = CoarseLocaliser(scene.resolution, episode.seed)
-    return lambda odometry: coarse.update(odometry, world.truth[0, -1, :3])
+class Coarse:
+    def __init__(self, scene: Scene, episode: Episode, world: Any, knows_start: bool = True) -> None:
+        self._localiser, self._world = CoarseLocaliser(scene.resolution, episode.seed, knows_start), world
+
+    def update(self, odometry: Pose) -> Pose | None:
+        x, y, yaw = self._world.truth[0, -1, :3].tolist()
+        return self._localiser.update(odometry, (x, y, yaw))
+
+    def set_pose(self, pose: Pose, odometry: Pose) -> None:
+        self._localiser.set_pose(pose, odometry)
 
 
-LOCALISERS = {"amcl": particle_filter, "coarse": coarse_localiser}
+LOCALISERS: dict[str, Callable[[Scene, Episode, Any], Localiser]] = {
+    "amcl": OurFilter,
+    "coarse": Coarse,
+    "lost": partial(Coarse, knows_start=False),
+}
 
 
 class SimulatedPose:
@@ -54,7 +75,9 @@ class SimulatedPose:
         self.odometry = ORIGIN
         self.walls = Walls(site.scene)
         self.tracker = PoseTracker(self.walls)
+        self.searcher = Searcher(self.tracker, finds_start=pose == "lost")
         self._world, self._lost_share = world, config.safety.lost_share
+        self._found: Sample | None = None
         self._locate = None if pose == "true" else LOCALISERS[pose](site.scene, episode, world)
         if self._locate:
             self._estimate(self._locate, [ORIGIN] * (self.frames.shape[1] + 1))
@@ -69,6 +92,12 @@ class SimulatedPose:
         if self._locate:
             self._estimate(self._locate, odometry)
             self.tracker.check(self._lost_share, steps=self.frames.shape[1])
+            self._search(self._locate)
+
+    @property
+    def is_known(self) -> bool:
+        """Whether the frames hold a pose that may be painted from."""
+        return self._locate is None or (self.tracker.correction is not None and not self.tracker.doubts)
 
     def scan(self) -> PlacedScan:
         """The twin has no whole scans, only the nearest return in each sector."""
@@ -82,15 +111,25 @@ class SimulatedPose:
         """The same, if its pose is good enough to measure the walls from."""
         return self.tracker.take_matched_scan() if self._locate else self.scan()
 
+    def _search(self, localiser: Localiser) -> None:
+        """What is found goes to the tracker and the localiser, as on `initialpose`. It holds from the next step on."""
+        self.searcher.update(self._lost_share, steps=self.frames.shape[1])
+        if self.searcher.found:
+            pose = compose(self.searcher.found, self.odometry)
+            localiser.set_pose(pose, self.odometry)
+            self._found = Sample(self.tracker.odometry.newest, pose)
+
     def _estimate(self, locate: Localiser, odometry: list[Pose]) -> None:
         """Overwrite every true pose with odometry under the latest correction."""
         now = float(self.frames["t"][0, -1])
         self.tracker.add_odometry(now, self.odometry)
-        if rough := locate(self.odometry):
+        if found := self._found:
+            self._found = None
+            self.tracker.add_given_pose(*found)
+        if rough := locate.update(self.odometry):
             self.tracker.add_pose(now, rough)
         self.tracker.add_scan(now, self._world.points[0])
-        assert self.tracker.correction, "every localiser speaks at the start"
-        poses = np.array([compose(self.tracker.correction, pose) for pose in odometry])
+        poses = np.array([compose(self.tracker.correction or ORIGIN, pose) for pose in odometry])
         for axis, name in enumerate(("x", "y", "yaw")):
             self.frames[f"from_{name}"] = poses[:-1, axis]
             self.frames[name] = poses[1:, axis]

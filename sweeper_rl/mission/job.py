@@ -3,21 +3,24 @@
 Evaluation, video and the policy node all run this, so what is measured is what runs on the robot.
 """
 
+import math
 from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
 
-from sweeper_rl.config.schema import Safety
+from sweeper_rl.config.schema import Robot, Safety
 from sweeper_rl.core.types import Records
 from sweeper_rl.drivers.protocol import Driver
 from sweeper_rl.errors import UserError
-from sweeper_rl.estimate.tracker import LOST_AFTER
 from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.mission.pilot import Pilot
-from sweeper_rl.mission.status import Ending, Readings, Request, State, Status
+from sweeper_rl.mission.scout import Scout
+from sweeper_rl.mission.status import Ending, Readings, Request, Search, State, Status
 from sweeper_rl.safety.gate import NO_GATE, STOP, Command, GateState
 
-LOST = "the robot is lost, as its scan does not fit the map; give its pose again on initialpose"
+LOST = "the robot is lost, as its scan does not fit the map"
+NOT_FOUND = "the robot is lost, and cannot find itself; check the map, or give its pose on initialpose, and start again"
+JUMP = 0.2  # m between the end of one step and the start of the next, which the robot cannot have driven
 
 
 class Asked(Enum):
@@ -44,8 +47,14 @@ class Danger(NamedTuple):
 
 
 class Job:
-    def __init__(self, safety: Safety, clean_again: Callable[[], None] = lambda: None, seed: int = 0) -> None:
-        """`clean_again` asks whoever owns the coverage for a new one, on unswept floor."""
+    def __init__(
+        self, safety: Safety, clean_again: Callable[[], None] = lambda: None, seed: int = 0, robot: Robot | None = None
+    ) -> None:
+        """`clean_again` asks whoever owns the coverage for a new one, on unswept floor.
+
+        `robot` is needed for the drive that finds a pose, before there is a coverage.
+        """
+        self._robot = robot or Robot()
         self._safety, self._clean_again, self._seed = safety, clean_again, seed
         self.driver: Driver | None = None
         self.pilot: Pilot | None = None
@@ -56,6 +65,9 @@ class Job:
         self._ending: Ending | None = None
         self._command: Command | None = None  # that is being held; None while the robot stands
         self._held_steps = 0
+        self._scout: Scout | None = None
+        self._is_scouting = False  # whether the base follows a command of the scout's
+        self._place: tuple[float, float] | None = None  # at the end of the last step
 
     def use(self, driver: Driver) -> None:
         """From the next decision on."""
@@ -91,6 +103,12 @@ class Job:
         self._readings = readings
         if self._asked is Asked.TO_RUN and (danger := self._danger()):
             self._pause(danger.afterwards)
+        if readings.search is None:
+            self._scout = None
+        elif self._asked is Asked.TO_RUN and len(self._holds()) == 1:  # the pose is all that it waits for
+            return self._search(readings.search)
+        if readings.coverage and readings.frames is not None:
+            self._notice_jump(readings.coverage, readings.frames)
         if self._asked is not Asked.TO_RUN or self._holds():
             return self._stand()
         if readings.frames is None:  # only a new step brings a new command
@@ -111,14 +129,21 @@ class Job:
         return status
 
     @property
+    def is_lost(self) -> bool:
+        """Whether it has paused because the search for its pose came to nothing."""
+        return self._asked is Asked.TO_PAUSE and self._paused_for == NOT_FOUND and self._readings.search is not None
+
+    @property
     def has_just_decided(self) -> bool:
         """Whether the last command was a new one, and not the one before, held."""
         return self._command is not None and self._held_steps == 0
 
     def _standing_status(self) -> Status:
         if self._asked is Asked.TO_PAUSE:
-            danger = self._danger()
-            return Status(State.PAUSED, f"paused: {danger.now if danger else self._paused_for}")
+            danger, reason = self._danger(), self._paused_for
+            if reason == NOT_FOUND and not self.is_lost:
+                reason = "the robot was lost; start the job again"
+            return Status(State.PAUSED, f"paused: {danger.now if danger else reason}")
         if self._ending and self._readings.coverage:
             tally = self._readings.coverage.tally
             figures = f"{tally.share:.1%} swept by the robot's own grid, {tally.area_left:.1f} m^2 left"
@@ -155,10 +180,6 @@ class Job:
         if readings.battery < self._safety.low_battery:
             low = f"the battery is low, at {readings.battery:.0%}; charge it"
             return Danger(low, afterwards="the battery was low; start the job again")
-        # Before it drives, or while it is disarmed, a user may well carry the robot about and then give its pose.
-        is_under_way = self.pilot is not None and readings.gate.state is not GateState.DISARMED
-        if is_under_way and readings.doubts >= LOST_AFTER:
-            return Danger(LOST, afterwards="the robot was lost; start the job again")
         return None
 
     def _holds(self) -> list[Hold]:
@@ -169,9 +190,11 @@ class Job:
             holds.append(Hold(State.ERROR, the_gate))
         if not self.driver:
             holds.append(Hold(State.PAUSED, "a policy"))
-        if readings.doubts:
+        if readings.search:
+            holds.append(Hold(State.LOCATING, self._search_waits_for(readings.search), refuses_start=False))
+        elif readings.doubts:
             holds.append(Hold(State.LOCATING, f"a better pose: {LOST}"))
-        if not (readings.coverage and readings.has_pose):
+        elif not (readings.coverage and readings.has_pose):
             holds.append(Hold(State.LOCATING, readings.missing))
         if not readings.has_odometry:
             holds.append(Hold(State.PAUSED, "odometry"))
@@ -185,10 +208,45 @@ class Job:
             holds.append(Hold(State.PAUSED, "a usable scan"))
         return holds
 
+    def _search_waits_for(self, search: Search) -> str:
+        gate = self._readings.gate
+        if search.has_found:
+            return "the localiser to take the pose that was found"
+        if search.needs_another_view and gate.state not in (GateState.OPEN, GateState.TURNING_ONLY):
+            return f"its pose: the robot must drive a little to find itself, but the gate says: {gate.text}"
+        return f"a better pose: {LOST}; it is searching" if self._readings.doubts else "its pose: it is searching the map"
+
     def _stand(self) -> Command | None:
-        was_driving = self._command is not None
-        self._command = None
+        was_driving = self._command is not None or self._is_scouting
+        self._command, self._is_scouting = None, False
         return STOP if was_driving else None
+
+    def _search(self, search: Search) -> Command | None:
+        """Stand while the map is searched, and drive a little if that leaves a doubt."""
+        self._scout = self._scout or Scout(self._robot)
+        if search.frames is not None and not search.has_found:
+            self._scout.count(search.frames)
+        if self._scout.has_given_up:
+            self._scout = None
+            self._pause(NOT_FOUND)
+        if not (self._scout and search.scan and search.needs_another_view):
+            return self._stand()
+        if search.frames is None:
+            return None
+        self._command, self._is_scouting = None, True
+        return self._scout.command(search.scan, search.frames, self._readings.gate.state is GateState.OPEN)
+
+    def _notice_jump(self, coverage: Coverage, frames: Records) -> None:
+        """A robot that was carried did not come along its trail, and its plans are for another place."""
+        starts = [(float(frame["from_x"]), float(frame["from_y"])) for frame in frames[0]]
+        ends = [(float(frame["x"]), float(frame["y"])) for frame in frames[0]]
+        has_jumped = max(map(math.dist, [self._place or starts[0], *ends[:-1]], starts)) > JUMP
+        self._place = ends[-1]
+        if has_jumped and self.pilot and self.driver:
+            coverage.task.reroute(0)
+            before, self.pilot = self.pilot, Pilot(coverage, self.driver, self._seed)
+            self.pilot.assisted_steps, self.pilot.braked_steps = before.assisted_steps, before.braked_steps
+            self._held_steps = coverage.task.config.policy.hold
 
     def _drive(self, coverage: Coverage, driver: Driver, frames: Records) -> Command | None:
         if self.pilot is None:

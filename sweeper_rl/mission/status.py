@@ -3,9 +3,26 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
+from sweeper_rl.core.scan import PlacedScan
 from sweeper_rl.core.types import Records
+from sweeper_rl.estimate.searcher import Searcher
 from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.safety.gate import GateStatus
+
+
+class Search(NamedTuple):
+    """How the search of the map stands, for a robot that has no pose."""
+
+    scan: PlacedScan | None = None  # the latest, placed by odometry
+    frames: Records | None = None  # [1, step], whose poses mean nothing; None if there is no new step
+    needs_another_view: bool = False
+    has_found: bool = False  # but the localiser has yet to take the pose
+
+    @classmethod
+    def of(cls, searcher: Searcher, frames: Records | None) -> "Search | None":
+        if not searcher.is_needed:
+            return None
+        return cls(searcher.scan, frames, searcher.needs_another_view, searcher.found is not None)
 
 
 class Readings(NamedTuple):
@@ -21,6 +38,7 @@ class Readings(NamedTuple):
     has_odometry: bool = True
     has_pose: bool = True  # it is lost again if the base's driver restarts
     is_booting: bool = False  # a simulation's nodes are still coming up, so whatever is missing is sure to come
+    search: Search | None = None  # None while there is a pose, or someone is going to give it
 
 
 class Request(Enum):

@@ -23,7 +23,7 @@ from sweeper_rl.maps.mapfile import load_map
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.io.messages import LATCHED, NEWEST, ODOM, SENSOR
-from sweeper_rl.ros.io.rough_poses import RoughPoses
+from sweeper_rl.ros.io.rough_poses import RoughPoses, watch_given_poses
 from sweeper_rl.ros.io.transforms import watch_mounts
 
 SPIKE = 4  # times the top turn rate; some drivers report one as the heading wraps
@@ -69,13 +69,15 @@ class Locator:
         self._own_parts = OwnParts(config.robot.radius)
         self._last: Motion | None = None
         self._localiser = RoughPoses(node, self.tracker.add_pose) if tracker else None
+        if tracker:
+            watch_given_poses(node, tracker.add_given_pose)
         self._followed: Pose | None = None  # the localiser's TF
         node.create_subscription(LaserScan, config.base.scan_topic, self._read_scan, NEWEST)
         node.create_subscription(Odometry, config.base.odom_topic, self._read_odometry, SENSOR)
 
     def pose_at(self, t: float) -> Pose | None:
         """On the map. A moment that odometry has yet to reach is foreseen from the latest speeds."""
-        if not (self._last and (pose := self.tracker.pose_at(t))):
+        if self.tracker.is_astray or not (self._last and (pose := self.tracker.pose_at(t))):
             return None
         ahead = min(max(t - self._last.t, 0.0), FORESEEN)
         return advance(pose, self._last.speed * ahead, self._last.turn * ahead)

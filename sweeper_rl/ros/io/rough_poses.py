@@ -58,3 +58,14 @@ class RoughPoses:
                 pose = read_pose(PoseMessage(position=Point(x=at.x, y=at.y), orientation=link.transform.rotation))
                 if all(map(math.isfinite, pose)):
                     self._corrections[link.child_frame_id.lstrip("/")] = pose
+
+
+def watch_given_poses(node: Node, on_pose: Callable[[float, Pose], None]) -> None:
+    """Those on `initialpose`: a user's, or the one that the robot found."""
+
+    def read(message: PoseWithCovarianceStamped) -> None:
+        pose = read_pose(message.pose.pose)
+        if unprefixed(message.header.frame_id) == MAP and all(map(math.isfinite, pose)):
+            on_pose(seconds(message.header.stamp), pose)
+
+    node.create_subscription(PoseWithCovarianceStamped, "initialpose", read, 1)

@@ -49,6 +49,7 @@ class Senses:
         self.synchronised = False  # whether scans bear the stamps of steps, and so are worth waiting for
         self._robot, self._base = config.robot, config.base
         self._on_frame = on_frame
+        self.on_unplaced_frame: Callable[[], None] = lambda: None  # in its place, while there is no pose
         self._frame = self.frames[0, 0]
         self._due: Motion | None = None  # the end of a step that waits for its scan
         self._last = Motion(Time(), -math.inf, (0.0, 0.0, 0.0), 0.0, 0.0)
@@ -179,3 +180,5 @@ class Senses:
             frame["x"], frame["y"], frame["yaw"] = compose(correction, after)
             frame["from_x"], frame["from_y"], frame["from_yaw"] = compose(correction, before)
             self._on_frame()
+        else:
+            self.on_unplaced_frame()

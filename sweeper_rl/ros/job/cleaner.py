@@ -14,10 +14,11 @@ from sweeper_rl.drivers.planner import PlannerDriver
 from sweeper_rl.drivers.protocol import Driver
 from sweeper_rl.mission.job import Job
 from sweeper_rl.mission.pilot import Pilot
-from sweeper_rl.mission.status import Readings, Request, Status
+from sweeper_rl.mission.status import Readings, Request, Search, Status
 from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.io.messages import COMMAND, LATCHED
 from sweeper_rl.ros.job.live_coverage import Event, LiveCoverage, Options
+from sweeper_rl.ros.job.pose_search import PoseSearch
 from sweeper_rl.ros.nodes.base import SweeperNode
 from sweeper_rl.safety.gate import NO_GATE, GateState, GateStatus
 
@@ -31,7 +32,7 @@ USERS_OWN_GATE = GateStatus(GateState.OPEN, "a program of the user's takes the c
 class Cleaner:
     def __init__(self, node: SweeperNode, config: Config, on_status: Callable[[Status], None]) -> None:
         """`on_status` hears each change."""
-        self.job = Job(config.safety, self._clean_again)
+        self.job = Job(config.safety, self._clean_again, robot=config.robot)
         self.starts_each_episode = False
         self._node, self._on_status = node, on_status
         self._told: Status | None = None
@@ -44,6 +45,8 @@ class Cleaner:
         self._states = node.create_publisher(String, "job_state", LATCHED)
         self._gate_topic = node.create_subscription(String, "gate_state", self._on_gate, LATCHED).topic_name
         self._live = LiveCoverage(node, config, self._on_frame, Options.of(node), follows=True)
+        self._live.senses.on_unplaced_frame = lambda: self._on_frame(Event.NOTHING)
+        self._search = PoseSearch(node, self._live)
         node.every(LOOK_EVERY, self._look_around)
         self._tell()
 
@@ -105,14 +108,16 @@ class Cleaner:
 
     def _on_frame(self, event: Event) -> None:
         self._odometry_at = time.monotonic()
-        self._update(stepped=event is Event.STEPPED)
+        self._search.step()
+        self._update(stepped=event is Event.STEPPED, sensed=True)
         if event is Event.STARTED:
             is_new_episode = self._episode_began not in (None, self._live.episode.began)
             self._episode_began = self._live.episode.began
             if is_new_episode and self.starts_each_episode:
                 self.request(Request.START_WHEN_READY)
 
-    def _update(self, stepped: bool = False) -> None:
+    def _update(self, stepped: bool = False, sensed: bool = False) -> None:
+        """`sensed` if there is a new frame, and `stepped` if the coverage has counted it."""
         live, senses = self._live, self._live.senses
         readings = Readings(
             coverage=live.coverage,
@@ -125,6 +130,7 @@ class Cleaner:
             has_odometry=time.monotonic() - self._odometry_at < STALE_ODOMETRY,
             has_pose=live.tracker.correction is not None,
             is_booting=self._is_simulated and not (live.coverage and self._heard_gate),
+            search=Search.of(self._search.searcher, senses.frames if sensed else None),
         )
         if (command := self.job.update(readings)) is not None:
             self._commands.publish(messages.twist(*command))

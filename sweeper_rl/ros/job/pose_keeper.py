@@ -14,6 +14,7 @@ from sweeper_rl.ros.nodes.base import SweeperNode
 EVERY, TRIES = 0.5, 60  # s; Nav2's AMCL listens only once it is activated
 DEVIATION = 0.1  # m and rad, of a pose that is handed back
 AGREED = 0.5  # m within which the answer must lie
+OWN_LISTENERS = "reward_monitor", "policy", "safety_gate"
 
 
 class PoseKeeper:
@@ -45,7 +46,7 @@ class PoseKeeper:
         pose = compose(self._start_correction, odometry)
         if self._agrees(pose) or self._tracker.corrected_at > self._start_told_at:
             self._start = None
-        elif self._poses.get_subscription_count():
+        elif self._a_localiser_listens():
             self._start_told_at = min(self._start_told_at, self._tracker.odometry.newest)
             self._tell(pose, PUT_DOWN_BY_HAND)
 
@@ -65,6 +66,10 @@ class PoseKeeper:
             self._overruled_at = self._tracker.odometry.newest
             self._tell(compose(self._tracker.correction, odometry), DEVIATION)
         self._trusted = self._tracker.correction if self._live.coverage and not self._tracker.doubts else None
+
+    def _a_localiser_listens(self) -> bool:
+        listeners = self._node.get_subscriptions_info_by_topic(self._poses.topic_name)
+        return any(listener.node_name not in OWN_LISTENERS for listener in listeners)
 
     def _agrees(self, pose: Pose) -> bool:
         estimate = self._tracker.pose_at(self._tracker.odometry.newest)

@@ -1,0 +1,94 @@
+"""How far a tracked pose can be trusted.
+
+A scan that does not fit the map may mean a wrong pose, or a home that has changed. The scan before tells which.
+"""
+
+import math
+from enum import Enum, auto
+
+from sweeper_rl.core.scan import PlacedScan
+from sweeper_rl.core.types import Pose
+from sweeper_rl.estimate.matching import Match, follow, match, search
+from sweeper_rl.estimate.overlap import aligned, overlap
+from sweeper_rl.estimate.walls import Walls
+
+# A fit is 1 if every return lies on a mapped wall, and 0 if none does.
+SOME_FIT = 0.15  # below it, the map cannot even hold a pose that is known
+GOOD_FIT = 0.6  # from it on, a scan proves a pose that it does not contradict
+BETTER = 0.02  # by which a search must beat the pose that was being tracked
+DIP, PLUNGE = 0.1, 0.25  # in the fit, from one scan to the next
+THROUGH_SHARE = 0.3  # of the beams that fit, which may pass through walls in a scan that proves a pose
+# An overlap is the share of a scan that the one before saw too.
+SEEN_BEFORE = 0.6  # from it on, the robot has not been carried
+ALL_NEW = 0.35  # below it, it has; in between, the map decides
+LARGEST_CHANGE = 2.5  # m; scans that contradict a pose over a longer way are not due to furniture
+
+
+class Level(Enum):
+    UNPROVEN = auto()  # the pose is the localiser's word, so one scan can put it in doubt
+    PROVEN = auto()  # it has fitted the map, and no scan since shows a carry
+    BROKEN = auto()  # the robot is elsewhere, and a localiser that merely follows odometry is wrong too
+
+
+class Trust:
+    """Make a new one for a pose that has nothing to do with the last. `predicted` scans are placed by odometry."""
+
+    def __init__(self, level: Level = Level.UNPROVEN) -> None:
+        self.level = level
+        self._last: PlacedScan | None = None
+        self._last_fit = 0.0
+        self._contradicted_from: Pose | None = None
+
+    def note(self, walls: Walls, scan: PlacedScan, fit: float) -> None:
+        """Each scan, where it was finally placed."""
+        self._last, self._last_fit = scan, fit
+        if self.level is Level.UNPROVEN:
+            if proves(walls, scan, fit):
+                self.level, self._contradicted_from = Level.PROVEN, None
+        elif fit >= GOOD_FIT or not walls.contradict(*scan, THROUGH_SHARE):
+            self._contradicted_from = None
+        else:
+            self._contradicted_from = self._contradicted_from or scan.pose
+            if math.dist(self._contradicted_from[:2], scan.pose[:2]) > LARGEST_CHANGE:
+                self.level = Level.UNPROVEN
+
+    def place(self, walls: Walls, predicted: PlacedScan) -> Match:
+        """For a proven pose. Where the map says little, or suddenly less, the scan before has its say."""
+        best = follow(walls, *predicted)
+        if self._last is None or self._is_routine(best):
+            return best
+        steadied = aligned(self._last, predicted)
+        best = follow(walls, steadied, predicted.points)
+        if best.fit < self._last_fit - DIP:  # the wheels may have slipped, or a foot pushed the robot
+            rival = search(walls, *predicted)
+            is_better = rival.fit > best.fit + BETTER
+            if is_better and self._overlap(predicted, rival.pose) > self._overlap(predicted, best.pose):
+                return rival
+        return best if best.fit >= SOME_FIT else best._replace(pose=steadied)
+
+    def shows_a_carry(self, walls: Walls, predicted: PlacedScan, best: Match) -> bool:
+        if self._last is None or self._is_routine(best):
+            return False
+        shared = max(self._overlap(predicted, predicted.pose), self._overlap(predicted, best.pose))
+        if shared >= SEEN_BEFORE:
+            return False
+        has_plunged = best.fit < self._last_fit - PLUNGE
+        return shared < ALL_NEW or has_plunged or walls.contradict(best.pose, predicted.points, THROUGH_SHARE)
+
+    def as_before(self, walls: Walls, predicted: PlacedScan) -> Match | None:
+        """For a broken pose: the match, if the room looks as it did. Something may only have hidden it."""
+        if self._last is None:
+            return None
+        best = match(walls, *predicted)
+        is_back = best.fit >= self._last_fit - DIP and self._overlap(predicted, best.pose) >= SEEN_BEFORE
+        return best if is_back else None
+
+    def _is_routine(self, best: Match) -> bool:
+        return best.fit >= max(GOOD_FIT, self._last_fit - DIP)
+
+    def _overlap(self, scan: PlacedScan, pose: Pose) -> float:
+        return overlap(self._last, scan._replace(pose=pose)) if self._last else 0.0
+
+
+def proves(walls: Walls, scan: PlacedScan, fit: float) -> bool:
+    return fit >= GOOD_FIT and not walls.contradict(*scan, THROUGH_SHARE)

@@ -108,8 +108,8 @@ def _eval(commands: Commands) -> None:
     _add_start(parser)
     parser.add_argument("--episodes", type=int, metavar="N", help="20 by default, 3 with a map, 1 with a start")
     parser.add_argument("--seed", type=int, default=0, metavar="S")
-    poses = "amcl: from our particle filter; coarse: from a localiser as poor as Nav2's; both then scan-matched"
-    parser.add_argument("--pose", choices=("true", "amcl", "coarse"), help=poses)
+    poses = "amcl: from our particle filter; coarse: from a localiser as poor as Nav2's; lost: coarse, with no start"
+    parser.add_argument("--pose", choices=("true", "amcl", "coarse", "lost"), help=poses)
     parser.add_argument("--true-robot", metavar="FILE|PROFILE", help="simulate this base, though told it is --robot")
     _add_json(parser)
 

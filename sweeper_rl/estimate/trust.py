@@ -14,6 +14,7 @@ from sweeper_rl.estimate.walls import Walls
 
 # A fit is 1 if every return lies on a mapped wall, and 0 if none does.
 SOME_FIT = 0.15  # below it, the map cannot even hold a pose that is known
+CROWDED_FIT = 0.45  # people who step up to the robot all at once leave it this much
 GOOD_FIT = 0.6  # from it on, a scan proves a pose that it does not contradict
 BETTER = 0.02  # by which a search must beat the pose that was being tracked
 DIP, PLUNGE = 0.1, 0.25  # in the fit, from one scan to the next
@@ -72,7 +73,7 @@ class Trust:
         shared = max(self._overlap(predicted, predicted.pose), self._overlap(predicted, best.pose))
         if shared >= SEEN_BEFORE:
             return False
-        has_plunged = best.fit < self._last_fit - PLUNGE
+        has_plunged = best.fit < min(self._last_fit - PLUNGE, CROWDED_FIT)
         return shared < ALL_NEW or has_plunged or walls.contradict(best.pose, predicted.points, THROUGH_SHARE)
 
     def as_before(self, walls: Walls, predicted: PlacedScan) -> Match | None:

@@ -57,7 +57,7 @@ class Evaluation:
     site: Site | None = None  # None for a generated scene per episode
     start: Pose | None = None
     seed: int = 0
-    pose: str = "true"  # or, in PyBullet, `amcl` or `coarse`
+    pose: str = "true"  # or, in PyBullet, `amcl`, `coarse` or `lost`
     truth: Config | None = None  # what to simulate, where that is not what the robot is told
     scenario: Scenario | None = None  # without one, the suite `lived_in` draws its own for each episode
 
@@ -196,7 +196,7 @@ def _figures(run: SimulatedJob, episode: Episode, task: Task, robot: Robot) -> d
     true_job["litter_total"] = pieces  # a robot with no pickup sensor has not counted them
     true_job["removed"] = pieces - len(_litter_left(run))
     figures = {name: float(values[0]) for name, values in measures(true_job, robot).items()}
-    believed, steps = run.coverage.tally, max(figures["steps"], 1)
+    believed, steps = run.tally, max(figures["steps"], 1)
     return figures | {
         "litter": figures["litter"] if pieces else None,
         "litter_pieces": pieces,

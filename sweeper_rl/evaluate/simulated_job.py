@@ -6,17 +6,18 @@ import numpy as np
 
 from sweeper_rl.config.load import changed
 from sweeper_rl.config.schema import Config
+from sweeper_rl.core.frames import FRAME
 from sweeper_rl.core.scan import PlacedScan, lidar_mount
-from sweeper_rl.core.types import Floats, Records
+from sweeper_rl.core.types import Floats, Record, Records
 from sweeper_rl.drivers.protocol import Driver
 from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.evaluate.estimated import SimulatedPose
 from sweeper_rl.evaluate.true_home import TrueHome
 from sweeper_rl.maps.site import Site
-from sweeper_rl.mission.coverage import Coverage
+from sweeper_rl.mission.coverage import Coverage, Tally
 from sweeper_rl.mission.job import Job
 from sweeper_rl.mission.pilot import Pilot
-from sweeper_rl.mission.status import Ending, Readings, Request, State
+from sweeper_rl.mission.status import Ending, Readings, Request, Search
 from sweeper_rl.safety.blind_sectors import Lookout, View
 from sweeper_rl.safety.gate import STOP, Command, Gate, GateStatus, Source
 from sweeper_rl.worlds.prop_tables import build_props
@@ -46,12 +47,13 @@ class SimulatedJob:
         self.home.note(self.env.world.situations[0, -1:])
 
         self._pose = SimulatedPose(config, site, episode, self.env.world, pose)
-        self.coverage = Coverage(config, site, self._pose.frames[0, -1])
+        self._has_begun = self._pose.is_known  # whether the coverage is of a robot that has had a pose
+        self.coverage = Coverage(config, site, self._pose.frames[0, -1] if self._has_begun else _anywhere(site))
         # The twin's few, rounded returns would move walls that are right.
         self._measures_walls = world == "bullet" or self.true_site is not site
         self._gate = Gate(config, timeout=0, armed=True)
         self._lookout = Lookout(config.robot) if world == "bullet" else None
-        self.job = Job(config.safety, seed=episode.seed)
+        self.job = Job(config.safety, seed=episode.seed, robot=config.robot)
         self.job.use(driver)
         self.job.request(Request.START_WHEN_READY)
         self.doubted_steps = 0
@@ -67,6 +69,15 @@ class SimulatedJob:
         return self.job.pilot
 
     @property
+    def is_located(self) -> bool:
+        return self._pose.is_known
+
+    @property
+    def tally(self) -> Tally:
+        """What the robot believes it has swept."""
+        return self.coverage.tally if self._has_begun else self.coverage.tally._replace(swept=0)
+
+    @property
     def ending(self) -> str | None:
         """Why the job is over, or None while it is not."""
         status = self.job.status
@@ -74,10 +85,12 @@ class SimulatedJob:
             return FELL
         if status.ending:
             return str(status.ending.value)
-        if status.state is State.PAUSED and self._pose.tracker.is_lost:
+        if self.job.is_lost:
             return LOST
         if self.env.active[0]:
             return None
+        if not self._has_begun:
+            return LOST
         return Ending.FINISHED.value if self.env.jobs["finished"][0] else Ending.OUT_OF_TIME.value
 
     def advance(self) -> Floats:
@@ -85,8 +98,11 @@ class SimulatedJob:
         steps = self.env.drive(np.array([self._command])).steps
         self.home.note(self.env.world.situations[0, :steps])
         self._pose.update()
-        if self._pose.tracker.doubts:  # nothing counts as swept meanwhile
+        if not self._pose.is_known:  # nothing counts as swept meanwhile
             self.doubted_steps += steps
+        elif not self._has_begun:
+            self._has_begun = True
+            self.coverage = Coverage(self.coverage.task.config, self.coverage.mapped, self._pose.frames[0, -1])
         else:
             self.coverage.update(self._pose.frames, self._pose.matched_scan() if self._measures_walls else None)
         self._command = self._decide()
@@ -100,21 +116,34 @@ class SimulatedJob:
         frames, now = self._pose.frames, float(self._pose.frames["t"][0, -1])
         self._show_the_gate(self._pose.scan(), now)
         self._gate.true_output(now)  # brings its state up to date
-        readings = Readings(self.coverage, GateStatus.of(self._gate.state), frames, doubts=self._pose.tracker.doubts)
+        readings = Readings(
+            coverage=self.coverage if self._has_begun else None,
+            gate=GateStatus.of(self._gate.state),
+            frames=frames if self._pose.is_known else None,
+            doubts=self._pose.tracker.doubts,
+            search=Search.of(self._pose.searcher, frames),
+        )
         self._gate.ask(Source.POLICY, self.job.update(readings) or STOP, now)
         return self._gate.true_output(now) or STOP
 
     def _show_the_gate(self, scan: PlacedScan, now: float) -> None:
-        walls = self._pose.walls
+        walls, pose = self._pose.walls, scan.pose if self._pose.is_known else None
         self._gate.bumped = bool(self._pose.frames["bumper"][0, -1])
-        self._gate.see(scan.points, walls.unexplained(scan.pose, scan.points), now)
+        self._gate.see(scan.points, walls.unexplained(pose, scan.points) if pose else scan.points, now)
         if self._lookout:
             robot = self.coverage.task.config.robot
             view = View.of(self._laser_scan(), lidar_mount(robot), scan.points, robot)
-            self._gate.blind_sector = self._lookout.look(view, self._pose.odometry, walls, scan.pose)
+            self._gate.blind_sector = self._lookout.look(view, self._pose.odometry, walls, pose)
 
     def _laser_scan(self) -> SimpleNamespace:
         """With a LaserScan's fields."""
         bearings, ranges = self.env.world.bearings, self.env.world.scans[0]  # type: ignore[attr-defined]
         step = bearings[1] - bearings[0]
         return SimpleNamespace(angle_min=bearings[0], angle_increment=step, ranges=ranges, range_max=np.inf)
+
+
+def _anywhere(site: Site) -> Record:
+    """A frame on the floor, for a coverage that only stands in until the robot has found itself."""
+    frame: Record = np.zeros(1, FRAME)[0]
+    frame["x"], frame["y"] = frame["from_x"], frame["from_y"] = site.floor.nodes[site.floor.room > 0][0]
+    return frame

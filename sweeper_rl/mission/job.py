@@ -214,7 +214,9 @@ class Job:
             return "the localiser to take the pose that was found"
         if search.needs_another_view and gate.state not in (GateState.OPEN, GateState.TURNING_ONLY):
             return f"its pose: the robot must drive a little to find itself, but the gate says: {gate.text}"
-        return f"a better pose: {LOST}; it is searching" if self._readings.doubts else "its pose: it is searching the map"
+        return (
+            f"a better pose: {LOST}; it is searching" if self._readings.doubts else "its pose: it is searching the map"
+        )
 
     def _stand(self) -> Command | None:
         was_driving = self._command is not None or self._is_scouting

@@ -92,7 +92,7 @@ def _pictures(run: SimulatedJob, config: Config, view: str, every: int) -> Itera
     """The terms are those of the robot's own coverage, as the reward monitor's are."""
     camera, panel = VIEWS[view](run.env, run.home.scenario), Panel(term_names(config.reward))
     measure_terms, prices = Terms(config), weights(config.reward)
-    true_job, believed = run.env.jobs[0], run.coverage.task
+    true_job = run.env.jobs[0]
     totals, picture = np.zeros(len(prices)), Image.new("RGB", (SIDE + PANEL, SIDE))
     with progress("filming") as show:
         while not run.ending:
@@ -100,7 +100,8 @@ def _pictures(run: SimulatedJob, config: Config, view: str, every: int) -> Itera
             for _ in range(every):
                 if not run.ending:
                     camera.follow(run.advance())
-                    paid += measure_terms(believed.jobs, believed.events, run.frames)[0] * prices
+                    believed = run.coverage.task
+                    paid += measure_terms(believed.jobs, believed.events, run.frames)[0] * prices * run.is_located
             totals += paid
             lines = _headlines(run)
             warning = run.ending or _warning(run, touched=true_job["contacts"] > contacts_before)

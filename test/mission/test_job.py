@@ -102,8 +102,7 @@ def test_whatever_happens_it_moves_only_when_asked_and_able_and_says_so(seed):
         robot.update(steps=int(event == "step"))
 
         status = robot.job.status
-        is_lost = robot.faults.get("doubts") == 10 and robot.job.pilot and robot.faults.get("gate") != DISARMED
-        if status.ending or "battery" in robot.faults or is_lost:
+        if status.ending or "battery" in robot.faults:
             asked = False  # only another request may move it again
         may_move = asked and not robot.faults
         assert (status.state is State.CLEANING) == may_move

@@ -47,7 +47,7 @@ STACKS = {
     | _RUNNING
     | {
         "map": Argument("", "the ROS map's YAML", needed=True),
-        "start": Argument("", "X,Y,YAW on the map; otherwise give the pose in RViz"),
+        "start": Argument("", "X,Y,YAW on the map; otherwise the robot finds itself"),
         "tf": Argument("auto", "for AMCL and RViz in a namespace: namespaced, global, or auto to ask the drivers"),
         "coverage": Argument("", "the file to save coverage in; by default one for each map, under ROS_HOME"),
         "resume": Argument("true", "carry on from the saved coverage, unless that job was finished"),

@@ -16,6 +16,7 @@ from ros_harness import nodes_of
 from scipy import ndimage
 from sensor_msgs.msg import BatteryState
 from stand_in import StandIn
+from std_msgs.msg import String
 from std_srvs.srv import SetBool
 from tf2_msgs.msg import TFMessage
 
@@ -35,10 +36,7 @@ def test_deploy_cleans_pauses_and_resumes_after_a_restart(ros):
     base = StandIn(ros, load_config(robot="turtlebot3_burger"), HOME, (1.0, 1.0, 1.0), "/tb", prefixed=True)
     transforms = ros.listen("/tf", TFMessage)
     command = *SWEEPER, "up", "deploy", "robot:=turtlebot3_burger", "map:=m.yaml", "namespace:=tb"
-    stack, poses = (
-        ros.start(*command, "start:=1.05,0.95,1"),
-        ros.node.create_publisher(PoseWithCovarianceStamped, "/tb/initialpose", 1),
-    )
+    stack = ros.start(*command, "start:=1.05,0.95,1")
 
     def swept():
         return float(ros.status("tb/reward_monitor").get("coverage", 0))
@@ -67,15 +65,6 @@ def test_deploy_cleans_pauses_and_resumes_after_a_restart(ros):
     ros.until(lambda: ros.call("/tb/policy/start_cleaning").success)
     ros.until(lambda: base.command != (0, 0))
 
-    base.put((3.2, 0.7, 2.0))
-    until_policy_says("paused: the robot is lost")
-    stands()
-    pose = PoseWithCovarianceStamped(header=messages.header(ros.node.get_clock().now().to_msg(), "map"))
-    pose.pose.pose, pose.pose.covariance[[0, 7, 35]] = messages.pose_message(base.pose), 0.01
-    poses.publish(pose)
-    ros.until(lambda: ros.call("/tb/policy/start_cleaning").success)
-    ros.until(lambda: base.command != (0, 0))
-
     before = swept()
     os.kill(nodes_of(stack)["policy"], signal.SIGKILL)
     assert ros.exit_status(stack) == 1
@@ -84,6 +73,32 @@ def test_deploy_cleans_pauses_and_resumes_after_a_restart(ros):
     ros.start(*command, "start:={},{},{}".format(*base.pose))
     assert before <= ros.until(swept) < before + 0.03
     until_policy_says("disarmed")
+
+
+@pytest.mark.slow
+def test_deploy_finds_itself_with_no_start_and_again_after_being_carried(ros):
+    save_map(HOME, ros.folder / "m.yaml")
+    base = StandIn(ros, load_config(), HOME, (1.0, 1.0, 1.0))
+    states, poses = ros.listen("job_state", String), ros.listen("amcl_pose", PoseWithCovarianceStamped)
+    ros.start(*SWEEPER, "up", "deploy", "robot:=reference", "map:=m.yaml", "localizer:=builtin")
+
+    def swept():
+        return float(ros.status("reward_monitor").get("coverage", 0))
+
+    def localiser_is_right():
+        return poses and math.dist(read_pose(poses[-1].pose.pose)[:2], base.pose[:2]) < 0.1
+
+    ros.until(localiser_is_right)
+    assert not base.commands
+    ros.until(lambda: ros.call("/safety_gate/arm", SetBool, data=True).success)
+    ros.until(lambda: swept() > 0.03)
+
+    before = swept()
+    states.clear()
+    base.put((3.2, 0.7, 2.0))
+    ros.until(lambda: states and states[-1].data == "locating")
+    ros.until(localiser_is_right)
+    ros.until(lambda: swept() > before + 0.05 and states[-1].data == "cleaning")
 
 
 @pytest.mark.slow

@@ -9,6 +9,7 @@ import numpy as np
 from sweeper_rl.core.geometry import between, compose, moved
 from sweeper_rl.core.scan import PlacedScan
 from sweeper_rl.core.types import Floats, Pose
+from sweeper_rl.estimate.drift import Drift, beyond_wheels
 from sweeper_rl.estimate.matching import match
 from sweeper_rl.estimate.overlap import aligned, apart, overlap, spread_out
 from sweeper_rl.estimate.places import PlaceSearch
@@ -74,15 +75,17 @@ class Finder:
         self._latest: PlacedScan | None = None
         self._odometry: Pose = (0.0, 0.0, 0.0)  # at the latest scan
         self._now = self._steady_since = self._viewed_at = -math.inf
+        self._drift = Drift()
         self._work: Generator[None] | None = None
 
     def see(self, stamp: float, scan: PlacedScan) -> None:
         """`scan` is placed by odometry."""
-        odometry = scan.pose
-        if self._latest:
-            scan = scan._replace(pose=compose(self._latest.pose, between(self._odometry, odometry)))
-            scan = scan._replace(pose=aligned(self._latest, scan))
-        if self._latest is None or stamp < self._now or overlap(self._latest, scan) < STEADY:
+        odometry, last = scan.pose, self._latest
+        if last:
+            predicted = compose(last.pose, between(self._odometry, odometry))
+            scan = scan._replace(pose=aligned(last, scan._replace(pose=predicted)))
+            self._drift.add(beyond_wheels(last.pose, predicted, scan.pose))
+        if last is None or stamp < self._now or self._drift.is_a_carry or overlap(last, scan) < STEADY:
             self._start_again(stamp)
         self._latest, self._odometry, self._now = scan, odometry, stamp
 

@@ -8,6 +8,7 @@ from enum import Enum, auto
 
 from sweeper_rl.core.scan import PlacedScan
 from sweeper_rl.core.types import Pose
+from sweeper_rl.estimate.drift import Drift, beyond_wheels
 from sweeper_rl.estimate.matching import Match, follow, match, search
 from sweeper_rl.estimate.overlap import aligned, overlap
 from sweeper_rl.estimate.walls import Walls
@@ -38,6 +39,7 @@ class Trust:
         self.level = level
         self._last: PlacedScan | None = None
         self._last_fit = 0.0
+        self._drift = Drift()
         self._contradicted_from: Pose | None = None
 
     def note(self, walls: Walls, scan: PlacedScan, fit: float) -> None:
@@ -68,7 +70,14 @@ class Trust:
         return best if best.fit >= SOME_FIT else best._replace(pose=steadied)
 
     def shows_a_carry(self, walls: Walls, predicted: PlacedScan, best: Match) -> bool:
-        if self._last is None or self._is_routine(best):
+        """Ask once for each scan."""
+        if self._last is None:
+            return False
+        self._drift.add(self._drifted(self._last, predicted, best.pose))
+        if self._drift.is_a_carry:
+            self._last = None  # the room looks as it did, but that is no reason to carry on
+            return True
+        if self._is_routine(best):
             return False
         shared = max(self._overlap(predicted, predicted.pose), self._overlap(predicted, best.pose))
         if shared >= SEEN_BEFORE:
@@ -83,6 +92,13 @@ class Trust:
         best = match(walls, *predicted)
         is_back = best.fit >= self._last_fit - DIP and self._overlap(predicted, best.pose) >= SEEN_BEFORE
         return best if is_back else None
+
+    @staticmethod
+    def _drifted(last: PlacedScan, predicted: PlacedScan, matched: Pose) -> float:
+        """By the two scans alone, since the map may only be mending an old error."""
+        if not beyond_wheels(last.pose, predicted.pose, matched):
+            return 0.0
+        return beyond_wheels(last.pose, predicted.pose, aligned(last, predicted._replace(pose=matched)))
 
     def _is_routine(self, best: Match) -> bool:
         return best.fit >= max(GOOD_FIT, self._last_fit - DIP)

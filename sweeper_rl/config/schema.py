@@ -201,8 +201,10 @@ class Recovery(Section):
 
 
 class Job(Section):
-    """Jobs on a real robot."""
+    """Whole cleaning jobs."""
 
+    wait_seconds: Real = key(120.0, "with all else swept, wait at least this long for a shut door to open", 0, 1e5)
+    clean_freed_floor: bool = key(True, "sweep where mapped furniture has gone; not for a map with walls painted in")
     resume_hours: Real = key(12.0, "saved coverage is carried on for this long; then the floor is dirty again", 0, 1e6)
 
 

@@ -9,6 +9,7 @@ from sweeper_rl.core.geometry import moved
 from sweeper_rl.core.types import Floats, Pose
 
 OWN_PARTS = 0.7  # share of the body's radius within which a return cannot be a wall
+ONE_SURFACE = 0.06  # m between neighbouring returns, at most
 LEAST_VALID = 0.1  # share of the beams; a scan with fewer returns is blind
 
 
@@ -45,6 +46,13 @@ def read_scan(message: Any) -> Floats:
 def beyond_body(points: Floats, radius: float) -> Floats:
     """For scan matching, which can spare a wall that touches the robot."""
     return np.asarray(points[np.hypot(*points.T) > radius])
+
+
+def smoothed(points: Floats) -> Floats:
+    """Each [return, xy] averaged with its two neighbours in the scan, where all three lie on one surface."""
+    before, after = np.roll(points, 1, axis=0), np.roll(points, -1, axis=0)
+    on_one_surface = np.maximum(np.hypot(*(points - before).T), np.hypot(*(points - after).T)) < ONE_SURFACE
+    return np.asarray(np.where(on_one_surface[:, None], (before + points + after) / 3, points))
 
 
 def is_blind(returns: int, beams: int) -> bool:

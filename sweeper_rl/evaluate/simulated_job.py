@@ -129,6 +129,8 @@ class SimulatedJob:
     def _show_the_gate(self, scan: PlacedScan, now: float) -> None:
         walls, pose = self._pose.walls, scan.pose if self._pose.is_known else None
         self._gate.bumped = bool(self._pose.frames["bumper"][0, -1])
+        self._gate.sense_cliff(bool(self._pose.frames["cliff"][0, -1]), now)
+        self._gate.way_back.follow(self._pose.odometry)
         self._gate.see(scan.points, walls.unexplained(pose, scan.points) if pose else scan.points, now)
         if self._lookout:
             robot = self.coverage.task.config.robot

@@ -24,6 +24,7 @@ BORDER = 2  # tiles without floor on every side, so that kernels can read neighb
 PASSABLE_GAP = 0.02  # m on each side of the body, for a place to count as drivable
 MAX_AREA = 10_000  # m², of the rectangle around the free space
 NEIGHBOURS = ((1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1))  # (dx, dy) of each link bit
+_BITS_IN_A_BYTE = np.array([byte.bit_count() for byte in range(256)], np.uint8)
 
 
 class Clearance(NamedTuple):
@@ -140,6 +141,11 @@ def cell_mask(bits: Array) -> Bools:
     rows, columns = bits.shape
     cells = np.unpackbits(np.ascontiguousarray(bits).view(np.uint8), bitorder="little")
     return cells.reshape(rows, columns, SIDE, SIDE).swapaxes(1, 2).reshape(rows * SIDE, -1).astype(bool)
+
+
+def count_cells(bits: Array) -> Array:
+    """How many of each tile's bits are set. NumPy 1 has no function for it."""
+    return np.asarray(_BITS_IN_A_BYTE[np.ascontiguousarray(bits)[..., None].view(np.uint8)].sum(axis=-1))
 
 
 def _cells_away(metres: float) -> Floats:

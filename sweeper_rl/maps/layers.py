@@ -1,61 +1,68 @@
-"""The map that a job drives by, in three layers: the walls, the owner's zones, and what the sensors have found.
+"""The map that a job drives by, in layers: the walls, the owner's zones, and what the sensors have found since.
 
-Localisation reads only the walls as mapped. Walls and zones decide what counts as floor. Findings only steer the
-robot, so floor behind a shut door still counts as unswept, and they can be taken back.
+Localisation reads only the walls as mapped. Walls, zones and obstacles decide what counts as floor. Detours only steer
+the robot: the floor under one still counts as unswept. Obstacles and detours can be taken back.
 """
 
-import math
-from collections import deque
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from sweeper_rl.core.geometry import invert, moved, wrap
-from sweeper_rl.core.scan import PlacedScan
 from sweeper_rl.core.types import Bools, Floats, Ints
-from sweeper_rl.maps.floor import CELL, TILE, Floor
-from sweeper_rl.maps.measured_walls import MeasuredWalls
+from sweeper_rl.maps.floor import CELL, SIDE, Floor
+from sweeper_rl.maps.measured_walls import EXACT_WITHIN, MeasuredWalls
+from sweeper_rl.maps.obstacles import Obstacles
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.window import Window
 
-INFLUENCE = 0.7  # m around an obstacle, within which it lowers the clearance
-BUMPS = 20  # remembered
-CLEARING_RANGE = 2.0  # m
-CLEARING_WIDTH = 0.05  # m to each side of an obstacle, within which every beam must pass it
-CLEARING_DEPTH = 0.15  # m by which they must pass it
+BEYOND_BODY = 0.23  # m; the planner checks an arc closely only if something is this near
 
 
-class Obstacle(NamedTuple):
+class Disc(NamedTuple):
     x: float
     y: float
-    margin: float  # m by which the robot keeps further off it than off a wall
+    radius: float
+
+
+class Detour(Enum):
+    """Why the robot keeps off a disc."""
+
+    SCRAPE = auto()  # a wall is a few millimetres nearer than it seemed
+    GUESS = auto()  # something that the lidar cannot see may reach this far
+    MOVER = auto()
 
 
 class LayeredMap:
-    """Arrays are [row, column] over cells. Each layer has a revision, which counts its changes."""
+    """Arrays are [row, column] over cells. Each revision counts changes."""
 
-    def __init__(self, mapped: Scene) -> None:
-        self.walls = MeasuredWalls(mapped)
-        self.origin, self._shape = self.walls.origin, self.walls.free.shape
+    def __init__(self, mapped: Scene, radius: float = 0.0) -> None:
+        """`radius` is the body's."""
+        self._influence = max(radius + BEYOND_BODY, EXACT_WITHIN)
+        self.walls = MeasuredWalls(mapped, self._influence)
+        self.cells, self.origin = self.walls.cells, self.walls.origin
 
         self._zones: dict[str, Bools] = {}
         self.zone_clearance: Floats | None = None
         self.zones_revision = 0
 
-        self.obstacles: list[Obstacle] = []  # seen by the lidar
-        self._bumps: deque[Obstacle] = deque(maxlen=BUMPS)
-        self._closed_ways: list[int] = []  # tiles that the robot could not get through
-        self.findings_revision = 0
+        self.obstacles = Obstacles(self.cells, self._influence)
+        self._obstacle_margin = 0.0
+        self.detours: dict[Detour, list[Disc]] = {why: [] for why in Detour}
+        self.closed_ways: list[int] = []  # tiles that the robot could not get through
+        self.ways_revision = 0  # of `closed_tiles`
+        self._detours_revision = 0
 
-        self._clearance, self._clearance_revision = self.walls.clearance, 0
+        self._clearance: Floats | None = None  # made when a driver first asks for it
+        self._stale: Window | None = self.cells.whole
 
     # Zones.
 
     def set_zone(self, name: str, polygon: Floats) -> None:
         """No part of the body may enter this [corner, xy] polygon."""
-        image = Image.new("1", self._shape[::-1])
+        image = Image.new("1", (self.cells.shape[1], self.cells.shape[0]))
         corners = (np.asarray(polygon) - self.origin) / CELL - 0.5
         ImageDraw.Draw(image).polygon(np.round(corners).ravel().tolist(), fill=1)
         self._zones[name] = np.asarray(image)
@@ -68,6 +75,7 @@ class LayeredMap:
     def _measure_zones(self) -> None:
         self.zones_revision += 1
         self.zone_clearance = None
+        self._stale = self.cells.whole
         inside = np.any(list(self._zones.values()), axis=0)
         if inside.any():
             cells = ndimage.distance_transform_edt(~inside)
@@ -75,103 +83,91 @@ class LayeredMap:
 
     # Findings.
 
-    def add_obstacle(self, obstacle: Obstacle) -> None:
-        self.obstacles.append(obstacle)
-        self.findings_revision += 1
+    def set_obstacle_margin(self, metres: float) -> None:
+        """The robot keeps this much further off an obstacle than off a wall."""
+        if metres != self._obstacle_margin:
+            self._obstacle_margin = metres
+            self._stale = self.cells.whole
 
-    def add_bump(self, x: float, y: float) -> None:
-        """It moves a wall by millimetres, so it closes no way."""
-        self._bumps.append(Obstacle(x, y, 0.0))
-        self.findings_revision += 1
+    def set_detours(self, why: Detour, discs: list[Disc]) -> None:
+        if not (changed := set(discs) ^ set(self.detours[why])):
+            return
+        self.detours[why] = discs
+        for disc in changed:
+            self._stale = self._window_of(disc).joined(self._stale)
+        self._detours_revision += 1
+        if why is Detour.GUESS:
+            self.ways_revision += 1
 
     def close_way(self, tiles: Ints) -> None:
-        self._closed_ways += tiles.tolist()
-        self.findings_revision += 1
+        self.closed_ways += tiles.tolist()
+        self.ways_revision += 1
 
-    def take_back_unseen(self, scan: PlacedScan) -> None:
-        """Forget the obstacles that this scan's beams pass right through."""
-        if not self.obstacles:
-            return
-        places = moved(invert(scan.pose), np.array(self.obstacles)[:, :2])
-        remaining = [x for x, place in zip(self.obstacles, places, strict=True) if not _is_passed(place, scan.points)]
-        if len(remaining) < len(self.obstacles):
-            self.obstacles = remaining
-            self.findings_revision += 1
-
-    def take_back_findings(self) -> None:
-        self.obstacles, self._closed_ways = [], []
-        self._bumps.clear()
-        self.findings_revision += 1
+    def open_ways(self) -> None:
+        self.closed_ways = []
+        self.ways_revision += 1
 
     # The layers together.
 
     @property
     def floor_revision(self) -> int:
         """Of the layers that decide what is floor."""
-        return self.walls.revision + self.zones_revision
+        return self.walls.revision + self.zones_revision + self.obstacles.field.revision
 
     @property
     def revision(self) -> int:
-        return self.floor_revision + self.findings_revision
+        return self.floor_revision + self._detours_revision
 
-    @property
-    def free(self) -> Bools:
-        """Neither wall nor zone."""
-        return self.walls.free if self.zone_clearance is None else self.walls.free & (self.zone_clearance > 0)
+    def free_in(self, window: Window) -> Bools:
+        """Neither wall, obstacle nor zone."""
+        free = self.walls.free[window] & self.obstacles.field.free[window]
+        return free if self.zone_clearance is None else free & (self.zone_clearance[window] > 0)
+
+    def room_in(self, cells: Window | tuple[Ints, Ints]) -> Floats:
+        """Metres to the nearest wall or obstacle."""
+        return np.asarray(np.minimum(self.walls.clearance[cells], self.obstacles.field.metres[cells]))
 
     @property
     def clearance(self) -> Floats:
-        """Metres to the nearest thing in any layer."""
-        if self._clearance_revision != self.revision:
-            self._clearance, self._clearance_revision = self._joined_clearance(), self.revision
+        """Metres to the nearest thing in any layer, with its margin. Drivers steer by this."""
+        if self._clearance is None:
+            self._clearance = np.empty(self.cells.shape, np.float32)
+        for field in (self.walls.field, self.obstacles.field):
+            if changed := field.take_changes():
+                self._stale = changed.joined(self._stale)
+        if self._stale:
+            self._clearance[self._stale] = self._joined_clearance(self._stale)
+            self._stale = None
         return self._clearance
 
     def clearance_at(self, x: float, y: float) -> float:
-        return float(self.clearance[self._window_at(x, y, 0.0)].item())
+        return float(self.clearance[self.cells.holding(np.array([x, y]))])
 
     def closed_tiles(self, floor: Floor, radius: float) -> Ints:
         """Flat indices of the tiles that a body of this radius should not be routed through."""
-        closed, indices = list(self._closed_ways), np.arange(floor.bits.size).reshape(floor.bits.shape)
-        for obstacle in self.obstacles:
-            reach = radius + obstacle.margin
-            tiles = self._window_at(obstacle.x, obstacle.y, reach).coarser(round(TILE / CELL))
-            distances = np.linalg.norm(floor.nodes[tiles] - (obstacle.x, obstacle.y), axis=-1)
-            closed += indices[tiles][distances < reach].tolist()
+        closed, indices = list(self.closed_ways), np.arange(floor.bits.size).reshape(floor.bits.shape)
+        for guess in self.detours[Detour.GUESS]:
+            tiles = self._window_of(guess).coarser(SIDE)
+            distances = np.linalg.norm(floor.nodes[tiles] - (guess.x, guess.y), axis=-1)
+            closed += indices[tiles][distances < radius + guess.radius].tolist()
         return np.array(closed, int)
 
     def scene_around(self, x: float, y: float, reach: float) -> Scene:
-        """Walls, zones and obstacles, all as walls, for a simulator."""
-        window = self._window_at(x, y, reach)
+        """Every layer as walls, for a simulator."""
+        window = self.cells.around(x, y, reach)
         corner = self.origin[0] + window.columns.start * CELL, self.origin[1] + window.rows.start * CELL
         return Scene.from_grid(self.clearance[window] > 0, CELL, corner)
 
-    def _joined_clearance(self) -> Floats:
-        marks = [*self.obstacles, *self._bumps]
-        if self.zone_clearance is None and not marks:
-            return self.walls.clearance
-        joined = self.walls.clearance.copy()
+    def _joined_clearance(self, window: Window) -> Floats:
+        joined = np.minimum(self.walls.clearance[window], self.obstacles.field.metres[window] - self._obstacle_margin)
         if self.zone_clearance is not None:
-            np.minimum(joined, self.zone_clearance, out=joined)
-        for mark in marks:
-            window = self._window_at(mark.x, mark.y, INFLUENCE)
-            rows, columns = np.ogrid[window]
-            dx = self.origin[0] + (columns + 0.5) * CELL - mark.x
-            dy = self.origin[1] + (rows + 0.5) * CELL - mark.y
-            joined[window] = np.minimum(joined[window], np.hypot(dx, dy) - mark.margin)
-        return joined
+            np.minimum(joined, self.zone_clearance[window], out=joined)
+        for discs in self.detours.values():
+            for disc in discs:
+                if near := self._window_of(disc).overlap(window):
+                    part = joined[near.within(window)]
+                    np.minimum(part, self.cells.distances(near, disc.x, disc.y) - disc.radius, out=part)
+        return np.asarray(joined)
 
-    def _window_at(self, x: float, y: float, reach: float) -> Window:
-        row = min(max(int((y - self.origin[1]) / CELL), 0), self._shape[0] - 1)
-        column = min(max(int((x - self.origin[0]) / CELL), 0), self._shape[1] - 1)
-        return Window(slice(row, row + 1), slice(column, column + 1)).grown(math.ceil(reach / CELL), self._shape)
-
-
-def _is_passed(place: Floats, points: Floats) -> bool:
-    """Both are in the base frame."""
-    distance = math.hypot(*place)
-    if not CLEARING_WIDTH < distance < CLEARING_RANGE:
-        return False
-    bearing = wrap(math.atan2(place[1], place[0]))
-    along, across = moved(invert((0.0, 0.0, bearing)), points).T
-    toward_it = (along > 0) & (np.abs(across) * distance < CLEARING_WIDTH * along)
-    return bool(toward_it.any() and along[toward_it].min() > distance + CLEARING_DEPTH)
+    def _window_of(self, disc: Disc) -> Window:
+        return self.cells.around(disc.x, disc.y, disc.radius + self._influence)

@@ -1,16 +1,21 @@
 """Where the mapped walls really stand. A map is a few centimetres off, and the robot passes walls closer than that.
 
 Each stretch of wall has an offset: the mean distance of the lidar's returns from the mapped face, toward the floor.
+A mapped piece of furniture may also be gone altogether.
 """
 
 import numpy as np
 from scipy import ndimage
 
 from sweeper_rl.core.geometry import moved
-from sweeper_rl.core.types import Floats, Ints, Pose
+from sweeper_rl.core.types import Bools, Floats, Ints, Pose
+from sweeper_rl.maps.cells import Cells
+from sweeper_rl.maps.clearance import ClearanceField
 from sweeper_rl.maps.distance import signed_distance
 from sweeper_rl.maps.floor import CELL, fine_grid
+from sweeper_rl.maps.freed import FreedFloor
 from sweeper_rl.maps.scene import Scene
+from sweeper_rl.maps.sight import Sight
 from sweeper_rl.maps.window import Window
 
 PATCH_CELLS = 4  # along a patch, which holds one offset
@@ -23,7 +28,7 @@ MEMORY = 40.0  # near returns on a patch
 FIRST_MOVE = 0.008  # m by which the mean must leave the mapped face, so that noise moves no wall
 LATER_MOVE = 0.005  # m by which it must leave the offset in use
 FEW_REVISIONS = 10
-EXACT_CELLS = 32  # from a wall, within which clearance stays exact
+EXACT_WITHIN = 0.4  # m from a wall, within which clearance stays exact
 NEIGHBOURS = np.array([0.5, 1.0, 0.5])
 AROUND_A_CORNER = np.ones(5)  # the far side of a door jamb is hidden, and most likely as far off as its near side
 RIM = len(AROUND_A_CORNER) // 2
@@ -32,14 +37,29 @@ RIM = len(AROUND_A_CORNER) // 2
 class MeasuredWalls:
     """Arrays are [row, column] over the cells of the map's floor. Nothing changes where the map is right."""
 
-    def __init__(self, mapped: Scene) -> None:
-        self.free, self.origin = fine_grid(mapped)
-        self.mapped_distance = signed_distance(self.free, CELL).astype(np.float32)
-        self.clearance: Floats = np.maximum(self.mapped_distance, 0)
-        patches = tuple(cells // PATCH_CELLS for cells in self.free.shape)
-        self.offsets = np.zeros(patches, np.float32)
-        self.revision = 0  # counts the changes to `free` and `clearance`
-        self._weights, self._sums = np.zeros(patches, np.float32), np.zeros(patches, np.float32)
+    def __init__(self, mapped: Scene, exact_within: float = EXACT_WITHIN) -> None:
+        free, self.origin = fine_grid(mapped)
+        self.cells = Cells(self.origin, free.shape)
+        self.mapped_distance = signed_distance(free, CELL).astype(np.float32)
+        self.field = ClearanceField(free, self.mapped_distance, exact_within)
+        patches = self.cells.coarser(PATCH_CELLS)
+        self.offsets = np.zeros(patches.shape, np.float32)
+        self._weights, self._sums = np.zeros(patches.shape, np.float32), np.zeros(patches.shape, np.float32)
+        has_wall = ~free.reshape(patches.shape[0], PATCH_CELLS, -1, PATCH_CELLS).all(axis=(1, 3))
+        self._furniture = FreedFloor(patches, has_wall)
+
+    @property
+    def free(self) -> Bools:
+        return self.field.free
+
+    @property
+    def clearance(self) -> Floats:
+        return self.field.metres
+
+    @property
+    def revision(self) -> int:
+        """It counts the changes to `free` and `clearance`."""
+        return self.field.revision
 
     @property
     def differ_from_map(self) -> bool:
@@ -69,6 +89,11 @@ class MeasuredWalls:
         np.add.at(self._sums, (rows, columns), weights * offsets[on_wall])
         seen = Window(slice(rows.min(), rows.max() + 1), slice(columns.min(), columns.max() + 1))
         self._update_offsets(seen.grown(2 * RIM, self.offsets.shape))
+
+    def see_through(self, sight: Sight) -> None:
+        """Free the floor of mapped furniture that has gone."""
+        if freed := self._furniture.see(sight):
+            self._move_walls(freed)
 
     def restore(self, offsets: Floats) -> None:
         """Take up the offsets of an earlier job on this map."""
@@ -105,7 +130,8 @@ class MeasuredWalls:
         return weights, sums / np.maximum(weights, ENOUGH)
 
     def _move_walls(self, patches: Window) -> None:
-        cells = patches.grown(2, self.offsets.shape).finer(PATCH_CELLS)
+        patches = patches.grown(2, self.offsets.shape)
+        cells = patches.finer(PATCH_CELLS)
         distances = self.mapped_distance[cells]
         band = np.abs(distances) < MOST_OFFSET
         band[[0, -1]] = band[:, [0, -1]] = False
@@ -119,15 +145,5 @@ class MeasuredWalls:
         places = np.array([rows + cells.rows.start, columns + cells.columns.start], float)
         free = self.free[cells].copy()
         free[band] = distances[band] > self.offsets[self._patches(places, distances[band], slopes)]
-        if changed := Window.around(free != self.free[cells]):
-            self.free[cells] = free
-            self._measure_clearance(changed.placed_in(cells))
-            self.revision += 1
-
-    def _measure_clearance(self, changed: Window) -> None:
-        affected = changed.grown(EXACT_CELLS, self.free.shape)
-        context = affected.grown(EXACT_CELLS, self.free.shape)
-        cells = ndimage.distance_transform_edt(self.free[context])[affected.within(context)]
-        measured = np.maximum(cells - 0.5, 0) * CELL
-        far = np.maximum(self.mapped_distance[affected], (EXACT_CELLS - 0.5) * CELL)
-        self.clearance[affected] = np.where(cells <= EXACT_CELLS, measured, far)
+        free |= self._furniture.freed[patches].repeat(PATCH_CELLS, axis=0).repeat(PATCH_CELLS, axis=1)
+        self.field.set_free(cells, free)

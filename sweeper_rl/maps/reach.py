@@ -1,4 +1,4 @@
-"""The reachable floor, kept up with the walls and zones. A few centimetres can open a whole room, or close it."""
+"""The reachable floor, kept up with the layers. A few centimetres can open a whole room, or close it."""
 
 import math
 from dataclasses import fields, replace
@@ -7,31 +7,35 @@ import numpy as np
 from scipy import ndimage
 
 from sweeper_rl.config.schema import Robot
-from sweeper_rl.core.types import Bools
+from sweeper_rl.core.types import Array, Bools
 from sweeper_rl.maps.floor import BORDER, CELL, PASSABLE_GAP, SIDE, Floor, Reach, brushed, tile_floor
 from sweeper_rl.maps.layers import LayeredMap
+from sweeper_rl.maps.pockets import find_cut_off
 from sweeper_rl.maps.window import Window
 
 BENEFIT_OF_THE_DOUBT = 0.01  # m, for a gap between measured walls: a room left out costs more than one tried
+OVERLAP = 0.03  # m; an obstacle that reaches this far into where the body was has come since
 
 
 class FloorSurveyor:
     def __init__(self, layers: LayeredMap, robot: Robot, floor: Floor) -> None:
         """`floor` is that of the walls as mapped."""
-        self.floor = floor
+        self.floor = self._mapped = floor
+        self.cut_off: Array = np.zeros(floor.bits.shape, np.uint8)  # [row, column] over tiles, each a CutOff
         self._layers, self._robot = layers, robot
         self._trail: Bools = np.zeros(layers.walls.free.shape, bool)  # the body has been there, whatever the clearance
         self._surveyed: tuple[Bools, Bools] | None = None  # what was drivable, and what of it had the full gap
         self._revision = 0
+        self._here = 0, 0  # the robot's cell
 
     def drove(self, start: tuple[float, float], end: tuple[float, float]) -> None:
         count = math.ceil(2 * math.dist(start, end) / CELL) + 1
-        columns, rows = ((np.linspace(start, end, count) - self._layers.origin) // CELL).astype(int).T
-        rows, columns = rows.clip(0, self._trail.shape[0] - 1), columns.clip(0, self._trail.shape[1] - 1)
+        rows, columns = self._layers.cells.holding(np.linspace(start, end, count))
+        self._here = rows[-1], columns[-1]
         self._trail[rows, columns] = self._trail[rows[1:], columns[:-1]] = True  # no diagonal steps
 
     def revise(self) -> bool:
-        """Returns whether `floor` is a new one."""
+        """Returns whether there was anything to survey. `floor` is a new one only if it has changed."""
         if self._revision == self._layers.floor_revision or not self._trail.any():
             return False
         self._revision = self._layers.floor_revision
@@ -40,19 +44,23 @@ class FloorSurveyor:
         changed = (drivable != before[0]) | (roomy != before[1]) if before else np.ones_like(drivable)
         if cells := Window.around(changed):
             self.floor = self._with_new_tiles(cells.coarser(SIDE), drivable, roomy)
-        return cells is not None
+        return True
 
     def _drivable(self) -> tuple[Bools, Bools]:
-        walls, needed = self._layers.walls, self._robot.radius + PASSABLE_GAP
-        roomy = walls.clearance >= needed
-        measured = walls.clearance != walls.mapped_distance
-        fits = roomy | self._trail | (measured & (walls.clearance >= needed - BENEFIT_OF_THE_DOUBT))
-        if self._layers.zone_clearance is not None:
-            fits &= (self._layers.zone_clearance >= needed) | self._trail
-            roomy &= self._layers.zone_clearance >= needed
+        layers, needed = self._layers, self._robot.radius + PASSABLE_GAP
+        room = layers.room_in(layers.cells.whole)
+        roomy = room >= needed
+        measured = room != layers.walls.mapped_distance
+        trail = self._trail & (layers.obstacles.field.metres >= self._robot.radius - OVERLAP)
+        trail[self._here] = True
+        fits = roomy | trail | (measured & (room >= needed - BENEFIT_OF_THE_DOUBT))
+        if layers.zone_clearance is not None:
+            fits &= (layers.zone_clearance >= needed) | trail
+            roomy &= layers.zone_clearance >= needed
         regions, count = ndimage.label(fits)
         visited = np.zeros(count + 1, bool)
-        visited[regions[self._trail]] = True
+        visited[regions[trail]] = True
+        self.cut_off = find_cut_off(layers, self._mapped, regions, regions[self._here], visited, needed)
         drivable = visited[regions]
         return drivable, drivable & roomy
 
@@ -62,9 +70,9 @@ class FloorSurveyor:
         context = affected.grown(margin, shape)
         cells, walls = context.finer(SIDE), self._layers.walls
         origin = walls.origin[0] + cells.columns.start * CELL, walls.origin[1] + cells.rows.start * CELL
-        free = self._layers.free[cells]
+        free = self._layers.free_in(cells)
         reach = Reach(origin, free, drivable[cells], brushed(roomy[cells], self._robot) & free)
-        part = tile_floor(reach, walls.clearance[cells])
+        part = tile_floor(reach, self._layers.room_in(cells))
         rows, columns = np.divmod(part.anchor, part.bits.shape[1])
         part = replace(part, anchor=(rows + context.rows.start) * shape[1] + columns + context.columns.start)
 

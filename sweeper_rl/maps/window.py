@@ -26,6 +26,16 @@ class Window(NamedTuple):
         spans = zip(self, shape[:2], strict=True)
         return Window(*(slice(max(span.start - margin, 0), min(span.stop + margin, size)) for span, size in spans))
 
+    def joined(self, other: "Window | None") -> "Window":
+        """The least window that holds both."""
+        pairs = zip(self, other or self, strict=True)
+        return Window(*(slice(min(one.start, two.start), max(one.stop, two.stop)) for one, two in pairs))
+
+    def overlap(self, other: "Window") -> "Window | None":
+        pairs = zip(self, other, strict=True)
+        both = Window(*(slice(max(one.start, two.start), min(one.stop, two.stop)) for one, two in pairs))
+        return both if all(span.start < span.stop for span in both) else None
+
     def finer(self, factor: int) -> "Window":
         """From tiles to their cells."""
         return Window(*(slice(span.start * factor, span.stop * factor) for span in self))

@@ -9,11 +9,14 @@ import numpy as np
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.kernel import as_record
 from sweeper_rl.core.scan import PlacedScan
-from sweeper_rl.core.types import Array, Floats, Record, Records
-from sweeper_rl.maps.floor import CELL, Floor
+from sweeper_rl.core.types import Array, Bools, Floats, Record, Records
+from sweeper_rl.maps.floor import CELL, SIDE, Floor, count_cells
 from sweeper_rl.maps.layers import LayeredMap
+from sweeper_rl.maps.pockets import CutOff
 from sweeper_rl.maps.reach import FloorSurveyor
 from sweeper_rl.maps.site import Site
+from sweeper_rl.mission.blockages import Retries, between_parts, forget_blockage, lies_on
+from sweeper_rl.mission.surroundings import Surroundings
 from sweeper_rl.task.grid import stamp_steps
 from sweeper_rl.task.task import Task
 
@@ -27,8 +30,10 @@ REPORT_LASTS = 10.0  # s; a follower whose owner is silent for longer carries on
 
 class Tally(NamedTuple):
     swept: int  # cells
-    floor: int
+    floor: int  # in the parts of the home where the robot has been
     finished: bool
+    unvisited: int = 0  # cells of the mapped floor that a blockage has kept it from so far
+    put_off: int = 0  # unswept cells behind a blockage now, whether of `floor` or `unvisited`
 
     @property
     def share(self) -> float:
@@ -36,7 +41,7 @@ class Tally(NamedTuple):
 
     @property
     def area_left(self) -> float:
-        return (self.floor - self.swept) * CELL**2
+        return (self.floor + self.unvisited - self.swept) * CELL**2
 
 
 class Report(NamedTuple):
@@ -44,8 +49,10 @@ class Report(NamedTuple):
 
     until: float  # the stamp of its last step
     floor: Floor
+    cut_off: Array
     untouched: Array
     tally: Tally
+    retries: int
 
 
 class Coverage:
@@ -53,7 +60,8 @@ class Coverage:
 
     def __init__(self, config: Config, site: Site, frame: Record) -> None:
         self.mapped = site
-        self.map = LayeredMap(site.scene)
+        self.map = LayeredMap(site.scene, config.robot.radius)
+        self.surroundings = Surroundings(config, self.map, self.is_unswept)
         self.task = Task(config, [site], 1)
         self.task.reset(0, 0, frame)
         self.task.jobs["max_steps"] = NO_LIMIT  # the job keeps the time, as standing must not use it up
@@ -61,11 +69,15 @@ class Coverage:
         self.untouched: Array = np.full(site.floor.bits.shape, ~np.uint64(0))
         self._robot = as_record(config.robot)
         self._now = float(frame["t"])
+        self.place = float(frame["x"]), float(frame["y"])
 
         self._surveyor = FloorSurveyor(self.map, config.robot, site.floor)
         self._survey_every = max(SURVEY_STEPS, self.map.walls.free.size // SURVEY_CELLS)
         self._survey_at = 0  # in steps
-        self._routed_by = self.map.findings_revision
+        self.cut_off = self._surveyor.cut_off
+        self._unvisited = self._put_off = 0
+        self._retries = Retries()
+        self._routed_by = self.map.ways_revision
         self._recent: deque[Records] = deque(maxlen=REMEMBERED)
         self._owners: Report | None = None
 
@@ -78,68 +90,104 @@ class Coverage:
         if self._owners:
             return self._owners.tally
         job = self.task.jobs[0]
-        return Tally(int(job["swept"]), int(job["floor"]), bool(job["finished"]))
+        floor = int(job["floor"]) - self._unvisited
+        return Tally(int(job["swept"]), floor, bool(job["finished"]), self._unvisited, self._put_off)
+
+    @property
+    def is_done_for_now(self) -> bool:
+        """Whether the goal is reached but for the floor that was put off."""
+        tally, rules = self.tally, self.task.config.task
+        within_reach = tally.floor + tally.unvisited - tally.put_off
+        return tally.put_off > 0 and tally.swept >= (rules.coverage_goal + rules.coverage_margin) * within_reach
+
+    def is_unswept(self, places: Floats) -> Bools:
+        """Of each [place, xy], floor or not."""
+        rows, columns = self.map.cells.holding(places)
+        bits = (rows % SIDE * SIDE + columns % SIDE).astype(np.uint64)
+        return np.asarray((self.untouched[rows // SIDE, columns // SIDE] >> bits) & np.uint64(1), bool)
 
     def update(self, frames: Records, scan: PlacedScan | None) -> None:
         """Count [1, step] frames. A `scan` must have been matched to the map, as the walls are measured by it."""
         first, last = frames[0, 0], frames[0, -1]
         self._now = float(last["t"])
+        self.place = float(last["x"]), float(last["y"])
         if self._owners and not math.isclose(self._now, self._owners.until, rel_tol=0, abs_tol=REPORT_LASTS):
             self._owners = None
         if scan:
-            self.map.walls.see(*scan)
-            self.map.take_back_unseen(scan)
-        self._surveyor.drove((first["from_x"], first["from_y"]), (last["x"], last["y"]))
-        self._survey_if_due()
-        if self._routed_by != self.map.findings_revision:
+            self.surroundings.see(scan, self._now)
+        self.surroundings.touches.feel(frames[0])
+        self._surveyor.drove((first["from_x"], first["from_y"]), self.place)
+        if not (self._owners or self.tally.finished):  # a finished job's figure must not sink while the robot is parked
+            self._retry_if_due()
+            self._survey_if_due()
+        if self._routed_by != self.map.ways_revision:
             self._close_ways()
-        self.task.update(frames, ONE_ROBOT)
+        self.task.update(self.surroundings.with_guesses(frames), ONE_ROBOT)
         self._paint(frames[0])
         self._recent.append(frames[0].copy())
 
     def restore(self, untouched: Array, wall_offsets: Floats | None = None) -> None:
         """Carry on from a saved job."""
         self.untouched &= untouched
-        self.task.recount(self.untouched)
+        self._recount()
         if wall_offsets is not None:
             self.map.walls.restore(wall_offsets)
 
     def forget_failures(self) -> None:
-        """Take back every finding, and try the floor that was given up again."""
-        if self.map.findings_revision or self.task.abandoned:
-            self.map.take_back_findings()
+        """Try the ways and the floor that were given up again."""
+        if self.map.closed_ways or self.task.abandoned:
+            self.map.open_ways()
             self.task.abandoned.clear()
             self._close_ways()
-            self.task.recount(self.untouched)
+            self._recount()
 
     def report(self) -> Report:
-        return Report(self._now, self.floor, self.untouched, self.tally)
+        return Report(self._now, self.floor, self.cut_off, self.untouched, self.tally, self._retries.count)
 
     def follow(self, report: Report) -> None:
+        if self._owners and report.retries > self._owners.retries:
+            self._forget_blockages()
         self._owners = report
         self.untouched = report.untouched.copy()
         for frames in self._recent:
             if frames["t"][-1] > report.until:
                 self._paint(frames)
-        self._use_floor(report.floor)
+        self._use_floor(report.floor, report.cut_off)
         self.task.jobs["finished"] = report.tally.finished
 
+    def _retry_if_due(self) -> None:
+        if self._retries.is_due(self._now, is_blocked=self._put_off > 0, is_idle=self.is_done_for_now):
+            self._forget_blockages()
+
+    def _forget_blockages(self) -> None:
+        blocked = self.cut_off == CutOff.BLOCKED
+        blockage = between_parts(blocked, (self.floor.room > 0) & ~blocked)
+        forget_blockage(self.map, blockage, self.place)
+        self.surroundings.touches.doubt(lies_on(self.map, blockage))
+
     def _survey_if_due(self) -> None:
-        if self._owners or self.tally.finished:  # a finished job's figure must not sink while the robot is parked
-            return
         steps = int(self.task.jobs["steps"][0])
         if steps >= self._survey_at and self._surveyor.revise():
             self._survey_at = steps + self._survey_every
-            self._use_floor(self._surveyor.floor)
+            self._use_floor(self._surveyor.floor, self._surveyor.cut_off)
 
-    def _use_floor(self, floor: Floor) -> None:
+    def _use_floor(self, floor: Floor, cut_off: Array) -> None:
+        self.cut_off = cut_off
         if floor is not self.floor:
             self.task.use_floor(floor)
             self._close_ways()
+        self._recount()
+
+    def _recount(self) -> None:
         self.task.recount(self.untouched)
+        blocked = self.cut_off == CutOff.BLOCKED
+        mapped, floor = self.mapped.floor.bits[blocked], self.floor.bits[blocked]
+        self._unvisited = int(count_cells(mapped & ~floor & self.untouched[blocked]).sum())
+        self._put_off = self._unvisited + int(count_cells(floor & self.untouched[blocked]).sum())
+        self.task.jobs["floor"] += self._unvisited  # so that a shut door does not finish the job
 
     def _close_ways(self) -> None:
-        self._routed_by = self.map.findings_revision
+        self._routed_by = self.map.ways_revision
         self.task.close_tiles(self.map.closed_tiles(self.floor, self.task.config.robot.radius))
 
     def _paint(self, frames: Records) -> None:

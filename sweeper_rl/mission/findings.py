@@ -1,47 +1,28 @@
-"""What recovery adds to the map, and what it gives up."""
+"""What recovery finds out: the ways that are shut, the work that it puts off, and a way out."""
 
 import math
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import breadth_first_order, connected_components
 
-from sweeper_rl.core.geometry import moved
-from sweeper_rl.core.types import Record
+from sweeper_rl.core.types import Bools, Record
 from sweeper_rl.drivers.route_guide import link_graph
-from sweeper_rl.maps.floor import CELL, TILE
-from sweeper_rl.maps.layers import Obstacle
+from sweeper_rl.maps.floor import CELL, SIDE
+from sweeper_rl.mission.blockages import between_parts
 from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.mission.trail import Place, Trail
 from sweeper_rl.task.route import FAR, LEAST_WORK, NO_TARGET
 
-OBSTACLE_RANGE = 0.7  # m
-UNEXPLAINED = 0.08  # m from anything on the map, which is more than the pose's error
-TOUCHING = 0.02  # m from the body, for a return to be what the bumper felt
 PINCHED = 0.025  # m from the body
 WORTH_ESCAPING = 0.3  # m² of unswept floor
+WORTH_A_TOUCH = 0.6  # likewise
+ASIDE_DISTANCES = np.arange(0, 0.71, 0.025)  # m
+ASIDE_DIRECTIONS = np.array([(math.cos(angle), math.sin(angle)) for angle in np.arange(48) * math.tau / 48])
+LEAST_ASIDE = 0.06  # m
 
 
 def is_pinched(frame: Record, radius: float) -> bool:
     return bool(frame["ranges"].min() < radius + PINCHED)
-
-
-def mark_obstacles(coverage: Coverage, frame: Record) -> bool:
-    """The nearby returns that the map does not explain, such as a shut door. Returns whether there were any."""
-    nearby = moved((frame["x"], frame["y"], frame["yaw"]), frame["hits"][frame["ranges"] < OBSTACLE_RANGE])
-    unexplained = [(x, y) for x, y in nearby.tolist() if coverage.map.clearance_at(x, y) > UNEXPLAINED]
-    margin = coverage.task.config.safety.keep_off  # or the gate would hold the robot short of its plan
-    for x, y in unexplained:
-        coverage.map.add_obstacle(Obstacle(x, y, margin))
-    return bool(unexplained)
-
-
-def mark_bump(coverage: Coverage, frame: Record) -> None:
-    """Wherever the walls were thought to be, the nearest one is touching the body."""
-    radius, nearest = coverage.task.config.robot.radius, frame["ranges"].argmin()
-    if frame["ranges"][nearest] < radius + TOUCHING:
-        on_the_rim = frame["hits"][nearest] * radius / frame["ranges"][nearest]
-        x, y = moved((frame["x"], frame["y"], frame["yaw"]), on_the_rim).tolist()
-        coverage.map.add_bump(x, y)
 
 
 def give_up(coverage: Coverage, wedged: bool) -> None:
@@ -67,9 +48,39 @@ def way_out(coverage: Coverage, trail: Trail) -> list[Place]:
     work = task.grids.work[0]
     area_by_region = np.bincount(regions, np.where(work >= LEAST_WORK, work, 0)) * CELL**2
     crumbs = list(trail.crumbs)
-    for index in reversed(range(len(crumbs))):
-        column, row = (math.floor((at - corner) / TILE) for at, corner in zip(crumbs[index], floor.origin, strict=True))
-        is_on_the_map = 0 <= row < floor.bits.shape[0] and 0 <= column < floor.bits.shape[1]
-        if is_on_the_map and area_by_region[regions[floor.anchor[row, column]]] > WORTH_ESCAPING:
-            return crumbs[max(index - 2, 0) :]  # and a little further, to be clear of the gap
-    return []
+    tiles = floor.anchor[coverage.map.cells.coarser(SIDE).holding(np.array(crumbs).reshape(-1, 2))]
+    leads_to_work = np.flatnonzero(area_by_region[regions[tiles]] > WORTH_ESCAPING)
+    return crumbs[max(leads_to_work[-1] - 2, 0) :] if len(leads_to_work) else []  # a little further, to clear the gap
+
+
+def out_of_reach(coverage: Coverage) -> Bools:
+    """[row, column] over tiles: those that no route can sweep from where the robot is."""
+    floor, task = coverage.floor, coverage.task
+    start = floor.anchor[coverage.map.cells.coarser(SIDE).holding(np.array(coverage.place))]
+    within_reach = np.zeros(floor.bits.size, bool)
+    within_reach[breadth_first_order(link_graph(task), start, return_predecessors=False)] = True
+    return np.asarray(~(within_reach & (task.grids.work[0] >= 0))[floor.anchor])
+
+
+def way_to_work(coverage: Coverage) -> Bools | None:
+    """The tiles between the robot and any work worth the trouble that closed tiles keep it from."""
+    floor, task = coverage.floor, coverage.task
+    beyond = out_of_reach(coverage) & (floor.room > 0)
+    _, regions = connected_components(link_graph(task), connection="strong")
+    work = np.where(beyond.ravel(), np.maximum(task.grids.work[0], 0), 0)
+    worthwhile = (np.bincount(regions, work) * CELL**2 > WORTH_A_TOUCH)[regions].reshape(beyond.shape)
+    return between_parts(worthwhile, ~beyond & (floor.room > 0)) if worthwhile.any() else None
+
+
+def roomiest_nearby(coverage: Coverage, place: Place) -> list[Place]:
+    """The place with the most room that the robot can drive straight to. None if it is there already."""
+    layers, radius = coverage.map, coverage.task.config.robot.radius
+    lines = np.multiply.outer(ASIDE_DISTANCES, ASIDE_DIRECTIONS) + place  # [distance, direction, xy]
+    cells = layers.cells.holding(lines.reshape(-1, 2))
+    room = layers.room_in(cells).reshape(lines.shape[:2])
+    if layers.zone_clearance is not None:
+        room = np.minimum(room, layers.zone_clearance[cells].reshape(room.shape))
+    fits = np.logical_and.accumulate(room >= min(radius + PINCHED / 2, room[0, 0] - CELL / 2))
+    best = np.where(fits, layers.clearance[cells].reshape(room.shape), -np.inf).argmax()
+    x, y = lines.reshape(-1, 2)[best].tolist()
+    return [Place(x, y)] if math.dist((x, y), place) >= LEAST_ASIDE else []

@@ -13,6 +13,7 @@ from sweeper_rl.core.types import Records
 from sweeper_rl.drivers.protocol import Driver
 from sweeper_rl.errors import UserError
 from sweeper_rl.mission.coverage import Coverage
+from sweeper_rl.mission.leftovers import Leftover, in_words, list_leftovers
 from sweeper_rl.mission.pilot import Pilot
 from sweeper_rl.mission.scout import Scout
 from sweeper_rl.mission.status import Ending, Readings, Request, Search, State, Status
@@ -63,6 +64,7 @@ class Job:
         self._asked = Asked.TO_STOP
         self._paused_for = ""
         self._ending: Ending | None = None
+        self.leftovers: list[Leftover] = []  # of the job that has ended
         self._command: Command | None = None  # that is being held; None while the robot stands
         self._held_steps = 0
         self._scout: Scout | None = None
@@ -147,6 +149,8 @@ class Job:
         if self._ending and self._readings.coverage:
             tally = self._readings.coverage.tally
             figures = f"{tally.share:.1%} swept by the robot's own grid, {tally.area_left:.1f} m^2 left"
+            if self.leftovers:
+                figures += f" ({in_words(self.leftovers)})"
             return Status(State.IDLE, f"{self._ending.value}: {figures}", self._ending)
         return Status(State.IDLE, "idle")
 
@@ -165,6 +169,7 @@ class Job:
         self.pilot = None
         self.steps = 0
         self._ending = None
+        self.leftovers = []
 
     def _refusal(self) -> str:
         if danger := self._danger():
@@ -261,20 +266,22 @@ class Job:
             self.steps += frames.shape[1]
             self._held_steps += frames.shape[1]
 
-        self._ending = self._find_ending(coverage, self.pilot)
+        self._ending = self._find_ending(coverage, self.pilot, frames)
         if self._ending:
+            self.leftovers = list_leftovers(coverage)
             self._asked = Asked.TO_STOP
             self._command = None
             return STOP
-        if self._command is None or self._held_steps >= coverage.task.config.policy.hold:
+        has_met_something = self._command is not None and self._command.speed > 0 and self.pilot.must_stop(frames)
+        if self._command is None or has_met_something or self._held_steps >= coverage.task.config.policy.hold:
             must_look = self._readings.gate.state is GateState.TURNING_ONLY
             self._command = self.pilot.look_around() if must_look else self.pilot.command(frames)
             self._held_steps = 0
         return self._command
 
-    def _find_ending(self, coverage: Coverage, pilot: Pilot) -> Ending | None:
+    def _find_ending(self, coverage: Coverage, pilot: Pilot, frames: Records) -> Ending | None:
         if coverage.tally.finished:
             return Ending.FINISHED
         if self.steps >= coverage.mapped.max_steps:
-            return Ending.OUT_OF_TIME
-        return None if pilot.find_work() else Ending.NOTHING_REACHABLE
+            return Ending.NOTHING_REACHABLE if coverage.is_done_for_now else Ending.OUT_OF_TIME
+        return None if pilot.has_work(frames[0, -1]) else Ending.NOTHING_REACHABLE

@@ -1,21 +1,13 @@
-"""The way that the robot came. It cannot reverse, so to get out of a tight place it turns and drives back along it."""
+"""The way that the robot came, which is the surest way out of a tight place."""
 
 import math
 from collections import deque
 from typing import NamedTuple
 
-import numpy as np
-
-from sweeper_rl.config.schema import Robot
-from sweeper_rl.core.geometry import between
-from sweeper_rl.core.types import Floats, Record
+from sweeper_rl.core.types import Record
 
 SPACING = 0.06  # m between crumbs, at least
 CRUMBS = 300
-ARRIVED = 0.04  # m
-FACING = 0.12  # rad
-SPEED = -0.3  # as an action
-TURN_SECONDS = 0.6  # in which a heading error would be closed
 
 
 class Place(NamedTuple):
@@ -49,20 +41,3 @@ class Trail:
             length += math.dist(crumbs[first], crumbs[first - 1])
             first -= 1
         return crumbs[first:]
-
-
-class BackOut:
-    def __init__(self, along: list[Place], robot: Robot) -> None:
-        """`along` is a stretch of the trail, oldest first."""
-        self._ahead, self._robot = along[:-1], robot  # the robot stands on the newest
-
-    def act(self, frame: Record) -> Floats | None:
-        """As a driver would, or None once the robot is out."""
-        while self._ahead:
-            ahead, aside, _ = between((frame["x"], frame["y"], frame["yaw"]), (*self._ahead[-1], 0.0))
-            if math.hypot(ahead, aside) > ARRIVED:
-                bearing = math.atan2(aside, ahead)
-                turn = np.clip(bearing / TURN_SECONDS / self._robot.max_turn, -1, 1)
-                return np.array([SPEED if abs(bearing) < FACING else -1.0, turn])
-            self._ahead.pop()
-        return None

@@ -8,15 +8,22 @@ import numpy as np
 
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.drive import speed_limit, to_base
+from sweeper_rl.core.scan import smoothed
 from sweeper_rl.core.types import Floats
 from sweeper_rl.errors import UserError
 from sweeper_rl.safety.blind_sectors import BlindSector
+from sweeper_rl.safety.edge import Edge
+from sweeper_rl.safety.reversing import WayBack
 
 ZEROS_FOR = 0.5  # s; then the gate goes quiet, so that something else can drive the base
 TELEOP_HOLDS = 1.0  # s after its last message
 CREEP = 0.05  # m/s while the bumper is pressed
+GRAZING = 0.005  # m; a return that lies no further inside the lane may be the noise of something beside it
+PASSING = 0.15  # m/s, past such a thing
 TURNING_ONLY = "turning only: the lidar is blind ahead, or faces something dark"
-OPEN = "idle", "passing policy", "slowing policy", TURNING_ONLY  # the policy's commands reach the base in these
+AT_AN_EDGE = "at an edge: only backing off or turning"
+OPEN = "idle", "passing policy", "slowing policy", AT_AN_EDGE, TURNING_ONLY  # the policy's commands reach the base
+CLIFF = "a cliff"
 
 
 class Command(NamedTuple):
@@ -81,6 +88,8 @@ class Gate:
         self.faults: dict[str, str] = {}  # each disarms, and bars arming while it lasts
         self.waiting_for = ""  # it holds the robot still, but does not disarm
         self.bumped = False
+        self._edge = Edge(slowness=max(timeout / config.safety.timeout, 1.0))
+        self.way_back = WayBack(config.robot)
         self.blind_sector: BlindSector | None = None  # in the way forward
         self._disarmed_by = ""
 
@@ -89,6 +98,7 @@ class Gate:
         self._scanned_at = -math.inf
         self._scan_fault = "no scan yet"
         self._top_speed = dict.fromkeys(Source, math.inf)
+        self._top_reverse = dict.fromkeys(Source, math.inf)
         self._sent: Command | None = None  # what the base is following
         self._teleop_until = self._zeros_until = -math.inf
 
@@ -103,11 +113,17 @@ class Gate:
         """A usable scan. The policy may pass mapped walls closely; a person at the keys is kept off everything."""
         self._scanned_at = now
         self._scan_fault = "the scan is stale"
-        self._top_speed = {Source.POLICY: self._approach(unmapped), Source.TELEOP: self._approach(points)}
+        watched = {Source.POLICY: smoothed(unmapped), Source.TELEOP: smoothed(points)}
+        self._top_speed = {source: self._approach(returns) for source, returns in watched.items()}
+        self._top_reverse = {source: self._approach(-returns) for source, returns in watched.items()}
 
     def go_blind(self) -> None:
         self._scanned_at = -math.inf
         self._scan_fault = "the scan is blind"
+
+    def sense_cliff(self, sees_a_cliff: bool, now: float) -> None:
+        self._edge.sense(sees_a_cliff, now)
+        self._judge_the_edge(now)
 
     def set_fault(self, kind: str, text: str) -> None:
         """An empty text clears it. The gate stays disarmed."""
@@ -133,17 +149,23 @@ class Gate:
     def true_output(self, now: float) -> Command | None:
         """The same, as the motion that the base should truly make."""
         is_new, self._is_new = self._is_new, False
+        self._judge_the_edge(now)
         if refusal := self._refusal(now):
             return self._stop(refusal, now)
         assert self._asked, "with no command there is a refusal"
+        if is_new:
+            self._edge.note(*self._asked.command, now)
         command = self._limited(self._asked)
         # An obstacle need not wait for the next command, except in lockstep, where each one is a step.
-        must_slow = self._sent is not None and command.speed < self._sent.speed and self._timeout < math.inf
+        must_slow = self._sent is not None and abs(command.speed) < abs(self._sent.speed) and self._timeout < math.inf
         if not (is_new or must_slow):
             return None
         self._sent = command
         self._zeros_until = -math.inf
         return command
+
+    def _judge_the_edge(self, now: float) -> None:
+        self.set_fault("cliff", CLIFF if self._edge.is_a_fault(now) else "")
 
     def _stop(self, refusal: str, now: float) -> Command | None:
         self.state = refusal
@@ -183,7 +205,13 @@ class Gate:
 
     def _limited(self, asked: Asked) -> Command:
         turn = min(max(asked.command.turn, -self._robot.max_turn), self._robot.max_turn)
-        speed = min(max(asked.command.speed, 0.0), float(speed_limit(self._robot, np.array(turn))))
+        fastest = float(speed_limit(self._robot, np.array(turn)))
+        if asked.command.speed < 0:
+            return Command(-self._reverse_speed(asked, fastest), turn)
+        speed = min(asked.command.speed, fastest)
+        if self._edge.is_near:
+            self.state = AT_AN_EDGE if asked.source is Source.POLICY else f"teleop is {AT_AN_EDGE}"
+            return STOP if speed else Command(0.0, turn)
         if self.blind_sector:
             is_policy = asked.source is Source.POLICY
             self.state = TURNING_ONLY if is_policy else f"teleop may only turn: {self._blindness()}"
@@ -192,10 +220,18 @@ class Gate:
         self.state = f"{'slowing' if safe < speed else 'passing'} {asked.source.value}"
         return Command(min(speed, safe), turn)
 
+    def _reverse_speed(self, asked: Asked, fastest: float) -> float:
+        wanted = min(-asked.command.speed, fastest)
+        safe = min(self.way_back.top_speed, self._top_reverse[asked.source])
+        self.state = f"{'slowing' if safe < wanted else 'passing'} {asked.source.value}"
+        return min(wanted, safe)
+
     def _approach(self, points: Floats) -> float:
         """The top speed toward what lies in the body's lane. A round body can always turn on the spot."""
         radius, safety = self._robot.radius, self._safety
-        in_lane = (points[:, 0] > 0) & (np.abs(points[:, 1]) < radius + safety.keep_off / 2)
-        ahead, aside = points[in_lane].T
-        gap = (ahead - np.sqrt(np.maximum(radius**2 - aside**2, 0))).min(initial=math.inf)
-        return max(float(gap) - safety.keep_off, 0.0) / (safety.headway + self._robot.delay)
+        ahead, aside = points[:, 0], np.abs(points[:, 1])
+        gaps = ahead - np.sqrt(np.maximum(radius**2 - aside**2, 0))
+        speeds = np.maximum(gaps - safety.keep_off, 0) / (safety.headway + self._robot.delay)
+        speeds = np.where(aside > radius - GRAZING, np.maximum(speeds, PASSING), speeds)
+        in_lane = (ahead > 0) & (aside < radius + safety.keep_off / 4)
+        return float(speeds[in_lane].min(initial=math.inf))

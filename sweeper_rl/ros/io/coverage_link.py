@@ -28,7 +28,8 @@ class CoverageSender:
         if report.floor is not self._sent_floor:
             self._sent_floor = report.floor
             self._floors.publish(_packed(vars(report.floor)))
-        cells = {"job": job, "until": report.until, "untouched": report.untouched}
+        cells: dict[str, object] = {"job": job, "until": report.until, "retries": report.retries}
+        cells |= {"cut_off": report.cut_off, "untouched": report.untouched}
         self._cells.publish(_packed(cells | report.tally._asdict()))
 
 
@@ -59,7 +60,8 @@ class CoverageReceiver:
     def _join(self) -> None:
         if self._floor and self._cells:
             tally = Tally(**{name: self._cells[name].item() for name in Tally._fields})
-            self.report = Report(self._cells["until"].item(), self._floor, self._cells["untouched"], tally)
+            until, retries = self._cells["until"].item(), self._cells["retries"].item()
+            self.report = Report(until, self._floor, self._cells["cut_off"], self._cells["untouched"], tally, retries)
             self.job = self._cells["job"].item()
 
 

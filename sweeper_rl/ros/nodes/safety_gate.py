@@ -28,7 +28,6 @@ FOLLOW_EVERY = 0.1  # s between looks at who publishes
 PATIENCE = 5.0  # s for which the robot waits for a missing or silent hazard source, before the gate disarms
 LAST_ZEROS = 4
 STOPPED = "emergency stop; run `sweeper ctl release` or call ~/release, and arm again"
-DISARMING = {Hazard.CLIFF: "a cliff", Hazard.WHEEL_DROP: "a wheel drop"}
 
 
 class SafetyGate(SweeperNode):
@@ -106,8 +105,8 @@ class SafetyGate(SweeperNode):
     def _take_hazards(self) -> None:
         present = self._stops.present
         self._gate.bumped = Hazard.BUMPER in present
-        for hazard, text in DISARMING.items():
-            self._gate.set_fault(hazard.value, text if hazard in present else "")
+        self._gate.sense_cliff(Hazard.CLIFF in present, time.monotonic())
+        self._gate.set_fault("wheel_drop", "a wheel drop" if Hazard.WHEEL_DROP in present else "")
 
     def _inspect_stops(self) -> None:
         """The robot stands while a stop could go unheard. If that lasts, the gate disarms."""
@@ -124,6 +123,7 @@ class SafetyGate(SweeperNode):
 
     def _on_motion(self, motion: Motion) -> None:
         self._time("odom", motion.t)
+        self._gate.way_back.follow(motion.pose)
 
     def _on_map(self, scene: Scene, _stamp: float) -> None:
         self._locator.tracker.use_map(Walls(scene))

@@ -1,0 +1,93 @@
+"""Keeps a job's map up to date from the lidar, the bumper and the cliff sensors."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from sweeper_rl.config.schema import Config
+from sweeper_rl.core.frames import SECTORS
+from sweeper_rl.core.geometry import between
+from sweeper_rl.core.scan import PlacedScan
+from sweeper_rl.core.types import Bools, Floats, Records
+from sweeper_rl.maps.layers import Detour, Disc, LayeredMap
+from sweeper_rl.maps.measured_walls import MOST_OFFSET
+from sweeper_rl.maps.sight import Sight
+from sweeper_rl.mission.movers import STANDS_AFTER, Movers
+from sweeper_rl.mission.touches import Touches
+
+LOOK_EVERY = 0.25  # s; the gate watches every scan
+POSE_ERROR = 0.015  # m per metre of range
+BERTH = 0.15  # m around a mover
+LEFT_BEHIND = 0.1  # m around a mover, within which its marks go with it
+GUESS_SIGHT = 1.0  # m
+SECTOR_BEARINGS = np.arange(SECTORS) * math.tau / SECTORS
+
+
+class Surroundings:
+    def __init__(self, config: Config, layers: LayeredMap, is_unswept: Callable[[Floats], Bools]) -> None:
+        self._robot, self._layers = config.robot, layers
+        self._frees_floor = config.job.clean_freed_floor
+        self.movers = Movers()
+        self.touches = Touches(layers, config.robot.radius, is_unswept)
+        self._looked_at = -math.inf
+
+    def see(self, scan: PlacedScan, now: float) -> None:
+        """The scan must have been matched to the map."""
+        if 0 <= now - self._looked_at < LOOK_EVERY:
+            return
+        self._looked_at = now
+        layers, sight = self._layers, Sight(scan, (self._robot.lidar_x, self._robot.lidar_y))
+        cells = layers.cells.holding(sight.returns)
+        from_walls = np.maximum(layers.walls.mapped_distance[cells], layers.walls.clearance[cells])
+        unmapped = from_walls > MOST_OFFSET + POSE_ERROR * np.maximum(sight.ranges - 1, 0)
+
+        stood = [mover.disc for mover in self.movers.known if mover.standing_for >= STANDS_AFTER]
+        moving = self.movers.see(sight, unmapped, now)
+        self._forget_those_gone(stood)
+        self._give_berth(scan)
+        layers.walls.see(scan.pose, scan.points[~moving])
+        layers.obstacles.see(sight, unmapped & ~moving)
+        if self._frees_floor:
+            layers.walls.see_through(sight)
+
+    def with_guesses(self, frames: Records) -> Records:
+        """[1, step] frames whose last sectors also show what was found by touch, so that a network keeps off it."""
+        if not self._layers.detours[Detour.GUESS]:
+            return frames
+        frames = frames.copy()
+        frame = frames[0, -1]
+        pose = frame["x"], frame["y"], frame["yaw"]
+        for guess in self._layers.detours[Detour.GUESS]:
+            ahead, aside, _ = between(pose, (guess.x, guess.y, 0.0))
+            distance, bearing = math.hypot(ahead, aside), math.atan2(aside, ahead)
+            if distance - guess.radius > GUESS_SIGHT:
+                continue
+            radius = min(guess.radius, distance - self._robot.radius)  # never inside the body
+            off_centre = (SECTOR_BEARINGS - bearing + math.pi) % math.tau - math.pi
+            off_centre -= off_centre.clip(-math.pi / SECTORS, math.pi / SECTORS)  # each sector's nearest beam
+            chords = radius**2 - (distance * np.sin(off_centre)) ** 2
+            ranges = distance * np.cos(off_centre) - np.sqrt(np.abs(chords))
+            nearer = (radius > 0) & (chords >= 0) & (ranges > 0) & (ranges < frame["ranges"])
+            beams = bearing + off_centre[nearer]
+            frame["ranges"][nearer] = ranges[nearer]
+            frame["hits"][nearer] = ranges[nearer, None] * np.column_stack([np.cos(beams), np.sin(beams)])
+        return frames
+
+    def _forget_those_gone(self, stood: list[Disc]) -> None:
+        """Someone who walks off unwatched would otherwise stay on the map, and that floor unswept."""
+        standing = [mover.disc for mover in self.movers.known if mover.standing_for >= STANDS_AFTER]
+        for x, y, radius in stood:
+            if not any(math.dist((x, y), disc[:2]) < radius for disc in standing):
+                window = self._layers.cells.around(x, y, radius + LEFT_BEHIND)
+                under = self._layers.cells.distances(window, x, y) < radius + LEFT_BEHIND
+                self._layers.obstacles.forget_seen(window, under)
+
+    def _give_berth(self, scan: PlacedScan) -> None:
+        berths = []
+        for mover in self.movers.known:
+            x, y, radius = mover.disc
+            up_to_the_body = math.dist((x, y), scan.pose[:2]) - self._robot.radius
+            if mover.standing_for < STANDS_AFTER:
+                berths.append(Disc(x, y, min(radius + BERTH, up_to_the_body)))
+        self._layers.set_detours(Detour.MOVER, berths)

@@ -8,7 +8,7 @@ import numpy as np
 
 from sweeper_rl.core.geometry import between, compose, moved
 from sweeper_rl.core.scan import PlacedScan
-from sweeper_rl.core.types import Floats, Pose
+from sweeper_rl.core.types import Array, Floats, Pose
 from sweeper_rl.estimate.drift import Drift, beyond_wheels
 from sweeper_rl.estimate.matching import match
 from sweeper_rl.estimate.overlap import aligned, apart, overlap, spread_out
@@ -19,7 +19,7 @@ CANDIDATES = 30  # from each search of the whole map
 KEPT = 12  # hypotheses, from one view to the next
 VIEWS = 12
 NEW_VIEW = 0.35  # m from the last
-LOOK_AGAIN = 3.0  # s after which a robot that stands takes its view anew, as people move on
+LOOK_AGAIN = 3.0  # s after which a robot that has not come so far takes its view anew, as people move on
 STEADY = 0.35  # overlap with the scan before, below which the robot is being carried
 SETTLED = 0.5  # s of steady scans before the first view
 SAME_PLACE = 0.3  # m and rad
@@ -28,21 +28,21 @@ MATCHES_AT_ONCE = 10  # between two pauses
 RETURNS = 200
 ON_A_WALL = 0.06  # m
 ON_A_WALL_PER_METRE = 0.01
-# A misfit is a return that the map does not explain. One whose beam crosses a mapped wall counts once more.
 LEAST_RETURNS = 30  # of 10 cm of surface each
-CLEARLY_WORSE = 2.0  # times the best place's misfits, which every other place must have
-LEAD = 8  # misfits more than that, in one view
-MISFITS_AT_ONCE = 0.15  # for each return: so few need no second view
-MISFITS_PER_VIEW = 0.07  # more for each further view, as a wrong place does not keep fitting
-MOST_MISFITS = 0.42
+# A misfit is a return that the map does not explain. One whose beam crosses a mapped wall counts once more.
+MISFITS_PER_VIEW = 0.15  # allowed for each return, times the views: a wrong place does not keep fitting
+MOST_MISFITS = 0.5  # for each return
+# The best place must beat each rival. These say how many misfits the rival must have where the best has none:
+LEAD = 8  # at least, in one view
+PER_OWN_MISFIT = 2.0  # more, for each that only the best place has
+PER_SHARED_MISFIT = 0.25  # more, for each that both have: the more a home has changed, the likelier a coincidence
 
 
 class Judged(NamedTuple):
     """How one view fits the map from one place."""
 
     pose: Pose
-    misfits: int
-    returns: int
+    misfits: Array  # [return] 0, 1 or 2
 
 
 class Hypothesis(NamedTuple):
@@ -55,12 +55,23 @@ class Hypothesis(NamedTuple):
         return self.views[-1].pose
 
     @property
-    def misfits(self) -> int:
-        return sum(view.misfits for view in self.views)
+    def misfits(self) -> Array:
+        """[return] of all the views."""
+        return np.concatenate([view.misfits for view in self.views])
 
-    @property
-    def returns(self) -> int:
-        return sum(view.returns for view in self.views)
+    def fits(self) -> bool:
+        """Whether the map explains enough of what was seen, whatever other places may fit too."""
+        newest = self.views[-1].misfits
+        allowed = min(MISFITS_PER_VIEW * len(self.views), MOST_MISFITS)
+        return bool(len(newest) >= LEAST_RETURNS and newest.mean() <= MOST_MISFITS and self.misfits.mean() <= allowed)
+
+    def beats(self, rival: "Hypothesis") -> bool:
+        """Return by return, so that people and new furniture, which fit nowhere, do not hide the difference."""
+        own, rivals = self.misfits, rival.misfits
+        shared = np.minimum(own, rivals)
+        needed = LEAD * math.sqrt(len(self.views))
+        needed += PER_OWN_MISFIT * (own - shared).sum() + PER_SHARED_MISFIT * shared.sum()
+        return bool((rivals - shared).sum() >= needed)
 
 
 class Finder:
@@ -72,6 +83,7 @@ class Finder:
         self.is_undecided = False  # it has searched, and needs a view from somewhere else
         self._places = PlaceSearch(walls)
         self._views: list[PlacedScan] = []  # in a frame of its own: odometry, mended from scan to scan
+        self._viewpoint: Pose = (0.0, 0.0, 0.0)  # where the newest view was first taken
         self._latest: PlacedScan | None = None
         self._odometry: Pose = (0.0, 0.0, 0.0)  # at the latest scan
         self._now = self._steady_since = self._viewed_at = -math.inf
@@ -116,12 +128,20 @@ class Finder:
     def _wants_view(self, scan: PlacedScan) -> bool:
         if not self._views:
             return self._now - self._steady_since >= SETTLED
-        return _is_new_view(self._views[-1], scan) or self._now - self._viewed_at >= LOOK_AGAIN
+        return self._is_new_view(scan) or self._now - self._viewed_at >= LOOK_AGAIN
+
+    def _is_new_view(self, scan: PlacedScan) -> bool:
+        """Turning on the spot shows nothing new."""
+        return not self._views or math.dist(self._viewpoint[:2], scan.pose[:2]) >= NEW_VIEW
 
     def _consider(self, scan: PlacedScan) -> Generator[None]:
         """Follow each hypothesis to this view, and each new place back through the earlier views."""
         last = self._views[-1] if self._views else scan
-        earlier = slice(1 - VIEWS, None) if _is_new_view(last, scan) else slice(-1)
+        if self._is_new_view(scan):
+            self._viewpoint = scan.pose
+            earlier = slice(1 - VIEWS, None)
+        else:
+            earlier = slice(-1)  # it replaces the newest view
         views, motion = self._views[earlier], between(last.pose, scan.pose)
         hypotheses = [
             Hypothesis([*old.views[earlier], self._judge(compose(old.pose, motion), scan.points)])
@@ -153,27 +173,18 @@ class Finder:
         pose = match(self.walls, guess, points).pose
         misses = np.abs(self.walls.distance(*moved(pose, points).T))
         unexplained = misses > ON_A_WALL + ON_A_WALL_PER_METRE * np.hypot(*points.T)
-        return Judged(pose, int(unexplained.sum() + self.walls.crossed(pose, points).sum()), len(points))
+        return Judged(pose, unexplained.astype(int) + self.walls.crossed(pose, points))
 
     def _is_sure(self) -> bool:
         if not self.hypotheses:
             return False
         best, *rivals = self.hypotheses
-        newest, views = best.views[-1], len(best.views)
-        allowed = min(MISFITS_AT_ONCE + MISFITS_PER_VIEW * (views - 1), MOST_MISFITS)
-        fits = best.misfits <= allowed * best.returns and newest.misfits <= MOST_MISFITS * newest.returns
-        needed = CLEARLY_WORSE * best.misfits + LEAD * math.sqrt(views)
-        return fits and newest.returns >= LEAST_RETURNS and all(rival.misfits >= needed for rival in rivals)
-
-
-def _is_new_view(last: PlacedScan, scan: PlacedScan) -> bool:
-    """Turning on the spot shows nothing new."""
-    return math.dist(last.pose[:2], scan.pose[:2]) >= NEW_VIEW
+        return best.fits() and all(map(best.beats, rivals))
 
 
 def _best_distinct(hypotheses: list[Hypothesis]) -> list[Hypothesis]:
     kept: list[Hypothesis] = []
-    for hypothesis in sorted(hypotheses, key=lambda hypothesis: hypothesis.misfits):
+    for hypothesis in sorted(hypotheses, key=lambda hypothesis: hypothesis.misfits.sum()):
         if all(apart(hypothesis.pose, better.pose) > SAME_PLACE for better in kept):
             kept.append(hypothesis)
     return kept[:KEPT]

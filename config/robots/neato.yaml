@@ -9,6 +9,7 @@ robot:
   brush_width: 0.27
   brush_offset: 0.11
   max_speed: 0.3
+  reverse_limit: 0.3  # keep it over 0.06: from a bump, it must back up that far before its corners can swing round
   max_turn: 1.5
   max_wheel_speed: 0.3
   lidar_range: 5

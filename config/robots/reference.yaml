@@ -9,4 +9,6 @@ robot:
   brush_depth: 0.06
   brush_offset: 0.05
   max_speed: 0.5
+  max_reverse: 0.1
+  reverse_limit: 0.3
   max_turn: 1.0471975511965976

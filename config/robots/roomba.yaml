@@ -10,6 +10,7 @@ robot:
   brush_width: 0.18
   brush_offset: 0.0
   max_speed: 0.3  # it can do 0.5, but the driver reads its cliff sensors only ten times a second
+  reverse_limit: 0.3  # the driver's full mode has no limit of its own, so this is the only one
   max_turn: 2.0
   max_wheel_speed: 0.5
   detect_range: 0

@@ -3,6 +3,7 @@
 version: 1
 robot:
   max_speed: 0.3
+  max_reverse: 0.1  # no more than the controller's linear.x.min_velocity allows; 0 if it cannot reverse
   detect_range: 0
   pickup_sensor: false
 base:

@@ -9,6 +9,7 @@ robot:
   brush_width: 0.22
   brush_offset: 0.03
   max_speed: 0.22
+  reverse_limit: 0.3  # the base has no limit of its own
   max_turn: 2.84
   max_wheel_speed: 0.23
   lidar_range: 3.5

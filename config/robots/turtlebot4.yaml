@@ -6,6 +6,7 @@ robot:
   wheel_radius: 0.036
   track: 0.233
   max_speed: 0.306
+  reverse_limit: 0.025  # iRobot promises an inch; with the base's safety_override at backup_only, use 0.3
   max_turn: 1.9
   max_wheel_speed: 0.306
   max_accel: 0.9

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from sweeper_rl.ros.control.connection import Connection
     from sweeper_rl.ros.control.status import Figure, Status
 
+TITLES = 10  # columns
+LEFTOVER = "{area_m2:.1f} m^2 {why} near ({x:.1f}, {y:.1f})"
 TRAINING_FIGURES = {
     "seconds": "{:.0f} s",
     "steps": "{:,.0f} steps",
@@ -56,6 +58,10 @@ def _describe(status: "Status") -> str:
     rows = {"state": status.state, "reason": status.reason}
     if status.coverage is not None:
         rows["coverage"] = f"{status.coverage:.1%}"
+    if status.leftovers:
+        rows["left"] = ("\n" + " " * TITLES).join(LEFTOVER.format(**leftover) for leftover in status.leftovers)
+    elif status.put_off_m2:
+        rows["put off"] = f"{status.put_off_m2:.1f} m^2 behind a blockage"
     rows["gate"] = status.gate
     if status.armed is not None:
         rows["armed"] = "yes" if status.armed else "no"
@@ -63,7 +69,7 @@ def _describe(status: "Status") -> str:
         rows["training"] = _describe_training(status.training)
     if status.silent:
         rows["silent"] = f"{', '.join(status.silent)} (still starting, or stuck)"
-    return "\n".join(f"{title:10}{text}" for title, text in rows.items() if text)
+    return "\n".join(f"{title:{TITLES}}{text}" for title, text in rows.items() if text)
 
 
 def _describe_training(figures: "dict[str, Figure]") -> str:

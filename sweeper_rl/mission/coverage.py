@@ -80,6 +80,7 @@ class Coverage:
         self._routed_by = self.map.ways_revision
         self._recent: deque[Records] = deque(maxlen=REMEMBERED)
         self._owners: Report | None = None
+        self.is_parked = False  # then the floor stays as it is, so that the figure of a job that is over cannot sink
 
     @property
     def floor(self) -> Floor:
@@ -117,7 +118,7 @@ class Coverage:
             self.surroundings.see(scan, self._now)
         self.surroundings.touches.feel(frames[0])
         self._surveyor.drove((first["from_x"], first["from_y"]), self.place)
-        if not (self._owners or self.tally.finished):  # a finished job's figure must not sink while the robot is parked
+        if not (self._owners or self.tally.finished or self.is_parked):
             self._retry_if_due()
             self._survey_if_due()
         if self._routed_by != self.map.ways_revision:

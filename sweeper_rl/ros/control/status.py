@@ -1,8 +1,9 @@
 """How a running stack stands, from its latched topics and its diagnostics."""
 
+import json
 import math
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -18,12 +19,23 @@ LISTEN = 5.0  # s, where a node is missing or silent; the others report every se
 Figure = str | float | None
 
 
+class LeftFloor(TypedDict):
+    """A patch of floor that a job has left, with a place in it."""
+
+    why: str
+    area_m2: float
+    x: float
+    y: float
+
+
 class Status(NamedTuple):
     """A field is None where no running node tells it."""
 
     state: str | None  # as on `job_state`
     reason: str | None
     coverage: float | None  # 0 to 1
+    put_off_m2: float | None  # behind a blockage now
+    leftovers: list[LeftFloor] | None  # of a job that has ended, the largest first
     gate: str | None  # as on `gate_state`
     armed: bool | None
     training: dict[str, Figure] | None
@@ -76,10 +88,13 @@ def read_status(stack: Connection) -> Status:
     gate = listener.diagnoses.get(GATE, UNHEARD)
     coverage = listener.diagnoses.get(MONITOR, UNHEARD).figures.get("coverage")
     armed = gate.figures.get("armed")
+    put_off, leftovers = job.figures.get("put_off_m2"), job.figures.get("leftovers")
     return Status(
         state=listener.latched.get("job_state"),
         reason=job.message,
         coverage=None if coverage is None else _finite(float(coverage)),
+        put_off_m2=None if put_off is None else float(put_off),
+        leftovers=None if leftovers is None else json.loads(leftovers),
         gate=listener.latched.get("gate_state", gate.message),
         armed=None if armed is None else armed == "True",
         training=_training(job.figures),
@@ -89,7 +104,7 @@ def read_status(stack: Connection) -> Status:
 
 
 def _training(figures: dict[str, str]) -> dict[str, Figure] | None:
-    """The policy node names a run only while it trains. All its other figures but the phase are numbers."""
+    """The policy node names a run only while it trains. A run or a phase may look like a number."""
     if "run" not in figures:
         return None
     return {name: text if name in ("run", "phase") else _figure(text) for name, text in figures.items()}

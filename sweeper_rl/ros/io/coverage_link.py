@@ -21,12 +21,16 @@ class CoverageSender:
     def __init__(self, node: Node) -> None:
         self._floors = node.create_publisher(UInt8MultiArray, "coverage_floor", LATCHED)
         self._cells = node.create_publisher(UInt8MultiArray, "coverage_cells", LATCHED)
-        self._sent_floor: Floor | None = None
+        self._sent: Report | None = None
+
+    def has_retried(self, report: Report) -> bool:
+        """Since the last report. A job has to know that at once, or it may give up a room that is worth a look."""
+        return self._sent is None or report.retries != self._sent.retries
 
     def send(self, report: Report, job: float) -> None:
         """`job` is when it began."""
-        if report.floor is not self._sent_floor:
-            self._sent_floor = report.floor
+        before, self._sent = self._sent, report
+        if before is None or report.floor is not before.floor:
             self._floors.publish(_packed(vars(report.floor)))
         cells: dict[str, object] = {"job": job, "until": report.until, "retries": report.retries}
         cells |= {"cut_off": report.cut_off, "untouched": report.untouched}

@@ -4,7 +4,7 @@ ROS has no standard message for these, so any base can send three Bools. A profi
 """
 
 import importlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from enum import Enum, auto
 from functools import partial
 from typing import Any, NamedTuple
@@ -55,7 +55,7 @@ def _bool_source(hazard: Hazard) -> Source:
 
 
 def _read_create3(message: Any) -> Hazards:
-    """Its other types, such as the backup limit and proximity, are no danger."""
+    """Its other types are no danger. The backup limit, 0, stands from every start until the base has driven forward."""
     dangers = {1: Hazard.BUMPER, 2: Hazard.CLIFF, 4: Hazard.WHEEL_DROP}
     return frozenset(dangers[x.type] for x in message.detections if x.type in dangers)
 
@@ -108,18 +108,24 @@ def hazard_sources(base: Base) -> list[Source]:
     return list({source.topic: source for source in (*BOOLS, *VENDORS[base.hazards])}.values())
 
 
-def watch_hazards(node: Node, base: Base, names: Iterable[str], on_hazard: Callable[[str, bool], None]) -> None:
-    """Call back for each of these hazards with every message that arrives, as for any sensor.
+class StepHazards:
+    """The bumps and cliffs of each step of a job. The gate must miss nothing, and uses `StopTopics` instead.
 
-    The gate must miss nothing, and uses `StopTopics` instead.
+    A hazard lasts until its topic takes it back, since a base may report only changes, or less often than it steps.
     """
-    wanted = [Hazard(name) for name in names]
 
-    def read(source: Source, message: Any) -> None:
-        present = source.read(message)
-        for hazard in source.reports.intersection(wanted):
-            on_hazard(hazard.value, hazard in present)
+    def __init__(self, node: Node, base: Base) -> None:
+        self._lasting: dict[str, Hazards] = {}  # by topic
+        self._heard: set[Hazard] = set()  # in this step, however briefly
+        for source in hazard_sources(base):
+            if source.reports & {Hazard.BUMPER, Hazard.CLIFF} and (message_class := source.message_class()):
+                node.create_subscription(message_class, source.topic, partial(self._hear, source), SENSOR)
 
-    for source in hazard_sources(base):
-        if source.reports.intersection(wanted) and (message_class := source.message_class()):
-            node.create_subscription(message_class, source.topic, partial(read, source), SENSOR)
+    def end_step(self) -> Hazards:
+        """Those present at any moment since the last call."""
+        heard, self._heard = self._heard, set()
+        return frozenset(heard).union(*self._lasting.values())
+
+    def _hear(self, source: Source, message: Any) -> None:
+        self._lasting[source.topic] = present = source.read(message)
+        self._heard |= present

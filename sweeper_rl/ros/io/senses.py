@@ -21,9 +21,10 @@ from sweeper_rl.core.types import Pose
 from sweeper_rl.estimate.tracker import PoseTracker
 from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.io.executor import Newest
-from sweeper_rl.ros.io.hazards import watch_hazards
+from sweeper_rl.ros.io.hazards import StepHazards
 from sweeper_rl.ros.io.locator import Locator, Motion
 from sweeper_rl.ros.io.messages import NEWEST, SENSOR
+from sweeper_rl.safety.hazard_readings import Hazard
 
 JITTER = 0.02  # s by which a step may come early
 SAME_MOMENT = 0.06  # s between a gyro reading and the odometry that it is compared with
@@ -56,11 +57,10 @@ class Senses:
         self._stepped_to = -math.inf  # stays on a grid of steps, so that they count time truly
         self._imu: Imu | None = None
         self._gyro_beyond_odometry = 0.0  # rad/s
-        self._felt = {"bumper": False, "cliff": False}  # at any moment of this step
         self._litter: dict[str, list[Sighting]] = {"seen": [], "engaged": [], "removed": []}
         self._name = node.get_name()
         self._steps_done = node.create_publisher(Header, "step_done", 10)
-        watch_hazards(node, config.base, list(self._felt), self._on_hazard)
+        self._hazards = StepHazards(node, config.base)
         for event, topic in (("engaged", "litter/engaged"), ("removed", config.base.pickup_topic)):
             node.create_subscription(PointStamped, topic, partial(self._on_event, event), SENSOR)
         node.create_subscription(PoseArray, "litter/detections", self._on_detections, NEWEST)
@@ -73,9 +73,6 @@ class Senses:
         """Infinite if there is none, or it is blind."""
         scan = self.locator.scan
         return float(self._last.t - scan.t) if scan and not scan.blind else math.inf
-
-    def _on_hazard(self, name: str, is_present: bool) -> None:
-        self._felt[name] |= is_present
 
     def _on_event(self, event: str, message: PointStamped) -> None:
         sighting = Sighting(seconds(message.header.stamp), message.point.x, message.point.y)
@@ -155,9 +152,8 @@ class Senses:
         frame, scan = self._frame, self.locator.scan
         frame["speed"], frame["turn"] = motion.speed, motion.turn
         frame["gyro"] = self._gyro(motion)
-        for hazard, was_felt in self._felt.items():
-            frame[hazard] = was_felt
-            self._felt[hazard] = False
+        hazards = self._hazards.end_step()
+        frame["bumper"], frame["cliff"] = Hazard.BUMPER in hazards, Hazard.CLIFF in hazards
         if scan:
             fill_sectors(frame, moved(self._seen_from(scan.t, motion.pose), scan.points), self._robot.radius)
         for kind, sightings in self._litter.items():

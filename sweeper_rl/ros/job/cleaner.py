@@ -1,5 +1,6 @@
 """The policy node's driving half: it turns topics into a job's readings, and the job's answers into topics."""
 
+import json
 import math
 import time
 from collections.abc import Callable
@@ -12,7 +13,9 @@ from sweeper_rl.config.schema import Config
 from sweeper_rl.drivers.catalogue import fitted
 from sweeper_rl.drivers.planner import PlannerDriver
 from sweeper_rl.drivers.protocol import Driver
+from sweeper_rl.maps.floor import CELL
 from sweeper_rl.mission.job import Job
+from sweeper_rl.mission.leftovers import Leftover
 from sweeper_rl.mission.pilot import Pilot
 from sweeper_rl.mission.status import Readings, Request, Search, Status
 from sweeper_rl.ros.io import messages
@@ -74,11 +77,15 @@ class Cleaner:
         if not (self.job.pilot and self._live.coverage):
             return {}
         tally = self._live.coverage.tally
-        return {
+        figures: dict[str, Any] = {
             "believed_coverage": tally.share,
             "area_left_m2": tally.area_left,
+            "put_off_m2": tally.put_off * CELL**2,
             "assisted_share": min(self.job.pilot.assisted_steps / max(self.job.steps, 1), 1.0),
         }
+        if self.job.status.ending:
+            figures["leftovers"] = json.dumps([_as_entry(leftover) for leftover in self.job.leftovers])
+        return figures
 
     def _clean_again(self) -> None:
         assert self._live.follower
@@ -148,3 +155,8 @@ class Cleaner:
         is_news = before is not None and (status.ending != before.ending or (status != before and not status.ending))
         if is_news:
             self._on_status(status)
+
+
+def _as_entry(leftover: Leftover) -> dict[str, str | float]:
+    why, area, x, y = leftover
+    return {"why": why.value, "area_m2": round(area, 2), "x": round(x, 2), "y": round(y, 2)}

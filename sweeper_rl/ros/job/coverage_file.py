@@ -19,12 +19,14 @@ class CoverageFile:
 
     def begin_job(self) -> None:
         self._swept_at = datetime.now(timezone.utc)
-        self._share_then = 0.0
+        self._swept_then = 0  # cells
 
     def note_progress(self, coverage: Coverage) -> None:
-        if coverage.tally.share > self._share_then + NEW_FLOOR:
+        """By cells, since the share also moves when a door opens or furniture is found."""
+        tally = coverage.tally
+        if tally.swept > self._swept_then + NEW_FLOOR * tally.floor:
             self._swept_at = datetime.now(timezone.utc)
-            self._share_then = coverage.tally.share
+            self._swept_then = tally.swept
 
     def save(self, coverage: Coverage) -> None:
         saved = SavedCoverage(coverage.untouched, coverage.map.walls.offsets, coverage.tally.finished, self._swept_at)
@@ -44,5 +46,5 @@ class CoverageFile:
             return f"the saved job is from {date}, beyond job.resume_hours, so a new one begins"
         coverage.restore(saved.untouched, saved.offsets)
         self._swept_at = saved.swept_at
-        self._share_then = coverage.tally.share
-        return f"carrying on from {share:.1%} swept"
+        self._swept_then = coverage.tally.swept
+        return f"carrying on from {coverage.tally.share:.1%} swept"

@@ -4,6 +4,7 @@ import math
 import time
 
 from sweeper_rl.core.frames import STEP
+from sweeper_rl.mission.leftovers import SMALLEST
 from sweeper_rl.mission.status import State, Status
 
 PROGRESS_EVERY = 10.0  # s
@@ -22,8 +23,8 @@ class Narrator:
             self._print(f"{status.reason}, after {_minutes(steps)}")
             self._status = None
 
-    def speak(self, coverage: float, steps: int) -> None:
-        """Call it a few times a second."""
+    def speak(self, coverage: float, put_off: float, steps: int) -> None:
+        """Call it a few times a second. `put_off` is in m²."""
         now = time.monotonic()
         if self._status is None or now - self._since < SETTLED:
             return
@@ -32,7 +33,8 @@ class Narrator:
             self._progress_at = -math.inf
         elif now - self._progress_at >= PROGRESS_EVERY:
             self._progress_at = now
-            self._print(f"cleaning: {coverage:.0%} swept in {_minutes(steps)}")
+            later = f"; {put_off:.1f} m^2 behind a blockage is put off" if put_off >= SMALLEST else ""
+            self._print(f"cleaning: {coverage:.0%} swept in {_minutes(steps)}{later}")
 
     def _print(self, line: str) -> None:
         if line != self._printed:

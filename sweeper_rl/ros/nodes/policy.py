@@ -141,7 +141,9 @@ class PolicyNode(SweeperNode):
 
     def _narrate(self) -> None:
         if not (self._training.worker or self._training_ended):
-            self._narrator.speak(self._cleaner.figures().get("believed_coverage", 0.0), self._cleaner.job.steps)
+            figures = self._cleaner.figures()
+            swept, put_off = figures.get("believed_coverage", 0.0), figures.get("put_off_m2", 0.0)
+            self._narrator.speak(swept, put_off, self._cleaner.job.steps)
 
     def _load(self) -> str:
         if self._training.worker:

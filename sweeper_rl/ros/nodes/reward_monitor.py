@@ -5,7 +5,7 @@ from typing import Any
 
 from builtin_interfaces.msg import Time
 from nav_msgs.msg import OccupancyGrid
-from std_msgs.msg import Float32, Float64MultiArray
+from std_msgs.msg import Float32, Float64MultiArray, String
 
 from sweeper_rl.core.kernel import use_threads
 from sweeper_rl.core.stamped import seconds
@@ -13,6 +13,7 @@ from sweeper_rl.errors import UserError
 from sweeper_rl.files import ros_home
 from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.mission.job import LOST
+from sweeper_rl.mission.status import State
 from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.io.coverage_link import CoverageSender
 from sweeper_rl.ros.io.messages import LATCHED
@@ -45,7 +46,9 @@ class RewardMonitor(SweeperNode):
         self._measure_terms = Terms(config)
         self._live = LiveCoverage(self, config, self._on_frame, Options.of(self))
         self._began = Time()
+        self._was_cleaning = False
         PoseKeeper(self, self._live, start)
+        self.create_subscription(String, "job_state", self._on_job_state, LATCHED)
 
         self._grid = self.create_publisher(OccupancyGrid, "coverage_grid", LATCHED)
         self._sender = CoverageSender(self)
@@ -74,6 +77,13 @@ class RewardMonitor(SweeperNode):
         for name, value in changes.items():
             self.get_logger().info(f"{name} is now {value:g}")
 
+    def _on_job_state(self, message: String) -> None:
+        """Before any job, the robot is not parked: someone else may be driving it."""
+        is_cleaning = message.data == State.CLEANING.value
+        if self._live.coverage and is_cleaning != self._was_cleaning:
+            self._live.coverage.is_parked = not is_cleaning
+        self._was_cleaning = is_cleaning
+
     def _on_frame(self, event: Event) -> None:
         if not (coverage := self._live.coverage):
             return
@@ -82,7 +92,8 @@ class RewardMonitor(SweeperNode):
         elif event is Event.STEPPED:
             self._file.note_progress(coverage)
             has_just_finished = coverage.task.events["finished"][0]
-            if has_just_finished or coverage.task.jobs["steps"][0] % GRID_EVERY == 0:
+            is_due = coverage.task.jobs["steps"][0] % GRID_EVERY == 0
+            if has_just_finished or is_due or self._sender.has_retried(coverage.report()):
                 self._publish_coverage(coverage)
             self._publish_reward(coverage)
 
@@ -108,7 +119,7 @@ class RewardMonitor(SweeperNode):
             if publisher.get_subscription_count():
                 publisher.publish(Float32(data=value))
         if self._score.get_subscription_count():
-            self._score.publish(Float32(data=float(measures(task.jobs, task.config.robot)["score"][0])))
+            self._score.publish(Float32(data=_figures(coverage)["score"]))
         unweighted = dict(zip(self._names, amounts, strict=True))
         self._terms.publish(messages.named_numbers({"stamp": seconds(senses.stamp)} | unweighted))
 
@@ -131,15 +142,20 @@ class RewardMonitor(SweeperNode):
             self.get_logger().error(f"cannot save {self._file.path}: {error.strerror}", throttle_duration_sec=60)
 
     def _status(self) -> tuple[str, dict[str, float]]:
-        coverage, figures = self._live.coverage, {}
-        if coverage:
-            measured = measures(coverage.task.jobs, coverage.task.config.robot)
-            figures = {name: float(values[0]) for name, values in measured.items()}
+        coverage = self._live.coverage
+        figures = _figures(coverage) if coverage else {}
         if self._live.tracker.doubts:
             return f"waiting for a better pose: {LOST}", figures
         if not coverage:
             return f"waiting for {self._live.missing}", figures
         return "finished" if coverage.tally.finished else "measuring", figures
+
+
+def _figures(coverage: Coverage) -> dict[str, float]:
+    """Of the tally's floor. The task's own also holds the rooms that a shut door has kept the robot from."""
+    jobs = coverage.task.jobs.copy()
+    jobs["floor"] = max(coverage.tally.floor, 1)
+    return {name: float(values[0]) for name, values in measures(jobs, coverage.task.config.robot).items()}
 
 
 NODE = RewardMonitor

@@ -10,7 +10,7 @@ from vendor_messages import vendor_messages
 
 from sweeper_rl.config.schema import HazardTopic, Vendor
 from sweeper_rl.errors import UserError
-from sweeper_rl.ros.io.hazards import BOOLS, VENDORS, watch_hazards
+from sweeper_rl.ros.io.hazards import BOOLS, VENDORS, StepHazards
 from sweeper_rl.ros.io.messages import SENSOR
 from sweeper_rl.ros.io.stops import StopTopics
 from sweeper_rl.safety.hazard_readings import Hazard
@@ -32,8 +32,7 @@ def test_every_hazard_topic_can_be_waived_and_nothing_else():
 
 def test_a_create3_must_be_heard_once_and_may_then_report_only_changes(ros):
     vendor, config = vendor_messages(ros, "irobot_create_msgs"), config_with({"base.hazards": "create3"})
-    stops, bumps = StopTopics(ros.node, config), []
-    watch_hazards(ros.node, config.base, ["bumper"], lambda *reading: bumps.append(reading))
+    stops, steps = StopTopics(ros.node, config), StepHazards(ros.node, config.base)
     assert "republisher.yaml" in complaints(stops)
     publisher = ros.node.create_publisher(vendor.HazardDetectionVector, "hazard_detection", SENSOR)
 
@@ -42,8 +41,8 @@ def test_a_create3_must_be_heard_once_and_may_then_report_only_changes(ros):
 
     ros.until(lambda: "press the bumper once" in complaints(stops))
     for types, present in (((2, 4), {Hazard.CLIFF, Hazard.WHEEL_DROP}), ((1,), {Hazard.BUMPER}), ((0, 3, 5), set())):
-        ros.until(lambda x=present: stops.present == x, lambda x=types: report(*x))
-    ros.until(lambda: ("bumper", True) in bumps)
+        ros.until(lambda x=present: stops.present == steps.end_step() == x, lambda x=types: report(*x))
+        assert steps.end_step() == present  # in a step that brings no message
 
     waited = []
     timer = ros.node.create_timer(1.2, lambda: waited.append(True))
@@ -54,6 +53,21 @@ def test_a_create3_must_be_heard_once_and_may_then_report_only_changes(ros):
     for _ in range(5):  # only a base that reports steadily would repeat this
         report()
     ros.until(lambda: "hazard_detection is silent" in complaints(stops))
+
+
+def test_a_roombas_cliff_reaches_the_gate_and_the_job_even_if_it_ends_within_a_step(ros):
+    vendor, config = vendor_messages(ros, "create_msgs"), config_with({"base.hazards": "roomba"})
+    steps, heard = StepHazards(ros.node, config.base), []
+    StopTopics(ros.node, config, heard.append)
+    publisher = ros.node.create_publisher(vendor.Cliff, "cliff", 30)
+    ros.until(lambda: publisher.get_subscription_count() == 2)
+    for sensor in ("left", "front_left", "front_right", "right"):
+        heard.clear()
+        publisher.publish(vendor.Cliff(**{f"is_cliff_{sensor}": True}))
+        publisher.publish(vendor.Cliff())
+        ros.until(lambda: heard == [{Hazard.CLIFF}, set()])
+        assert steps.end_step() == {Hazard.CLIFF}
+        ros.until(lambda: not steps.end_step())
 
 
 def test_a_missing_package_is_named_unless_waived(ros):

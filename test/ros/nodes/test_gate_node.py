@@ -92,11 +92,15 @@ def test_stops_are_heard_however_and_whenever_they_are_published(ros, until_base
         publisher.publish(Bool(data=False))
     ros.until(lambda: ros.call("/safety_gate/release").success)
 
+    def push_on(hazard):
+        hazard.publish(Bool(data=True))
+        policy.publish(messages.twist(0.001, 0))
+
     for topic, qos in itertools.product(early, EVERY_QOS):
         ros.until(lambda: arm(ros).success)
         until_base_gets(base, SPIN, policy=SPIN)
         publisher = ros.node.create_publisher(Bool, topic, qos)
-        gate_says(ros, "fault", partial(publisher.publish, Bool(data=True)))
+        gate_says(ros, "fault", partial(push_on, publisher))
         until_base_gets(base, (0, 0), policy=SPIN)
         assert topic.replace("_", " ") in arm(ros).message
         clear = partial(publisher.publish, Bool(data=False))
@@ -109,7 +113,7 @@ def test_stops_are_heard_however_and_whenever_they_are_published(ros, until_base
         ros.node.destroy_publisher(publisher)
 
     live = ros.node.create_publisher(Bool, "cliff", 1)
-    gate_says(ros, "a cliff", lambda: live.publish(Bool(data=True)))
+    gate_says(ros, "a cliff", partial(push_on, live))
     old = latch(ros, "cliff", False)
     ros.until(lambda: old.get_subscription_count() and old.wait_for_all_acked(Duration(seconds=1)))
     assert "a cliff" in arm(ros).message
@@ -117,6 +121,36 @@ def test_stops_are_heard_however_and_whenever_they_are_published(ros, until_base
     ros.until(lambda: arm(ros).success, lambda: old.publish(Bool(data=False)))
     latch(ros, "bumper", True)
     until_base_gets(base, (0.05, 0), policy=(0.5, 0))
+
+
+def test_the_gate_lets_a_robot_back_off_an_edge_but_never_drive_on(ros, until_base_gets):
+    base, cliff = StandIn(ros, config_with()), latch(ros, "cliff", True)
+    ros.start_node("safety_gate", "robot.reverse_limit:=0.15", "timeout:=1.2")  # which also gives it longer at an edge
+    gate_says(ros, "fault: a cliff")
+    assert "a cliff" in arm(ros).message
+    cliff.publish(Bool(data=False))
+    ros.until(lambda: arm(ros).success)
+    until_base_gets(base, (0, 0.01), policy=(-0.5, 0.01))  # it has yet to drive any floor
+
+    policy = ros.node.create_publisher(Twist, "cmd_vel_policy", 1)
+
+    def ask(speed, turn=0):
+        return partial(policy.publish, messages.twist(speed, turn))
+
+    ros.until(lambda: base.pose[0] > 1.3, ask(0.2))
+    cliff.publish(Bool(data=True))
+    ros.until(lambda: base.command == (0, 0), ask(0.2))
+    base.commands.clear()
+    gate_says(ros, "at an edge", ask(0.2))
+    edge = base.pose[0]
+    ros.until(lambda: base.command == (-0.1, 0), ask(-0.5))
+    ros.until(lambda: base.command == (0, 0.01), ask(-0.5, 0.01))
+    assert edge - base.pose[0] == pytest.approx(0.15, abs=0.05)
+    ros.until(lambda: base.command == SPIN, ask(*SPIN))
+    gate_says(ros, "fault: a cliff", ask(0.2))
+    assert max(speed for speed, _ in base.commands) == 0
+    cliff.publish(Bool(data=False))
+    gate_says(ros, "disarmed after a cliff")
 
 
 def test_teleop_of_either_type_and_what_keeps_the_robot_from_going_forward(ros, until_base_gets):
@@ -171,11 +205,12 @@ def test_a_roombas_own_hazards_are_needed_and_heard(ros, until_base_gets):
     ros.until(lambda: arm(ros).success)
     bumper.publish(create_msgs.Bumper(is_light_left=True))
     until_base_gets(base, (0.1, 0), policy=(0.1, 0))
-    gate_says(ros, "fault: a wheel drop", lambda: wheeldrop.publish(Empty()))
-    ros.until(lambda: arm(ros).success)
     reading.is_cliff_front_right = True
-    gate_says(ros, "fault: a cliff")
+    until_base_gets(base, (0, 0), policy=(0.1, 0))
+    gate_says(ros, "at an edge")
     reading.is_cliff_front_right = False
+    until_base_gets(base, (0.1, 0), policy=(0.1, 0))
+    gate_says(ros, "fault: a wheel drop", lambda: wheeldrop.publish(Empty()))
     ros.until(lambda: arm(ros).success)
     bumper.publish(create_msgs.Bumper(is_left_pressed=True))
     until_base_gets(base, (0.05, 0), policy=(0.1, 0))

@@ -14,7 +14,7 @@ from scipy import ndimage
 from sweeper_rl.core.types import Bools, Floats, Ints
 from sweeper_rl.maps.floor import CELL, SIDE, Floor
 from sweeper_rl.maps.measured_walls import EXACT_WITHIN, MeasuredWalls
-from sweeper_rl.maps.obstacles import Obstacles
+from sweeper_rl.maps.obstacles import OVERSTATED, Obstacles
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.window import Window
 
@@ -52,6 +52,7 @@ class LayeredMap:
         self._obstacle_margin = 0.0
         self.detours: dict[Detour, list[Disc]] = {why: [] for why in Detour}
         self.closed_ways: list[int] = []  # tiles that the robot could not get through
+        self._occupied: list[Disc] = []
         self.ways_revision = 0  # of `closed_tiles`
         self._detours_revision = 0
 
@@ -99,6 +100,16 @@ class LayeredMap:
         if why is Detour.GUESS:
             self.ways_revision += 1
 
+    @property
+    def is_occupied(self) -> bool:
+        return bool(self._occupied)
+
+    def set_occupied(self, discs: list[Disc]) -> None:
+        """No route leads through these, for now."""
+        if discs != self._occupied:
+            self._occupied = discs
+            self.ways_revision += 1
+
     def close_way(self, tiles: Ints) -> None:
         self.closed_ways += tiles.tolist()
         self.ways_revision += 1
@@ -125,7 +136,12 @@ class LayeredMap:
 
     def room_in(self, cells: Window | tuple[Ints, Ints]) -> Floats:
         """Metres to the nearest wall or obstacle."""
-        return np.asarray(np.minimum(self.walls.clearance[cells], self.obstacles.field.metres[cells]))
+        return np.asarray(np.minimum(self.walls.clearance[cells], self.obstacles.field.metres[cells] + OVERSTATED))
+
+    def allowed_room_in(self, cells: Window | tuple[Ints, Ints]) -> Floats:
+        """Or to the nearest zone."""
+        room = self.room_in(cells)
+        return room if self.zone_clearance is None else np.minimum(room, self.zone_clearance[cells])
 
     @property
     def clearance(self) -> Floats:
@@ -146,10 +162,10 @@ class LayeredMap:
     def closed_tiles(self, floor: Floor, radius: float) -> Ints:
         """Flat indices of the tiles that a body of this radius should not be routed through."""
         closed, indices = list(self.closed_ways), np.arange(floor.bits.size).reshape(floor.bits.shape)
-        for guess in self.detours[Detour.GUESS]:
-            tiles = self._window_of(guess).coarser(SIDE)
-            distances = np.linalg.norm(floor.nodes[tiles] - (guess.x, guess.y), axis=-1)
-            closed += indices[tiles][distances < radius + guess.radius].tolist()
+        for disc in self.detours[Detour.GUESS] + self._occupied:
+            tiles = self._window_of(disc).coarser(SIDE)
+            distances = np.linalg.norm(floor.nodes[tiles] - (disc.x, disc.y), axis=-1)
+            closed += indices[tiles][distances < radius + disc.radius].tolist()
         return np.array(closed, int)
 
     def scene_around(self, x: float, y: float, reach: float) -> Scene:
@@ -159,7 +175,9 @@ class LayeredMap:
         return Scene.from_grid(self.clearance[window] > 0, CELL, corner)
 
     def _joined_clearance(self, window: Window) -> Floats:
-        joined = np.minimum(self.walls.clearance[window], self.obstacles.field.metres[window] - self._obstacle_margin)
+        to_an_obstacle = self.obstacles.field.metres[window]
+        joined = np.minimum(self.walls.clearance[window], to_an_obstacle + OVERSTATED - self._obstacle_margin)
+        joined[to_an_obstacle == 0] = 0
         if self.zone_clearance is not None:
             np.minimum(joined, self.zone_clearance[window], out=joined)
         for discs in self.detours.values():

@@ -95,6 +95,10 @@ class MeasuredWalls:
         if freed := self._furniture.see(sight):
             self._move_walls(freed)
 
+    def is_freed(self, cells: tuple[Ints, Ints]) -> Bools:
+        rows, columns = cells
+        return np.asarray(self._furniture.freed[rows // PATCH_CELLS, columns // PATCH_CELLS])
+
     def restore(self, offsets: Floats) -> None:
         """Take up the offsets of an earlier job on this map."""
         changed = Window.around(offsets != self.offsets)

@@ -14,6 +14,7 @@ TRIMMING_RANGE = 1.2  # m
 CLEARING_WIDTH = 0.05  # m to each side of a cell, within which every beam must pass it
 CLEARING_DEPTH = 0.12  # m by which they must pass it
 TRIMMING_DEPTH = 0.004  # m; a cell that the nearest beams pass by this much is noise before a face
+OVERSTATED = 0.01  # m by which noise and the cells' size leave the marks before a face
 # Each scan adds to a cell's evidence, or takes from it.
 HIT, TRIMMED, CLEARED = 2, -3, -4
 MARKED, MOST = 4, 8  # a cell is marked from the first on, until no evidence is left

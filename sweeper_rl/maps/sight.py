@@ -18,6 +18,7 @@ class Sight:
         offsets = smoothed(scan.points) - lidar
         x, y = moved(scan.pose, np.array(lidar)).tolist()
         self.place = x, y  # of the lidar
+        self.robot_at = scan.pose[:2]
         self._pose = x, y, scan.pose[2]
         self.returns: Floats = moved(self._pose, offsets)  # [return, xy] on the map, in the order of the beams
         self.ranges: Floats = np.hypot(*offsets.T)

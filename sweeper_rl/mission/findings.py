@@ -5,19 +5,21 @@ import math
 import numpy as np
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
-from sweeper_rl.core.types import Bools, Record
+from sweeper_rl.core.types import Bools, Pose, Record
 from sweeper_rl.drivers.route_guide import link_graph
-from sweeper_rl.maps.floor import CELL, SIDE
+from sweeper_rl.maps.floor import CELL, SIDE, TILE
 from sweeper_rl.mission.blockages import between_parts
 from sweeper_rl.mission.coverage import Coverage
+from sweeper_rl.mission.local_ways import LocalWays
 from sweeper_rl.mission.trail import Place, Trail
-from sweeper_rl.task.route import FAR, LEAST_WORK, NO_TARGET
+from sweeper_rl.task.route import FAR, LEAST_WORK, NEAR, NO_TARGET
 
 PINCHED = 0.025  # m from the body
 WORTH_ESCAPING = 0.3  # m² of unswept floor
 WORTH_A_TOUCH = 0.6  # likewise
 ASIDE_DISTANCES = np.arange(0, 0.71, 0.025)  # m
 ASIDE_DIRECTIONS = np.array([(math.cos(angle), math.sin(angle)) for angle in np.arange(48) * math.tau / 48])
+MISSING_TOLL = 3.0  # m of driving for each metre by which a way ends short of its waypoint
 LEAST_ASIDE = 0.06  # m
 
 
@@ -72,14 +74,23 @@ def way_to_work(coverage: Coverage) -> Bools | None:
     return between_parts(worthwhile, ~beyond & (floor.room > 0)) if worthwhile.any() else None
 
 
+def way_along_the_route(coverage: Coverage, pose: Pose) -> list[Place]:
+    """For a gap that the planner's arcs do not find their way through."""
+    route = coverage.task.routes[0]
+    onward = route["tiles"][route["at"] : route["count"]][:FAR]
+    if route["target"] == NO_TARGET or len(onward) < NEAR:
+        return []
+    ways = LocalWays(coverage.map, pose, coverage.task.config.robot.radius)
+    misses = ways.distances_to(coverage.floor.nodes.reshape(-1, 2)[onward[-1]])
+    return ways.to_the_best(np.where(misses < TILE, MISSING_TOLL * misses, np.inf))
+
+
 def roomiest_nearby(coverage: Coverage, place: Place) -> list[Place]:
     """The place with the most room that the robot can drive straight to. None if it is there already."""
     layers, radius = coverage.map, coverage.task.config.robot.radius
     lines = np.multiply.outer(ASIDE_DISTANCES, ASIDE_DIRECTIONS) + place  # [distance, direction, xy]
     cells = layers.cells.holding(lines.reshape(-1, 2))
-    room = layers.room_in(cells).reshape(lines.shape[:2])
-    if layers.zone_clearance is not None:
-        room = np.minimum(room, layers.zone_clearance[cells].reshape(room.shape))
+    room = layers.allowed_room_in(cells).reshape(lines.shape[:2])
     fits = np.logical_and.accumulate(room >= min(radius + PINCHED / 2, room[0, 0] - CELL / 2))
     best = np.where(fits, layers.clearance[cells].reshape(room.shape), -np.inf).argmax()
     x, y = lines.reshape(-1, 2)[best].tolist()

@@ -9,10 +9,11 @@ from sweeper_rl.core.types import Record
 from sweeper_rl.mission.trail import Place, Trail
 from sweeper_rl.safety.gate import Command
 
-ARRIVED = 0.04  # m
-FACING = 0.12  # rad
-SPEED_SHARE = 0.4  # of the top speed
-TURN_SECONDS = 0.5  # in which a heading error would be closed
+ARRIVED = 0.03  # m
+LOOK_AHEAD = 0.11  # m, to the place that the robot steers for
+FACING = 0.4  # rad off that, from which it turns on the spot
+SPEED = 0.25  # m/s
+TURN_SECONDS = 0.4  # in which a heading error would be closed
 LOOK_BACK = 0.1  # m, to the crumb that a reversing robot steers for
 LEAST_HEADWAY = 0.01  # m
 HELD_AFTER = 0.8  # s without that much
@@ -43,7 +44,7 @@ class Headway:
 
 
 class Follow:
-    """Turns to each of some places, and drives straight to it."""
+    """Drives slowly along a line of places."""
 
     def __init__(self, places: list[Place], frame: Record, robot: Robot) -> None:
         self._ahead, self._robot = places[::-1], robot
@@ -54,7 +55,7 @@ class Follow:
     def command(self, frame: Record) -> Command | None:
         while self._ahead:
             ahead, aside = _seen_from(frame, self._ahead[-1])
-            if math.hypot(ahead, aside) > ARRIVED:
+            if math.hypot(ahead, aside) > (LOOK_AHEAD if len(self._ahead) > 1 else ARRIVED):
                 return self._toward(math.atan2(aside, ahead), frame)
             self._ahead.pop()
             self._turn_until = self._after_a_full_turn(frame)
@@ -67,8 +68,8 @@ class Follow:
         if self._headway.is_held(frame):
             self.fell_short = True
             return None
-        speed = SPEED_SHARE * self._robot.max_speed if is_facing else 0.0
-        return Command(speed, _within(bearing / TURN_SECONDS, self._robot.max_turn))
+        speed = min(SPEED, self._robot.max_speed) * max(1 - (bearing / FACING) ** 2, 0)
+        return Command(speed, _within(bearing / (TURN_SECONDS + self._robot.delay), self._robot.max_turn))
 
     def _after_a_full_turn(self, frame: Record) -> float:
         return float(frame["t"]) + math.tau / self._robot.max_turn

@@ -13,6 +13,7 @@ from sweeper_rl.maps.floor import CELL
 from sweeper_rl.mission import findings
 from sweeper_rl.mission.blockages import Patience, lies_on
 from sweeper_rl.mission.coverage import Coverage
+from sweeper_rl.mission.giving_way import GiveWay, to_be_let_past
 from sweeper_rl.mission.manoeuvres import BackOff, Follow, Manoeuvre
 from sweeper_rl.mission.trail import Place, Trail
 from sweeper_rl.mission.watchdog import Progress, Verdict, Watchdog
@@ -23,7 +24,7 @@ from sweeper_rl.task.route import NO_TARGET
 HAND_BACK = 0.04  # m² of new floor after which the network drives again
 BACK_OUT = 0.24  # m, from a pinch
 SQUEEZE_LASTS = 0.6  # m
-ESCAPES = 2  # tried in a row with no new floor
+ESCAPES = 3  # tried in a row with no new floor
 OFF_A_TOUCH = 0.01  # m that the robot reverses after the bumper or the cliff sensors are clear
 OBSTACLE_MARGIN = 0.005  # m; the gate would hold the robot short of a closer plan
 LOOK_FOR_WAYS_EVERY = 50  # steps
@@ -53,6 +54,7 @@ class Pilot:
         self._give_way_at = 0  # likewise
         self._has_tried_again = False
         self._has_backed_out = False  # since the last new floor
+        self._has_threaded = False  # likewise
         self._escapes = 0  # likewise
         self._squeezed_at: Place | None = None  # where the planner was let nearer to walls
         coverage.map.set_obstacle_margin(OBSTACLE_MARGIN)
@@ -102,12 +104,14 @@ class Pilot:
         frame = frames[0, -1]
         self._trail.extend(Place.of(frame))
         self._back_off_if_touched(frames)
+        if self._is_watched() and not self._manoeuvre and (mover := to_be_let_past(self._coverage, Place.of(frame))):
+            self._manoeuvre = GiveWay(mover, self._coverage, frame)
         if self._is_watched() and self.has_target and not self._manoeuvre:
             self._watch(frame)
             self._look_for_ways()
         command = self._manoeuvre_command(frames) or self._drivers_command(frames)
         pose = frame["x"], frame["y"], frame["yaw"]
-        careful = self._coverage.surroundings.movers.speed_limit(pose, self._config.robot.radius, float(frame["t"]))
+        careful = self._coverage.surroundings.movers.speed_limit(pose, float(frame["t"]))
         self._task.asked[:] = command = Command(min(command.speed, careful), command.turn)
         return command
 
@@ -128,7 +132,7 @@ class Pilot:
     # Driving.
 
     def _drivers_command(self, frames: Records) -> Command:
-        if not self.has_target and self._coverage.tally.put_off:
+        if not self.has_target and (self._coverage.tally.put_off or self._coverage.map.is_occupied):
             return self._wait(frames[0, -1])
         frames = self._task.foreseen(frames)  # as they will be when a slow base obeys
         if self.planner_drives:
@@ -185,10 +189,12 @@ class Pilot:
 
     def _find_work(self, frame: Record) -> bool:
         """Returns whether any floor can still be reached. A robot that is trapped starts to back out, to reach some."""
-        if self.has_target or self._manoeuvre:
+        if self.has_target or self._manoeuvre or self._coverage.map.is_occupied:
             return True
         if not self._is_watched():
             return False
+        if self._doubt_guesses():
+            return True
         if self._escapes < ESCAPES and (way := findings.way_out(self._coverage, self._trail)):
             self._escapes += 1
             self._rescued_at = self._rescued_at or Progress.of(self._task)
@@ -214,13 +220,16 @@ class Pilot:
         return bool(clearance < self._config.robot.radius + IN_THE_WAY)
 
     def _look_for_ways(self) -> None:
-        """A guess at the size of something hidden must not cost a room."""
-        coverage = self._coverage
-        if self._steps < self._look_for_ways_at or not coverage.surroundings.touches.all:
-            return
-        self._look_for_ways_at = self._steps + LOOK_FOR_WAYS_EVERY
-        if (way := findings.way_to_work(coverage)) is not None:
-            coverage.surroundings.touches.doubt(lies_on(coverage.map, way))
+        if self._steps >= self._look_for_ways_at and not self._coverage.map.is_occupied:
+            self._look_for_ways_at = self._steps + LOOK_FOR_WAYS_EVERY
+            self._doubt_guesses()
+
+    def _doubt_guesses(self) -> bool:
+        """A guess at the size of something hidden must not cost a room. Returns whether one did."""
+        touches = self._coverage.surroundings.touches
+        if not touches.all or (way := findings.way_to_work(self._coverage)) is None:
+            return False
+        return touches.doubt(lies_on(self._coverage.map, way))
 
     def _watch(self, frame: Record) -> None:
         place = Place.of(frame)
@@ -233,7 +242,7 @@ class Pilot:
 
         verdict = self._watchdog.check(place, self.planner_drives)
         if verdict is Verdict.PROGRESSED:
-            self._has_backed_out = False
+            self._has_backed_out = self._has_threaded = False
             self._escapes = 0
         if verdict in (Verdict.WEDGED, Verdict.FRUITLESS):
             self._recover(frame, wedged=verdict is Verdict.WEDGED)
@@ -241,7 +250,11 @@ class Pilot:
     def _recover(self, frame: Record, wedged: bool) -> None:
         """A network hands over to the planner. The planner tries backing out and squeezing, and puts the work off."""
         coverage, robot = self._coverage, self._config.robot
-        if wedged and findings.is_pinched(frame, robot.radius) and not self._has_backed_out:
+        pose = float(frame["x"]), float(frame["y"]), float(frame["yaw"])
+        if self.planner_drives and not self._has_threaded and (way := findings.way_along_the_route(coverage, pose)):
+            self._manoeuvre = Follow(way, frame, robot)
+            self._has_threaded = True
+        elif wedged and findings.is_pinched(frame, robot.radius) and not self._has_backed_out:
             self._manoeuvre = BackOff(BACK_OUT, self._trail, frame, robot)
             self._has_backed_out = True
         elif any(

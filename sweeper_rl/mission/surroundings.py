@@ -19,6 +19,8 @@ from sweeper_rl.mission.touches import Touches
 LOOK_EVERY = 0.25  # s; the gate watches every scan
 POSE_ERROR = 0.015  # m per metre of range
 BERTH = 0.15  # m around a mover
+ON_A_MARK = 0.03  # m
+WAITS_ON = 2.0  # s after a mover has stood before the robot, for which routes keep off it
 LEFT_BEHIND = 0.1  # m around a mover, within which its marks go with it
 GUESS_SIGHT = 1.0  # m
 SECTOR_BEARINGS = np.arange(SECTORS) * math.tau / SECTORS
@@ -28,7 +30,7 @@ class Surroundings:
     def __init__(self, config: Config, layers: LayeredMap, is_unswept: Callable[[Floats], Bools]) -> None:
         self._robot, self._layers = config.robot, layers
         self._frees_floor = config.job.clean_freed_floor
-        self.movers = Movers()
+        self.movers = Movers(config.robot.radius)
         self.touches = Touches(layers, config.robot.radius, is_unswept)
         self._looked_at = -math.inf
 
@@ -41,9 +43,10 @@ class Surroundings:
         cells = layers.cells.holding(sight.returns)
         from_walls = np.maximum(layers.walls.mapped_distance[cells], layers.walls.clearance[cells])
         unmapped = from_walls > MOST_OFFSET + POSE_ERROR * np.maximum(sight.ranges - 1, 0)
+        unmapped |= layers.walls.is_freed(cells)
 
         stood = [mover.disc for mover in self.movers.known if mover.standing_for >= STANDS_AFTER]
-        moving = self.movers.see(sight, unmapped, now)
+        moving = self.movers.see(sight, unmapped, layers.obstacles.clearance_at(sight.returns) < ON_A_MARK, now)
         self._forget_those_gone(stood)
         self._give_berth(scan)
         layers.walls.see(scan.pose, scan.points[~moving])
@@ -91,3 +94,6 @@ class Surroundings:
             if mover.standing_for < STANDS_AFTER:
                 berths.append(Disc(x, y, min(radius + BERTH, up_to_the_body)))
         self._layers.set_detours(Detour.MOVER, berths)
+        waiting = [mover.disc for mover in self.movers.known if mover.seen_at - mover.held_at < WAITS_ON]
+        # Rounded, as each change has the routes searched anew.
+        self._layers.set_occupied([Disc(round(x, 1), round(y, 1), round(radius, 1)) for x, y, radius in waiting])

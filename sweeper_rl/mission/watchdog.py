@@ -43,7 +43,8 @@ class Watchdog:
         self.renew(planner_drives=False)
 
     def renew(self, planner_drives: bool) -> None:
-        self._deadline = self._standing_until = self._now() + self._patience(planner_drives)
+        self._deadline = self._now() + self._patience(planner_drives)
+        self._standing_until = self._now() + self._patience(planner_drives=False)
         self._longest_route = 0.0
 
     def check(self, place: Place, planner_drives: bool) -> Verdict:
@@ -57,7 +58,7 @@ class Watchdog:
             self.renew(planner_drives)
         if self._spot is None or math.dist(place, self._spot) > STANDING:
             self._spot = place
-            self._standing_until = self._now() + self._patience(planner_drives)
+            self._standing_until = self._now() + self._patience(planner_drives=False)
         self._longest_route = max(self._longest_route, float(route["length"]))
 
         travel_seconds = 2 * self._longest_route / self._task.config.robot.max_speed

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sweeper_rl.core.kernel import allocating_kernel
-from sweeper_rl.core.types import Bools, Floats
+from sweeper_rl.core.types import Bools, Floats, Ints
 from sweeper_rl.maps.floor import CELL
 from sweeper_rl.maps.window import Window
 
@@ -44,7 +44,7 @@ class ClearanceField:
 
 
 @allocating_kernel
-def _squared_distances(blocked: Bools, reach: int, bottom: int, top: int, left: int, right: int) -> Floats:
+def _squared_distances(blocked: Bools, reach: int, bottom: int, top: int, left: int, right: int) -> Ints:
     """In cells, for one rectangle, and exact up to `reach`. SciPy's transform takes ten times as long."""
     rows, columns = blocked.shape
     along_row = np.empty((rows, columns), np.int32)

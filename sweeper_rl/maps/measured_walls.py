@@ -46,7 +46,7 @@ class MeasuredWalls:
         self.offsets = np.zeros(patches.shape, np.float32)
         self._weights, self._sums = np.zeros(patches.shape, np.float32), np.zeros(patches.shape, np.float32)
         has_wall = ~free.reshape(patches.shape[0], PATCH_CELLS, -1, PATCH_CELLS).all(axis=(1, 3))
-        self._furniture = FreedFloor(patches, has_wall)
+        self._furniture = FreedFloor(patches, np.asarray(has_wall))
 
     @property
     def free(self) -> Bools:

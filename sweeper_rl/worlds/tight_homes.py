@@ -51,7 +51,8 @@ def _furnished_rooms(rng: np.random.Generator, radius: float) -> Scene:
     for _ in range(rng.integers(2, 5)):  # chairs and tables, whose legs the body just fits between, or just not
         x, y = rng.uniform((wall + 0.7, 1.1), (width - 0.3, depth - 0.3))
         yaw, between_legs = rng.uniform(0, math.pi), gap() + LEG + rng.uniform(-0.04, 0.04, 2)
-        things += [box_corners(*leg, LEG, LEG, yaw) for leg in box_corners(x, y, *between_legs, yaw).tolist()]
+        legs = box_corners(x, y, between_legs[0], between_legs[1], yaw)
+        things += [box_corners(leg_x, leg_y, LEG, LEG, yaw) for leg_x, leg_y in legs.tolist()]
 
     yaw = rng.uniform(0, math.pi) if rng.random() < 0.5 else 0.0
     return _drawn(slab(0, 0, width, depth), things, yaw, float(rng.choice(PIXELS)))

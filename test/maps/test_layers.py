@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
-from helpers import box_scene, scan_of
+from helpers import box_scene
 
 from sweeper_rl.config.schema import Robot
-from sweeper_rl.core.scan import PlacedScan
 from sweeper_rl.maps.floor import survey
-from sweeper_rl.maps.layers import LayeredMap, Obstacle
+from sweeper_rl.maps.layers import Detour, Disc, LayeredMap
 
-ROOM, HERE = box_scene(), (1.0, 2.0, 0.5)
+ROOM = box_scene()
 
 
 def test_each_layer_lowers_the_clearance_and_leaves_the_walls_alone():
@@ -15,23 +14,25 @@ def test_each_layer_lowers_the_clearance_and_leaves_the_walls_alone():
     before = layers.clearance.copy()
     layers.set_zone("rug", np.array([(3, 1), (4, 1), (4, 3), (3, 3)]))
     assert layers.clearance_at(2.7, 2) == pytest.approx(0.3, abs=0.02)
-    layers.add_obstacle(Obstacle(2.5, 2, margin=0.04))
-    assert layers.clearance_at(2.7, 2) == pytest.approx(0.16, abs=0.01)
+    layers.obstacles.set_felt(layers.cells.distances(layers.cells.whole, 2.4, 2) < 0.1)
+    assert layers.clearance_at(2.7, 2) == pytest.approx(0.21, abs=0.02)
+    layers.set_detours(Detour.MOVER, [Disc(2.7, 2.3, 0.2)])
+    assert layers.clearance_at(2.7, 2) == pytest.approx(0.1, abs=0.02)
     assert np.array_equal(layers.walls.clearance, before)
-    layers.take_back_findings()
+
+    layers.set_detours(Detour.MOVER, [])
+    layers.obstacles.set_felt(np.zeros(layers.cells.shape, bool))
     assert layers.clearance_at(2.7, 2) == pytest.approx(0.3, abs=0.02)
     layers.remove_zone("rug")
     assert np.array_equal(layers.clearance, before)
 
 
-def test_an_obstacle_closes_the_tiles_around_it_until_the_lidar_sees_through_it():
+def test_a_guess_closes_the_tiles_around_it_but_takes_no_floor_away():
     layers, floor = LayeredMap(ROOM), survey(ROOM, Robot())
-    layers.add_obstacle(Obstacle(2.0, 2.0, margin=0.04))
+    layers.set_detours(Detour.GUESS, [Disc(2.0, 2.0, 0.04)])
     closed = floor.nodes.reshape(-1, 2)[layers.closed_tiles(floor, 0.17)]
     assert len(closed) > 8 and np.hypot(*(closed - (2, 2)).T).max() < 0.21
+    assert layers.floor_revision == 0 < layers.revision
 
-    for blocks in ([(2, 1.9, 2.2, 2.1)], [(1.4, 1.5, 1.5, 2.5)]):  # still there, and hidden
-        layers.take_back_unseen(PlacedScan(HERE, scan_of(box_scene(blocks=blocks), HERE)))
-        assert layers.obstacles
-    layers.take_back_unseen(PlacedScan(HERE, scan_of(ROOM, HERE)))
+    layers.set_detours(Detour.GUESS, [])
     assert not len(layers.closed_tiles(floor, 0.17)) and layers.clearance_at(2, 2) > 1.9

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from sweeper_rl.core.types import Pose, Record
+
 STEP = 0.1  # s
 SECTORS = 32  # sector k is centred k / SECTORS of a turn to the left of straight ahead
 MAX_LITTER = 32
@@ -34,3 +36,7 @@ FRAME = np.dtype(
     ],
     align=True,
 )
+
+
+def pose_of(frame: Record) -> Pose:
+    return float(frame["x"]), float(frame["y"]), float(frame["yaw"])

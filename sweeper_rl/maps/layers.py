@@ -140,7 +140,11 @@ class LayeredMap:
 
     def allowed_room_in(self, cells: Window | tuple[Ints, Ints]) -> Floats:
         """Or to the nearest zone."""
-        room = self.room_in(cells)
+        return np.asarray(np.minimum(self.room_in(cells), self.fixed_room_in(cells)))
+
+    def fixed_room_in(self, cells: Window | tuple[Ints, Ints]) -> Floats:
+        """Metres to the nearest wall or zone."""
+        room = self.walls.clearance[cells]
         return room if self.zone_clearance is None else np.minimum(room, self.zone_clearance[cells])
 
     @property

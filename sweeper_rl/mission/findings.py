@@ -3,11 +3,14 @@
 import math
 
 import numpy as np
+from scipy import ndimage
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
-from sweeper_rl.core.types import Bools, Pose, Record
+from sweeper_rl.core.frames import pose_of
+from sweeper_rl.core.types import Bools, Record
 from sweeper_rl.drivers.route_guide import link_graph
-from sweeper_rl.maps.floor import CELL, SIDE, TILE
+from sweeper_rl.maps.floor import CELL, SIDE, TILE, count_cells
+from sweeper_rl.maps.pockets import CutOff
 from sweeper_rl.mission.blockages import between_parts
 from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.mission.local_ways import LocalWays
@@ -74,13 +77,24 @@ def way_to_work(coverage: Coverage) -> Bools | None:
     return between_parts(worthwhile, ~beyond & (floor.room > 0)) if worthwhile.any() else None
 
 
-def way_along_the_route(coverage: Coverage, pose: Pose) -> list[Place]:
+def worthwhile_beyond(coverage: Coverage) -> Bools:
+    """The tiles of the larger unswept places that no route reaches now."""
+    floor = coverage.floor
+    shut_off = (coverage.cut_off == CutOff.BLOCKED) & (coverage.mapped.floor.room > 0)
+    beyond = shut_off | (out_of_reach(coverage) & (floor.room > 0))
+    unswept = count_cells(coverage.untouched) * beyond
+    parts, _ = ndimage.label(beyond)
+    areas = np.bincount(parts.ravel(), unswept.ravel()) * CELL**2
+    return np.asarray((areas > WORTH_ESCAPING)[parts] & (unswept > 0))
+
+
+def way_along_the_route(coverage: Coverage, frame: Record) -> list[Place]:
     """For a gap that the planner's arcs do not find their way through."""
     route = coverage.task.routes[0]
     onward = route["tiles"][route["at"] : route["count"]][:FAR]
     if route["target"] == NO_TARGET or len(onward) < NEAR:
         return []
-    ways = LocalWays(coverage.map, pose, coverage.task.config.robot.radius)
+    ways = LocalWays(coverage.map, pose_of(frame), coverage.task.config.robot.radius)
     misses = ways.distances_to(coverage.floor.nodes.reshape(-1, 2)[onward[-1]])
     return ways.to_the_best(np.where(misses < TILE, MISSING_TOLL * misses, np.inf))
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
+from sweeper_rl.core.frames import pose_of
 from sweeper_rl.core.geometry import wrap
 from sweeper_rl.core.types import Floats, Record
 from sweeper_rl.mission.coverage import Coverage
@@ -129,9 +130,8 @@ class GiveWay:
         return nearest if nearest and apart(nearest) < SAME_MOVER else None
 
     def _way_out_of(self, lane: Lane, frame: Record) -> Follow:
-        pose = float(frame["x"]), float(frame["y"]), float(frame["yaw"])
         movers = [mover.disc for mover in self._coverage.surroundings.movers.known]
-        ways = LocalWays(self._coverage.map, pose, self._robot.radius, movers)
+        ways = LocalWays(self._coverage.map, pose_of(frame), self._robot.radius, movers)
         is_just_behind = (lane.ahead(ways.places) <= 0) & (lane.ahead(ways.places) > -2 * ASIDE)
         depths = np.where(is_just_behind, ASIDE, lane.depth(ways.places, ASIDE))
         return Follow(ways.to_the_best(IN_THE_LANE_TOLL * depths), frame, self._robot)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
+from scipy import ndimage, sparse
 from scipy.sparse.csgraph import dijkstra
 
 from sweeper_rl.core.geometry import wrap
@@ -19,6 +19,7 @@ LEAST_GAP, ROOMY_GAP = 0.002, 0.04  # m beside the body
 # A metre of roomy floor costs 1. These are added to it:
 TIGHT_TOLL = 10.0  # with no gap at all
 GUESS_TOLL = 4.0  # where something hidden may be
+MARK_TOLL = 400.0  # for each metre by which the body would overlap the mark of a touch
 TURN_TOLL = 2.0  # for each radian off the robot's heading, on the first stretch
 FIRST_STRETCH = 0.1  # m
 
@@ -26,11 +27,21 @@ FIRST_STRETCH = 0.1  # m
 class LocalWays:
     """Arrays are [row, column] over its grid."""
 
-    def __init__(self, layers: LayeredMap, pose: Pose, radius: float, movers: Sequence[Disc] = ()) -> None:
-        window = layers.cells.around(*pose[:2], REACH)
+    def __init__(
+        self, layers: LayeredMap, pose: Pose, radius: float, movers: Sequence[Disc] = (), reach: float = REACH,
+        crosses_touches: bool = False,
+    ) -> None:  # fmt: skip
+        """With `crosses_touches`, what bumps and cliffs have marked is only dear, and not a wall."""
+        window = layers.cells.around(*pose[:2], reach)
         rows, columns = (axis[::STRIDE, ::STRIDE] for axis in np.mgrid[window])
         self.places: Floats = layers.cells.centres(rows.ravel(), columns.ravel()).reshape(*rows.shape, 2)
-        gaps = layers.allowed_room_in((rows, columns)) - radius
+        self.from_touches = np.full(rows.shape, np.inf)
+        if crosses_touches:
+            self.from_touches = _distances_to(layers.obstacles.felt[window])
+            room = np.minimum(layers.fixed_room_in((rows, columns)), _distances_to(layers.obstacles.seen[window]))
+        else:
+            room = layers.allowed_room_in((rows, columns))
+        gaps = room - radius
         for mover in movers:
             gaps = np.minimum(gaps, self.distances_to(mover[:2]) - mover.radius - radius)
 
@@ -40,6 +51,7 @@ class LocalWays:
         # A robot that is too near to something already may leave, but not go nearer.
         fits = (gaps >= LEAST_GAP) | (is_first & (gaps >= gaps.flat[self._start]))
         tolls = 1 + TIGHT_TOLL * np.maximum(1 - gaps / ROOMY_GAP, 0) ** 2
+        tolls += MARK_TOLL * np.maximum(radius + ROOMY_GAP - self.from_touches, 0)
         for guess in layers.detours[Detour.GUESS]:
             tolls += GUESS_TOLL * (self.distances_to(guess[:2]) < guess.radius + radius)
         east, north = (self.places[is_first] - pose[:2]).T
@@ -60,6 +72,13 @@ class LocalWays:
             way.append(Place(*self.places.reshape(-1, 2)[cell].tolist()))
             cell = self._before[cell]
         return way[::-1]
+
+
+def _distances_to(marked: Bools) -> Floats:
+    """From cells of the map to metres over the grid."""
+    if not marked.any():
+        return np.full(marked[::STRIDE, ::STRIDE].shape, np.inf)
+    return np.asarray(ndimage.distance_transform_edt(~marked)[::STRIDE, ::STRIDE] * CELL)
 
 
 def _graph(fits: Bools, tolls: Floats) -> sparse.csr_matrix:

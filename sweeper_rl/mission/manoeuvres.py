@@ -4,6 +4,7 @@ import math
 from typing import Protocol
 
 from sweeper_rl.config.schema import Robot
+from sweeper_rl.core.frames import pose_of
 from sweeper_rl.core.geometry import between
 from sweeper_rl.core.types import Record
 from sweeper_rl.mission.trail import Place, Trail
@@ -112,7 +113,7 @@ class BackOff:
 
 
 def _seen_from(frame: Record, place: Place) -> tuple[float, float]:
-    ahead, aside, _ = between((frame["x"], frame["y"], frame["yaw"]), (*place, 0.0))
+    ahead, aside, _ = between(pose_of(frame), (*place, 0.0))
     return float(ahead), float(aside)
 
 

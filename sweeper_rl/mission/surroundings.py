@@ -6,10 +6,10 @@ from collections.abc import Callable
 import numpy as np
 
 from sweeper_rl.config.schema import Config
-from sweeper_rl.core.frames import SECTORS
+from sweeper_rl.core.frames import SECTORS, pose_of
 from sweeper_rl.core.geometry import between
 from sweeper_rl.core.scan import PlacedScan
-from sweeper_rl.core.types import Bools, Floats, Records
+from sweeper_rl.core.types import Bools, Floats, Record, Records
 from sweeper_rl.maps.layers import Detour, Disc, LayeredMap
 from sweeper_rl.maps.measured_walls import MOST_OFFSET
 from sweeper_rl.maps.sight import Sight
@@ -54,13 +54,17 @@ class Surroundings:
         if self._frees_floor:
             layers.walls.see_through(sight)
 
+    def speed_limit(self, frame: Record) -> float:
+        pose = pose_of(frame)
+        return min(self.movers.speed_limit(pose, float(frame["t"])), self.touches.speed_limit(pose))
+
     def with_guesses(self, frames: Records) -> Records:
         """[1, step] frames whose last sectors also show what was found by touch, so that a network keeps off it."""
         if not self._layers.detours[Detour.GUESS]:
             return frames
         frames = frames.copy()
         frame = frames[0, -1]
-        pose = frame["x"], frame["y"], frame["yaw"]
+        pose = pose_of(frame)
         for guess in self._layers.detours[Detour.GUESS]:
             ahead, aside, _ = between(pose, (guess.x, guess.y, 0.0))
             distance, bearing = math.hypot(ahead, aside), math.atan2(aside, ahead)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
+from sweeper_rl.core.frames import pose_of
 from sweeper_rl.core.geometry import moved
 from sweeper_rl.core.types import Bools, Floats, Pose, Record, Records
 from sweeper_rl.maps.floor import CELL
@@ -29,6 +30,7 @@ PROBE = 0.03  # m beyond the rim, where the thing must be
 UNLIKELY = 0.02  # weight of a bearing where the roller has been
 NEAR_ANOTHER = 4.0  # more weight for a bearing beside another touch of the same kind
 DOUBTED_RADIUS = 0.04  # m
+CAREFUL = 0.2  # m/s
 
 
 class Size(NamedTuple):
@@ -61,7 +63,7 @@ class Touches:
         """Take [step] frames."""
         for frame in frames:
             if frame["cliff"] and not self._was_over_a_drop:
-                self._add(Touch(Hidden.DROP, _pose_of(frame)))
+                self._add(Touch(Hidden.DROP, pose_of(frame)))
             self._was_over_a_drop = bool(frame["cliff"])
         if frames["bumper"][-1]:  # wheels slip in contact, and only the last frame's pose has been matched to a scan
             self._explain_bump(frames[-1], was_driving=frames["speed"].max() > DRIVING)
@@ -77,8 +79,25 @@ class Touches:
             self._draw()
         return has_changed
 
+    def reconsider(self) -> None:
+        """Floor that the roller has passed since holds nothing hidden, which also tells where a thing must be."""
+        if self.all:
+            self._draw()
+
+    def speed_limit(self, pose: Pose) -> float:
+        """Slow where the robot may meet a thing again, as a soft bump is over sooner."""
+        ahead = moved(pose, np.array([self._radius, 0.0]))
+        is_near = any(
+            math.dist(ahead, touch.pose[:2]) < touch.of.value.joined
+            for touch in self.all
+            if touch.of is Hidden.LOW_THING
+        )
+        return (
+            CAREFUL if is_near and self._is_unswept(moved(pose, (self._radius + 0.1) * DIRECTIONS)).any() else math.inf
+        )
+
     def _explain_bump(self, frame: Record, was_driving: bool) -> None:
-        pose, nearest = _pose_of(frame), frame["ranges"].argmin()
+        pose, nearest = pose_of(frame), frame["ranges"].argmin()
         ahead, aside = frame["hits"][nearest]
         is_seen = frame["ranges"][nearest] < self._radius + SEEN
         # A wall at the robot's side does not stop it, so there the bumper has felt something else as well.
@@ -138,7 +157,3 @@ class Touches:
             heading = touch.pose[2] + np.average(BEARINGS, weights=weights)
             directions.append(np.array([math.cos(heading), math.sin(heading)]))
         return directions
-
-
-def _pose_of(frame: Record) -> Pose:
-    return float(frame["x"]), float(frame["y"]), float(frame["yaw"])

@@ -1,0 +1,47 @@
+"""Feeling for a way past something hidden. A touch only roughly places a thing, so its mark may shut an open gap."""
+
+import math
+
+import numpy as np
+
+from sweeper_rl.core.frames import pose_of
+from sweeper_rl.core.types import Record
+from sweeper_rl.maps.floor import CELL, SIDE
+from sweeper_rl.mission.coverage import Coverage
+from sweeper_rl.mission.findings import worthwhile_beyond
+from sweeper_rl.mission.local_ways import LocalWays
+from sweeper_rl.mission.trail import Place
+
+TRIES = 5  # in a row that lead to no new floor
+NEW_FLOOR = 0.5  # m²
+PAST = 0.35  # m from the body to every mark, where a way ends
+FURTHEST = 6.0  # m to that place, as the crow flies; the search takes time in proportion to the area
+DETOUR = 2.5  # m more that the way may stray
+
+
+class Prober:
+    def __init__(self, coverage: Coverage) -> None:
+        self._coverage = coverage
+        self._tries = 0
+        self._swept_then = 0.0
+
+    def way_past_the_touches(self, frame: Record) -> list[Place]:
+        """To floor that only their marks keep the robot from. It crosses as little of them as it can."""
+        coverage = self._coverage
+        swept = coverage.tally.swept * CELL**2
+        if swept > self._swept_then + NEW_FLOOR:
+            self._tries, self._swept_then = 0, swept
+        if self._tries >= TRIES or not coverage.surroundings.touches.all:
+            return []
+        self._tries += 1
+
+        layers, radius = coverage.map, coverage.task.config.robot.radius
+        beyond = worthwhile_beyond(coverage)
+        places = layers.cells.coarser(SIDE).centres(*np.nonzero(beyond))
+        distance = np.hypot(*(places - Place.of(frame)).T).min(initial=math.inf)
+        if distance > FURTHEST:
+            return []
+        ways = LocalWays(layers, pose_of(frame), radius, reach=distance + DETOUR, crosses_touches=True)
+        tiles = layers.cells.coarser(SIDE).holding(ways.places.reshape(-1, 2))
+        is_an_end = beyond[tiles].reshape(ways.costs.shape) & (ways.from_touches > radius + PAST)
+        return ways.to_the_best(np.where(is_an_end, 0.0, np.inf))

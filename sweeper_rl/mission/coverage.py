@@ -40,6 +40,11 @@ class Tally(NamedTuple):
         return self.swept / max(self.floor, 1)
 
     @property
+    def share_within_reach(self) -> float:
+        """Of all the floor but that which is put off."""
+        return self.swept / max(self.floor + self.unvisited - self.put_off, 1)
+
+    @property
     def area_left(self) -> float:
         return (self.floor + self.unvisited - self.swept) * CELL**2
 
@@ -98,8 +103,7 @@ class Coverage:
     def is_done_for_now(self) -> bool:
         """Whether the goal is reached but for the floor that was put off."""
         tally, rules = self.tally, self.task.config.task
-        within_reach = tally.floor + tally.unvisited - tally.put_off
-        return tally.put_off > 0 and tally.swept >= (rules.coverage_goal + rules.coverage_margin) * within_reach
+        return tally.put_off > 0 and tally.share_within_reach >= rules.coverage_goal + rules.coverage_margin
 
     def is_unswept(self, places: Floats) -> Bools:
         """Of each [place, xy], floor or not."""

@@ -33,8 +33,12 @@ class Prober:
             self._tries, self._swept_then = 0, swept
         if self._tries >= TRIES or not coverage.surroundings.touches.all:
             return []
-        self._tries += 1
+        way = self._search(frame)
+        self._tries = self._tries + 1 if way else TRIES
+        return way
 
+    def _search(self, frame: Record) -> list[Place]:
+        coverage = self._coverage
         layers, radius = coverage.map, coverage.task.config.robot.radius
         beyond = worthwhile_beyond(coverage)
         places = layers.cells.coarser(SIDE).centres(*np.nonzero(beyond))

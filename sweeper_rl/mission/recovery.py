@@ -25,6 +25,7 @@ ESCAPES = 3  # tried in a row with no new floor
 OFF_A_TOUCH = 0.01  # m that the robot reverses after the bumper or the cliff sensors are clear
 OBSTACLE_MARGIN = 0.005  # m; the gate would hold the robot short of a closer plan
 LOOK_FOR_WAYS_EVERY = 50  # steps
+MOSTLY_SWEPT = 0.85
 STEP_ASIDE_EVERY = 30  # steps
 IN_THE_WAY = 0.25  # m between the body and an obstacle
 
@@ -100,7 +101,7 @@ class Recovery:
                 self.manoeuvre = GiveWay(mover, self._coverage, frame)
             elif self.has_target:
                 self._watch(frame)
-                self._look_for_ways()
+                self._look_for_ways(frame)
         return self._manoeuvre_command(frame)
 
     def find_work(self, frame: Record) -> bool:
@@ -160,10 +161,15 @@ class Recovery:
         clearance = self._coverage.map.obstacles.clearance_at(np.array(Place.of(frame)))
         return bool(clearance < self._robot.radius + IN_THE_WAY)
 
-    def _look_for_ways(self) -> None:
-        if self._steps >= self._look_for_ways_at and not self._coverage.map.is_occupied:
-            self._look_for_ways_at = self._steps + LOOK_FOR_WAYS_EVERY
-            self._doubt_guesses()
+    def _look_for_ways(self, frame: Record) -> None:
+        """Before the last slivers, which may take longer than a room."""
+        if self.manoeuvre or self._steps < self._look_for_ways_at or self._coverage.map.is_occupied:
+            return
+        self._look_for_ways_at = self._steps + LOOK_FOR_WAYS_EVERY
+        if self._doubt_guesses() or self._coverage.tally.share_within_reach < MOSTLY_SWEPT:
+            return
+        if way := self._prober.way_past_the_touches(frame):
+            self._follow(way, frame)
 
     def _doubt_guesses(self) -> bool:
         """A guess at the size of something hidden must not cost a room. Returns whether one did."""

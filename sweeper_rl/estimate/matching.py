@@ -5,13 +5,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from sweeper_rl.core.geometry import wrap
+from sweeper_rl.core.geometry import moved, wrap
 from sweeper_rl.core.types import Array, Floats, Pose
 from sweeper_rl.estimate.walls import Walls
 
 BEAMS = 180  # of a scan, about
 TOLERANCES = 0.12, 0.06, 0.04, 0.04  # m in each round: a return much further from a wall is of something else
-FOLLOWING = 0.05, 0.04, 0.04  # the same, from one scan to the next
 GUESS_WORTH = 2.0  # returns; it holds the pose in a direction that no wall fixes, as along a bare corridor
 GUESS_HESSIAN = GUESS_WORTH * np.eye(3)
 FITS = 0.04  # m from a wall, the scale on which a return counts toward the fit
@@ -31,20 +30,18 @@ class Match(NamedTuple):
 class Surfaces(Protocol):
     """What a scan is matched to: the map's walls, or an earlier scan."""
 
-    def distance(self, x: Floats, y: Floats) -> Floats: ...
-
     def distance_and_slope(self, points: Array) -> tuple[Floats, Array]: ...
 
 
-def match(walls: Surfaces, guess: Pose, points: Floats, tolerances: tuple[float, ...] = TOLERANCES) -> Match:
-    """Gauss-Newton on the returns' distances to the walls, for a guess within about 10 cm.
+def settle(surfaces: Surfaces, guess: Pose, points: Floats, tolerances: tuple[float, ...] = TOLERANCES) -> Pose:
+    """Gauss-Newton on the returns' distances to the surfaces, for a guess within about 10 cm.
 
     `points` is [return, xy] in the base frame.
     """
     beams, pose = _thinned(points, BEAMS) @ (1, 1j), np.array(guess)
     for tolerance in tolerances:
         arms = beams * cmath.exp(1j * pose[2])
-        misses, slopes = walls.distance_and_slope(arms + complex(pose[0], pose[1]))
+        misses, slopes = surfaces.distance_and_slope(arms + complex(pose[0], pose[1]))
         leverage = arms.conj() * slopes  # the dot product, plus i times the cross product
         # A return that has slipped past the middle of a thin wall would be pulled onto its far face.
         faces_lidar = leverage.real < 0
@@ -52,13 +49,17 @@ def match(walls: Surfaces, guess: Pose, points: Floats, tolerances: tuple[float,
         weighted = jacobian * (faces_lidar * _closeness(misses, tolerance) ** 2)
         gradient = weighted @ misses + GUESS_WORTH * (pose - guess)
         pose -= np.linalg.solve(weighted @ jacobian.T + GUESS_HESSIAN, gradient)
-    ends = beams * cmath.exp(1j * pose[2]) + complex(pose[0], pose[1])
-    return Match(_as_pose(pose), float(_closeness(walls.distance(ends.real, ends.imag), FITS).mean()))
+    return _as_pose(pose)
 
 
-def follow(walls: Walls, guess: Pose, points: Floats) -> Match:
-    """As `match`, for a guess within a few centimetres. Furniture that was pushed a little aside pulls it less."""
-    return match(walls, guess, points, FOLLOWING)
+def rated(walls: Walls, pose: Pose, points: Floats) -> Match:
+    """How well the scan fits the map from just this pose."""
+    misses = walls.distance(*moved(pose, _thinned(points, BEAMS)).T)
+    return Match(pose, float(_closeness(misses, FITS).mean()))
+
+
+def match(walls: Walls, guess: Pose, points: Floats) -> Match:
+    return rated(walls, settle(walls, guess, points), points)
 
 
 def search(walls: Walls, guess: Pose, points: Floats) -> Match:

@@ -7,7 +7,7 @@ import numpy as np
 from sweeper_rl.core.geometry import between, moved
 from sweeper_rl.core.scan import PlacedScan
 from sweeper_rl.core.types import Array, Floats, Pose
-from sweeper_rl.estimate.matching import match
+from sweeper_rl.estimate.matching import settle
 
 SPACING = 0.1  # m
 COMPARED, COMPARED_WITH = 60, 240  # returns, at most
@@ -45,7 +45,7 @@ def aligned(earlier: PlacedScan, later: PlacedScan) -> Pose:
     points = spread_out(later.points, COMPARED)
     if not len(points) or len(earlier.points) <= 2 * NEIGHBOUR:
         return later.pose
-    return match(_Outline(earlier), later.pose, points).pose
+    return settle(_Outline(earlier), later.pose, points)
 
 
 class _Outline:
@@ -57,9 +57,6 @@ class _Outline:
         normals = 1j * np.exp(1j * np.angle(along))
         to_lidar = complex(*scan.pose[:2]) - self._returns
         self._normals = normals * np.sign((normals.conj() * to_lidar).real)
-
-    def distance(self, x: Floats, y: Floats) -> Floats:
-        return self.distance_and_slope(x + 1j * y)[0]
 
     def distance_and_slope(self, points: Array) -> tuple[Floats, Array]:
         nearest = _squared_gaps(points, self._returns).argmin(axis=1)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from sweeper_rl.core.geometry import compose, invert
 from sweeper_rl.core.scan import PlacedScan
 from sweeper_rl.core.types import Floats, Pose
+from sweeper_rl.estimate.learnt_walls import LearntWalls
 from sweeper_rl.estimate.matching import Match, match, search
 from sweeper_rl.estimate.odometry import SAME_TIME, OdometryHistory, Sample
 from sweeper_rl.estimate.overlap import apart
@@ -39,7 +40,7 @@ class PoseTracker:
     """Give it odometry, poses and scans in any order. Without `walls` it only follows the localiser."""
 
     def __init__(self, walls: Walls | None = None) -> None:
-        self.walls = walls
+        self._learnt = LearntWalls(walls) if walls else None
         self.odometry = OdometryHistory()
         self.correction: Pose | None = None  # the odometry frame, in the map frame
         self.corrected_at = -1.0  # the stamp of the localiser's latest pose
@@ -56,8 +57,12 @@ class PoseTracker:
         self._localiser_jumped = False  # to its last pose, as when it has been told one
         self._trust = Trust()
 
+    @property
+    def walls(self) -> Walls | None:
+        return self._learnt.mapped if self._learnt else None
+
     def use_map(self, walls: Walls) -> None:
-        self.walls = walls
+        self._learnt = LearntWalls(walls)
         self.forget_match()
 
     def forget_match(self) -> None:
@@ -173,14 +178,15 @@ class PoseTracker:
         return self._suggestion is not None and (not self._matched or self._disagreement > ELSEWHERE)
 
     def _refine(self, scan: Returns) -> None:
-        if not (self.walls and self.correction and (odometry := self.odometry.at(scan.stamp))):
+        if not (self._learnt and self.correction and (odometry := self.odometry.at(scan.stamp))):
             return
+        walls = self._learnt.mapped
         predicted = PlacedScan(compose(self.correction, odometry), scan.points)
         suggested = compose(self._suggestion, odometry) if self._suggestion else None
         if self.is_astray:
-            best = self._regain(self.walls, predicted, suggested)
+            best = self._regain(walls, predicted, suggested)
         else:
-            best = self._track(self.walls, predicted, suggested)
+            best = self._track(self._learnt, predicted, suggested)
         self._suggestion = None
         if best is None:
             self._trust.level = Level.BROKEN
@@ -189,15 +195,18 @@ class PoseTracker:
         self._matched = best.fit >= LEAST_FIT or self._trust.level is Level.PROVEN
         self._well_matched = PlacedScan(best.pose, scan.points) if best.fit >= MEASURING_FIT else None
         pose = best.pose if self._matched else suggested or predicted.pose
-        self._trust.note(self.walls, PlacedScan(pose, scan.points), best.fit)
+        self._trust.note(walls, PlacedScan(pose, scan.points), best.fit)
+        if self._well_matched and self._trust.level is Level.PROVEN:
+            self._learnt.learn(self._well_matched)
         self.correction = compose(pose, invert(odometry))
         if suggested:
             self.overruled = apart(pose, suggested) > ELSEWHERE
 
-    def _track(self, walls: Walls, predicted: PlacedScan, suggested: Pose | None) -> Match | None:
+    def _track(self, learnt: LearntWalls, predicted: PlacedScan, suggested: Pose | None) -> Match | None:
         """None if the robot has been carried."""
+        walls = learnt.mapped
         is_proven = self._trust.level is Level.PROVEN and self._matched
-        best = self._trust.place(walls, predicted) if is_proven else match(walls, *predicted)
+        best = self._trust.place(learnt, predicted) if is_proven else match(walls, *predicted)
         disputed = suggested is not None and self._disagreement > AGREED
         if disputed or not (is_proven or (self._matched and best.fit >= GOOD_FIT)):
             rival = search(walls, suggested or predicted.pose, predicted.points)

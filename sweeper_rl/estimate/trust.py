@@ -7,9 +7,10 @@ import math
 from enum import Enum, auto
 
 from sweeper_rl.core.scan import PlacedScan
-from sweeper_rl.core.types import Pose
+from sweeper_rl.core.types import Floats, Pose
 from sweeper_rl.estimate.drift import Drift, beyond_wheels
-from sweeper_rl.estimate.matching import Match, follow, match, search
+from sweeper_rl.estimate.learnt_walls import LearntWalls
+from sweeper_rl.estimate.matching import Match, match, rated, search, settle
 from sweeper_rl.estimate.overlap import aligned, overlap
 from sweeper_rl.estimate.walls import Walls
 
@@ -24,6 +25,8 @@ THROUGH_SHARE = 0.3  # of the beams that fit, which may pass through walls in a 
 SEEN_BEFORE = 0.6  # from it on, the robot has not been carried
 ALL_NEW = 0.35  # below it, it has; in between, the map decides
 LARGEST_CHANGE = 2.5  # m; scans that contradict a pose over a longer way are not due to furniture
+FOLLOWING = 0.05, 0.04, 0.04  # m, tolerances so tight that furniture which was pushed a little aside pulls less
+TWISTS = [0.18 * k for k in range(-4, 5)]  # rad by which a collision may turn the body, unknown to the wheels
 
 
 class Level(Enum):
@@ -55,18 +58,19 @@ class Trust:
             if math.dist(self._contradicted_from[:2], scan.pose[:2]) > LARGEST_CHANGE:
                 self.level = Level.UNPROVEN
 
-    def place(self, walls: Walls, predicted: PlacedScan) -> Match:
+    def place(self, walls: LearntWalls, predicted: PlacedScan) -> Match:
         """For a proven pose. Where the map says little, or suddenly less, the scan before has its say."""
-        best = follow(walls, *predicted)
+        best = _follow(walls, *predicted)
         if self._last is None or self._is_routine(best):
             return best
         steadied = aligned(self._last, predicted)
-        best = follow(walls, steadied, predicted.points)
+        best = _follow(walls, steadied, predicted.points)
         if best.fit < self._last_fit - DIP:  # the wheels may have slipped, or a foot pushed the robot
-            rival = search(walls, *predicted)
-            is_better = rival.fit > best.fit + BETTER
-            if is_better and self._overlap(predicted, rival.pose) > self._overlap(predicted, best.pose):
-                return rival
+            pushed = search(walls.mapped, *predicted).pose
+            best = self._better(best, _follow(walls, pushed, predicted.points), predicted)
+        if self._overlap(predicted, best.pose) < SEEN_BEFORE:
+            twisted = _twisted(self._last, predicted)
+            best = self._better(best, _follow(walls, twisted, predicted.points), predicted)
         return best if best.fit >= SOME_FIT else best._replace(pose=steadied)
 
     def shows_a_carry(self, walls: Walls, predicted: PlacedScan, best: Match) -> bool:
@@ -93,6 +97,11 @@ class Trust:
         is_back = best.fit >= self._last_fit - DIP and self._overlap(predicted, best.pose) >= SEEN_BEFORE
         return best if is_back else None
 
+    def _better(self, best: Match, rival: Match, scan: PlacedScan) -> Match:
+        """The rival wins only if the map and the scan before both prefer it."""
+        fits_better = rival.fit > best.fit + BETTER
+        return rival if fits_better and self._overlap(scan, rival.pose) > self._overlap(scan, best.pose) else best
+
     @staticmethod
     def _drifted(last: PlacedScan, predicted: PlacedScan, matched: Pose) -> float:
         """By the two scans alone, since the map may only be mending an old error."""
@@ -105,6 +114,19 @@ class Trust:
 
     def _overlap(self, scan: PlacedScan, pose: Pose) -> float:
         return overlap(self._last, scan._replace(pose=pose)) if self._last else 0.0
+
+
+def _follow(walls: LearntWalls, guess: Pose, points: Floats) -> Match:
+    """The fit is the map's, so that it can be compared with that of a place where the robot has not been."""
+    return rated(walls.mapped, settle(walls, guess, points, FOLLOWING), points)
+
+
+def _twisted(last: PlacedScan, predicted: PlacedScan) -> Pose:
+    """Where the robot is if a collision turned it, whether it got as far as its wheels say or stuck at once."""
+    places, yaw = (predicted.pose[:2], last.pose[:2]), predicted.pose[2]
+    guesses = [(x, y, yaw + twist) for x, y in places for twist in TWISTS]
+    poses = [aligned(last, predicted._replace(pose=guess)) for guess in guesses]
+    return max(poses, key=lambda pose: overlap(last, predicted._replace(pose=pose)))
 
 
 def proves(walls: Walls, scan: PlacedScan, fit: float) -> bool:

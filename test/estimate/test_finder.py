@@ -1,6 +1,7 @@
 """Finding a robot on the whole map, and knowing when its pose no longer holds. Scans are made without physics."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -10,9 +11,11 @@ from sweeper_rl.core.geometry import between, compose
 from sweeper_rl.core.scan import PlacedScan
 from sweeper_rl.estimate.drift import Drift, beyond_wheels
 from sweeper_rl.estimate.finder import Finder
+from sweeper_rl.estimate.matching import match
 from sweeper_rl.estimate.overlap import aligned, apart, overlap
 from sweeper_rl.estimate.tracker import PoseTracker
 from sweeper_rl.estimate.walls import Walls
+from sweeper_rl.worlds.inexact import shift_walls
 
 FURNITURE = [(2.5, 0, 2.6, 2), (0, 2.8, 0.9, 3.5), (4.4, 0.8, 5, 1.4)]
 HOME = box_scene(5, 3.5, FURNITURE)
@@ -122,3 +125,20 @@ def test_people_who_step_up_to_the_robot_are_no_carry():
     crowded = box_scene(5, 3.5, [*FURNITURE, (1.8, 0.8, 2.1, 1.2), (1.2, 1.35, 1.6, 1.65)])
     doubts, poses = tracked([HERE] * 10, [(0, 0, 0)] * 10, [HOME] * 3 + [crowded] * 7)
     assert not any(doubts) and apart(poses[-1], HERE) < 0.01
+
+
+@pytest.mark.parametrize("twist", [-0.65, 0.4])
+def test_a_collision_that_turns_the_body_while_the_wheels_spin_is_no_carry(twist):
+    knocked = compose(HERE, (0, 0, twist))
+    doubts, poses = tracked([HERE] * 3 + [knocked] * 3, [(0, 0, 0)] * 3 + [(0.08, 0, 0)] * 3)
+    assert not any(doubts) and apart(poses[3], knocked) < 0.01
+
+
+def test_the_pose_stops_swaying_with_walls_that_are_off_the_map():
+    corners = [(0.4, 0.4, 0), (2.1, 0.4, 0), (2.1, 2.4, 0), (4.5, 2.4, 0), (2.1, 3.0, 0), (0.4, 2.3, 0), (0.4, 0.4, 0)]
+    lap = [pose for leg in pairwise(corners) for pose in line(*leg, 25)]
+    path, built = lap * 2, shift_walls(HOME, 0.03, seed=1)
+    poses = tracked(path, path, [built] * len(path))[1]
+    by_the_map_alone = [match(WALLS, pose, scan_of(built, pose, NOISE)).pose for pose in lap]
+    sway, unlearnt = (np.subtract(each, lap)[:, :2].std(axis=0).sum() for each in (poses[len(lap) :], by_the_map_alone))
+    assert sway < unlearnt / 2

@@ -8,11 +8,13 @@ from dataclasses import replace
 import numpy as np
 
 from sweeper_rl.config.load import load_config
-from sweeper_rl.core.scan import scan_points
+from sweeper_rl.core.frames import FRAME
+from sweeper_rl.core.scan import PlacedScan, scan_points
 from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.evaluate.simulated_job import SimulatedJob
 from sweeper_rl.maps.scene import Scene
+from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.worlds.protocol import Episode
 
 SWEEPER = [sys.executable, "-m", "sweeper_rl"]
@@ -79,6 +81,35 @@ def scan_of(scene, pose, noise=0.0, seed=0, reach=4.0):
     ranges = np.where((share >= 0) & (share <= 1) & (crossing > 0), crossing, np.inf).min(axis=1)
     ranges += np.random.default_rng(seed).normal(0, noise, len(ranges))
     return scan_points(np.where(ranges < reach, ranges, np.inf), bearings)
+
+
+def placed_scan(scene, pose, **options):
+    return PlacedScan(pose, scan_of(scene, pose, **options))
+
+
+def frame_at(pose, t=0.0, **fields):
+    """[1, 1] frames of a robot that stands there, with nothing in its sectors."""
+    frames = np.zeros((1, 1), FRAME)
+    frames["x"], frames["y"], frames["yaw"] = frames["from_x"], frames["from_y"], frames["from_yaw"] = pose
+    for name, value in ({"t": t, "ranges": np.inf} | fields).items():
+        frames[name] = value
+    return frames
+
+
+class Onlooker:
+    """A job's coverage, for a robot that stands and looks at whatever scene it is shown."""
+
+    def __init__(self, mapped, pose, changes=None):
+        config = config_with(changes or {})
+        self.pose, self.now = pose, 0.0
+        self.coverage = Coverage(config, home_site(config, mapped, pose), frame_at(pose)[0, 0])
+
+    def look_at(self, scene, seconds=0.3):
+        """One noisy scan every 0.3 s."""
+        for _ in range(round(seconds / 0.3)):
+            self.now += 0.3
+            scan = placed_scan(scene, self.pose, noise=0.005, seed=round(10 * self.now))
+            self.coverage.update(frame_at(self.pose, self.now).repeat(3, axis=1), scan)
 
 
 def run_job(

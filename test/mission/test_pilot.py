@@ -2,14 +2,13 @@
 
 import numpy as np
 import pytest
-from helpers import QUIET, box_scene, config_with, run_job
+from helpers import QUIET, Onlooker, box_scene, config_with, frame_at, run_job, scan_of
 
 from sweeper_rl.config.load import load_config
+from sweeper_rl.core.sectors import fill_sectors
 from sweeper_rl.drivers.catalogue import fitted, load_driver
 from sweeper_rl.drivers.policy_file import Network
 from sweeper_rl.drivers.simple import NetworkDriver
-from sweeper_rl.mission import findings
-from sweeper_rl.mission.trail import Place, Trail
 from sweeper_rl.task.observation import observation_size
 
 WALL = [(2.5, 0, 2.55, 1), (2.5, 1.6, 2.55, 2.5)]
@@ -67,19 +66,14 @@ def test_a_robot_that_has_closed_every_exit_leaves_the_way_it_came():
     assert trapped[0] < 0.15 and run.coverage.tally.share > 0.6 and path[-1, 0] < 2.5
 
 
-def test_the_trail_cuts_its_loops_out():
-    trail = Trail()
-    for x, y in [(0, 0), (0.1, 0), (0.2, 0), (0.2, 0.1), (0.11, 0.1), (0.1, 0.01), (0.1, -0.1)]:
-        trail.extend(Place(x, y))
-    assert list(trail.crumbs) == [(0, 0), (0.1, 0), (0.1, -0.1)] and trail.last(0.05) == [(0.1, 0), (0.1, -0.1)]
-
-
-def test_a_bump_puts_a_wall_on_the_bodys_rim():
-    run, _ = run_job(load_driver("random"), "twin", QUIET | {"task.max_steps": 1}, start=(3.815, 2, 0))
-    frame = run.frames[0, -1]
-    assert run.coverage.map.clearance_at(frame["x"], frame["y"]) > 0.175
-    findings.mark_bump(run.coverage, frame)
-    assert run.coverage.map.clearance_at(frame["x"], frame["y"]) == pytest.approx(0.17, abs=0.007)
+def test_a_bump_on_a_wall_puts_that_wall_on_the_bodys_rim():
+    pose = 3.815, 2.0, 0.0
+    coverage, frames = Onlooker(box_scene(), pose).coverage, frame_at(pose, 0.1, bumper=True, speed=0.1)
+    fill_sectors(frames[0, 0], scan_of(box_scene(), (3.825, 2.0, 0.0)), 0.17)
+    assert coverage.map.clearance_at(*pose[:2]) > 0.175
+    coverage.update(frames, None)
+    assert coverage.map.clearance_at(*pose[:2]) == pytest.approx(0.17, abs=0.007)
+    assert coverage.map.obstacles.field.free.all()
 
 
 def test_without_recovery_a_run_still_ends():

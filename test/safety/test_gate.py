@@ -68,12 +68,12 @@ def test_nothing_passes_while_disarmed_and_teleop_wins():
 def test_a_fault_disarms_and_bars_arming_while_it_lasts():
     gate = gate_with()
     passed(gate, (0.2, 0), 0)
-    gate.set_fault("cliff", "a cliff")
+    gate.set_fault("wheel_drop", "a wheel drop")
     assert passed(gate, (0.2, 0), 0.1, "teleop") == STOP
-    with pytest.raises(UserError, match="a cliff"):
+    with pytest.raises(UserError, match="a wheel drop"):
         gate.arm(True)
-    gate.set_fault("cliff", "")
-    assert passed(gate, (0.2, 0), 5) is None and gate.state == "disarmed after a cliff"
+    gate.set_fault("wheel_drop", "")
+    assert passed(gate, (0.2, 0), 5) is None and gate.state == "disarmed after a wheel drop"
     gate.arm(True)
     assert passed(gate, (0.2, 0), 6) == (0.2, 0)
 

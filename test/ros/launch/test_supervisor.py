@@ -15,7 +15,7 @@ from ros_harness import family, nodes_of, shared_memory
 from sweeper_rl.maps.mapfile import save_map
 from sweeper_rl.ros.launch.plan import plan
 
-NEVER_ON_A_ROBOT = {"torch", "pybullet", "gymnasium", "matplotlib", "rich", "yourdfpy", "trimesh", "rosbags"}
+NEVER_ON_A_ROBOT = {"torch", "pybullet", "gymnasium", "matplotlib", "rich", "yourdfpy", "trimesh", "rosbags", "shapely"}
 HEAVY_SCIPY = {"scipy.optimize", "scipy.signal", "scipy.stats", "scipy.interpolate"}
 KERNELS = {"numba", "scipy.linalg"}
 UNWANTED = {

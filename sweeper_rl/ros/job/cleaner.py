@@ -1,7 +1,6 @@
 """The policy node's driving half: it turns topics into a job's readings, and the job's answers into topics."""
 
 import json
-import math
 import time
 from collections.abc import Callable
 from typing import Any
@@ -26,8 +25,8 @@ from sweeper_rl.ros.nodes.base import SweeperNode
 from sweeper_rl.safety.gate import NO_GATE, GateState, GateStatus
 
 STALE_SCAN = 0.5  # s
-STALE_ODOMETRY = 1.0  # s
 LOOK_EVERY = 0.25  # s, for what has fallen silent
+STALE_ODOMETRY = 5  # looks, not seconds: while the node loads a driver or plans, odometry waits in the queue
 WATCHERS = "_ros2cli", "rosbag2", "rqt", "foxglove", "plotjuggler"
 USERS_OWN_GATE = GateStatus(GateState.OPEN, "a program of the user's takes the commands")
 
@@ -42,7 +41,7 @@ class Cleaner:
         self._episode_began: float | None = None  # of the last coverage
         self._heard_gate: GateStatus | None = None
         self._gate_is_gone = self._is_simulated = self._commands_are_taken = False
-        self._odometry_at = -math.inf
+        self._looks_since_odometry = STALE_ODOMETRY
 
         self._commands = node.create_publisher(Twist, "cmd_vel_policy", COMMAND)
         self._states = node.create_publisher(String, "job_state", LATCHED)
@@ -50,7 +49,7 @@ class Cleaner:
         self._live = LiveCoverage(node, config, self._on_frame, Options.of(node), follows=True)
         self._live.senses.on_unplaced_frame = lambda: self._on_frame(Event.NOTHING)
         self._search = PoseSearch(node, self._live)
-        node.every(LOOK_EVERY, self._look_around)
+        node.every(LOOK_EVERY, self._on_timer)
         self._tell()
 
     def warm_up(self, driver: Driver | None = None) -> None:
@@ -97,6 +96,10 @@ class Cleaner:
         self._gate_is_gone = False
         self._update()
 
+    def _on_timer(self) -> None:
+        self._looks_since_odometry += 1
+        self._look_around()
+
     def _look_around(self) -> None:
         self._gate_is_gone = not self._node.count_publishers(self._gate_topic)
         self._commands_are_taken = self._gate_is_gone and self._has_a_taker()
@@ -114,7 +117,7 @@ class Cleaner:
         return USERS_OWN_GATE if self._commands_are_taken and not self._heard_gate else NO_GATE
 
     def _on_frame(self, event: Event) -> None:
-        self._odometry_at = time.monotonic()
+        self._looks_since_odometry = 0
         self._search.step()
         self._update(stepped=event is Event.STEPPED, sensed=True)
         if event is Event.STARTED:
@@ -134,7 +137,7 @@ class Cleaner:
             doubts=live.tracker.doubts,
             battery=float(senses.frames["battery"][0, 0]),
             has_scan=senses.scan_age <= STALE_SCAN,
-            has_odometry=time.monotonic() - self._odometry_at < STALE_ODOMETRY,
+            has_odometry=self._looks_since_odometry < STALE_ODOMETRY,
             has_pose=live.tracker.correction is not None,
             is_booting=self._is_simulated and not (live.coverage and self._heard_gate),
             search=Search.of(self._search.searcher, senses.frames if sensed else None),
@@ -143,8 +146,6 @@ class Cleaner:
             self._commands.publish(messages.twist(*command))
             if stepped and self.job.has_just_decided:
                 live.latency.note_decision(time.monotonic() - live.counted_at)
-        if stepped:  # it may have taken long, and the odometry sent meanwhile is still in the queue
-            self._odometry_at = time.monotonic()
         self._tell()
 
     def _tell(self) -> None:

@@ -47,6 +47,7 @@ class PoseTracker:
         self.overruled = False  # whether the scan showed that pose to be of another place
         self.doubts = 0  # steps in a row whose scan contradicts the pose
         self.scan: Returns | None = None  # the latest one that odometry has reached
+        self._taken: Returns | None = None
         self._waiting_pose: Sample | None = None
         self._waiting_scans: deque[Returns] = deque(maxlen=WAITING_SCANS)
         self._matched = False  # whether the correction comes from matching `scan`
@@ -101,9 +102,16 @@ class PoseTracker:
         return compose(self.correction, odometry) if self.correction and odometry else None
 
     def take_matched_scan(self) -> PlacedScan | None:
-        """The latest scan, if it fits the map well and has not been taken yet."""
+        """The latest scan, if its place is certain and it has not been taken yet.
+
+        It is if the scan fits the map well. Someone who stands close may hide the walls, so a proven pose will do too.
+        """
         matched, self._well_matched = self._well_matched, None
-        return matched
+        scan, is_new, self._taken = self.scan, self.scan is not self._taken, self.scan
+        if matched or not (scan and is_new and self._trust.level is Level.PROVEN):
+            return matched
+        pose = self.pose_at(scan.stamp)
+        return PlacedScan(pose, scan.points) if pose else None
 
     def check(self, lost_share: float, steps: int) -> None:
         """Count these steps among the `doubts` if the scans speak against the pose. Otherwise the doubts are over."""

@@ -26,7 +26,7 @@ class Obstacles:
     def __init__(self, cells: Cells, exact_within: float) -> None:
         self._cells = cells
         self._evidence = np.zeros(cells.shape, np.int8)
-        self.seen: Bools = np.zeros(cells.shape, bool)
+        self._seen: Bools = np.zeros(cells.shape, bool)
         self.felt: Bools = np.zeros(cells.shape, bool)
         nothing_near = np.broadcast_to(np.float32(np.inf), cells.shape)
         self.field = ClearanceField(np.ones(cells.shape, bool), nothing_near, exact_within)
@@ -47,13 +47,13 @@ class Obstacles:
         self._evidence[self._cells.holding(hits)] += HIT
 
         evidence.clip(0, MOST, out=evidence)
-        self.seen[window] = (evidence >= MARKED) | (self.seen[window] & (evidence > 0))
+        self._seen[window] = (evidence >= MARKED) | (self._seen[window] & (evidence > 0))
         self._redraw(window)
 
     def forget_seen(self, window: Window, which: Bools | bool = True) -> None:
         """The lidar will mark these cells of the window again if it finds them still blocked."""
         self._evidence[window][which] = 0
-        self.seen[window][which] = False
+        self._seen[window][which] = False
         self._redraw(window)
 
     def set_felt(self, felt: Bools) -> None:
@@ -67,4 +67,4 @@ class Obstacles:
         return np.asarray(self.field.metres[self._cells.holding(places)])
 
     def _redraw(self, window: Window) -> None:
-        self.field.set_free(window, ~(self.seen[window] | self.felt[window]))
+        self.field.set_free(window, ~(self._seen[window] | self.felt[window]))

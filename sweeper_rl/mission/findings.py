@@ -80,7 +80,7 @@ def way_to_work(coverage: Coverage) -> Bools | None:
 def worthwhile_beyond(coverage: Coverage) -> Bools:
     """The tiles of the larger unswept places that no route reaches now."""
     floor = coverage.floor
-    shut_off = (coverage.cut_off == CutOff.BLOCKED) & (coverage.mapped.floor.room > 0)
+    shut_off = (coverage.cut_off != CutOff.NOT) & (coverage.mapped.floor.room > 0)
     beyond = shut_off | (out_of_reach(coverage) & (floor.room > 0))
     unswept = count_cells(coverage.untouched) * beyond
     parts, _ = ndimage.label(beyond)

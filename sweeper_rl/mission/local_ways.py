@@ -35,12 +35,12 @@ class LocalWays:
         window = layers.cells.around(*pose[:2], reach)
         rows, columns = (axis[::STRIDE, ::STRIDE] for axis in np.mgrid[window])
         self.places: Floats = layers.cells.centres(rows.ravel(), columns.ravel()).reshape(*rows.shape, 2)
+        room = layers.allowed_room_in((rows, columns))
         self.from_touches = np.full(rows.shape, np.inf)
-        if crosses_touches:
+        if crosses_touches and layers.obstacles.felt[window].any():
             self.from_touches = _distances_to(layers.obstacles.felt[window])
-            room = np.minimum(layers.fixed_room_in((rows, columns)), _distances_to(layers.obstacles.seen[window]))
-        else:
-            room = layers.allowed_room_in((rows, columns))
+            a_touch_is_nearest = self.from_touches < layers.obstacles.field.metres[rows, columns] + STRIDE * CELL
+            room = np.where(a_touch_is_nearest, layers.fixed_room_in((rows, columns)), room)
         gaps = room - radius
         for mover in movers:
             gaps = np.minimum(gaps, self.distances_to(mover[:2]) - mover.radius - radius)
@@ -76,9 +76,8 @@ class LocalWays:
 
 def _distances_to(marked: Bools) -> Floats:
     """From cells of the map to metres over the grid."""
-    if not marked.any():
-        return np.full(marked[::STRIDE, ::STRIDE].shape, np.inf)
-    return np.asarray(ndimage.distance_transform_edt(~marked)[::STRIDE, ::STRIDE] * CELL)
+    on_the_grid = ndimage.maximum_filter(marked, STRIDE)[::STRIDE, ::STRIDE]
+    return np.asarray(ndimage.distance_transform_edt(~on_the_grid) * STRIDE * CELL)
 
 
 def _graph(fits: Bools, tolls: Floats) -> sparse.csr_matrix:

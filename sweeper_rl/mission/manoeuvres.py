@@ -1,6 +1,7 @@
 """Short, fixed ways of getting out of trouble. While one runs, no driver is asked."""
 
 import math
+from collections.abc import Callable
 from typing import Protocol
 
 from sweeper_rl.config.schema import Robot
@@ -14,6 +15,7 @@ ARRIVED = 0.03  # m
 LOOK_AHEAD = 0.11  # m, to the place that the robot steers for
 FACING = 0.4  # rad off that, from which it turns on the spot
 SPEED = 0.25  # m/s
+BRISKER = 2.0  # times the speed and the look ahead, where there is room
 TURN_SECONDS = 0.4  # in which a heading error would be closed
 LOOK_BACK = 0.1  # m, to the crumb that a reversing robot steers for
 LEAST_HEADWAY = 0.01  # m
@@ -45,31 +47,43 @@ class Headway:
 
 
 class Follow:
-    """Drives slowly along a line of places."""
+    """Drives along a line of places, slowly unless it is told that there is room."""
 
-    def __init__(self, places: list[Place], frame: Record, robot: Robot) -> None:
-        self._ahead, self._robot = places[::-1], robot
+    def __init__(
+        self, places: list[Place], frame: Record, robot: Robot, is_roomy: Callable[[Place], bool] = lambda _: False
+    ) -> None:
+        self._ahead, self._robot, self._is_roomy = places[::-1], robot, is_roomy
         self._headway = Headway(robot)
         self._turn_until = self._after_a_full_turn(frame)
         self.fell_short = False
 
     def command(self, frame: Record) -> Command | None:
+        pace = BRISKER if self._has_room(Place.of(frame)) else 1.0
         while self._ahead:
             ahead, aside = _seen_from(frame, self._ahead[-1])
-            if math.hypot(ahead, aside) > (LOOK_AHEAD if len(self._ahead) > 1 else ARRIVED):
-                return self._toward(math.atan2(aside, ahead), frame)
+            if math.hypot(ahead, aside) > (pace * LOOK_AHEAD if len(self._ahead) > 1 else ARRIVED):
+                return self._toward(math.atan2(aside, ahead), pace * SPEED, frame)
             self._ahead.pop()
             self._turn_until = self._after_a_full_turn(frame)
         return None
 
-    def _toward(self, bearing: float, frame: Record) -> Command | None:
+    def _has_room(self, place: Place) -> bool:
+        """Here, and on a stretch ahead that is long enough to slow down in."""
+        for onward in [place, *reversed(self._ahead)]:
+            if not self._is_roomy(onward):
+                return False
+            if math.dist(onward, place) > (BRISKER + 1) * LOOK_AHEAD:
+                return True
+        return False
+
+    def _toward(self, bearing: float, top_speed: float, frame: Record) -> Command | None:
         is_facing = abs(bearing) < FACING
         if not is_facing and frame["t"] < self._turn_until:
             self._headway.renew()
         if self._headway.is_held(frame):
             self.fell_short = True
             return None
-        speed = min(SPEED, self._robot.max_speed) * max(1 - (bearing / FACING) ** 2, 0)
+        speed = min(top_speed, self._robot.max_speed) * max(1 - (bearing / FACING) ** 2, 0)
         return Command(speed, _within(bearing / (TURN_SECONDS + self._robot.delay), self._robot.max_turn))
 
     def _after_a_full_turn(self, frame: Record) -> float:

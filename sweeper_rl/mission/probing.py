@@ -26,12 +26,12 @@ class Prober:
         self._swept_then = 0.0
 
     def way_past_the_touches(self, frame: Record) -> list[Place]:
-        """To floor that only their marks keep the robot from. It crosses as little of them as it can."""
+        """To floor that only their marks, or ways given up, keep the robot from. It crosses few of the marks."""
         coverage = self._coverage
         swept = coverage.tally.swept * CELL**2
         if swept > self._swept_then + NEW_FLOOR:
             self._tries, self._swept_then = 0, swept
-        if self._tries >= TRIES or not coverage.surroundings.touches.all:
+        if self._tries >= TRIES or not (coverage.surroundings.touches.all or coverage.map.closed_ways):
             return []
         way = self._search(frame)
         self._tries = self._tries + 1 if way else TRIES

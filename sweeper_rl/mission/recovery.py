@@ -27,6 +27,7 @@ OBSTACLE_MARGIN = 0.005  # m; the gate would hold the robot short of a closer pl
 LOOK_FOR_WAYS_EVERY = 50  # steps
 MOSTLY_SWEPT = 0.85
 STEP_ASIDE_EVERY = 30  # steps
+ROOMY = 0.08  # m beside the body
 IN_THE_WAY = 0.25  # m between the body and an obstacle
 
 
@@ -53,7 +54,7 @@ class Recovery:
         self._rescued_at: Progress | None = None  # when the planner took over from a network
         self._squeezed_at: Place | None = None  # where the planner was let nearer to walls
         self._tried = Tried()
-        self._has_tried_again = False
+        self._has_tried_again = self._was_bumping = False
         self._touches = len(coverage.surroundings.touches.all)
         self._look_for_ways_at = self._step_aside_at = 0  # in steps
         self._squeeze_from(None)
@@ -83,9 +84,8 @@ class Recovery:
         return bool(route["target"] != NO_TARGET or is_outdated)
 
     def has_met_something(self, frame: Record) -> bool:
-        """That the lidar did not show."""
-        is_a_new_touch = len(self._coverage.surroundings.touches.all) > self._touches
-        return bool(frame["cliff"] or (frame["bumper"] and is_a_new_touch))
+        """That the lidar did not show, or that the robot does not get clear of by itself."""
+        return bool(frame["cliff"] or (frame["bumper"] and (self._has_a_new_touch or self._was_bumping)))
 
     def command(self, frame: Record) -> Command | None:
         """None lets the driver choose."""
@@ -94,7 +94,10 @@ class Recovery:
         # Even with recovery off: nothing else gets the robot off an edge.
         if self.has_met_something(frame) and not isinstance(self.manoeuvre, BackOff):
             self.manoeuvre = BackOff(OFF_A_TOUCH, self._trail, frame, self._robot)
+            if self._has_a_new_touch:  # the same one again must not buy more time
+                self._watchdog.renew(self.planner_drives)
         self._touches = len(self._coverage.surroundings.touches.all)
+        self._was_bumping = bool(frame["bumper"])
 
         if self._is_enabled and not self.manoeuvre:
             if mover := to_be_let_past(self._coverage, place):
@@ -136,6 +139,10 @@ class Recovery:
     def _steps(self) -> int:
         return int(self._task.jobs["steps"][0])
 
+    @property
+    def _has_a_new_touch(self) -> bool:
+        return len(self._coverage.surroundings.touches.all) > self._touches
+
     def _manoeuvre_command(self, frame: Record) -> Command | None:
         while manoeuvre := self.manoeuvre:
             if command := manoeuvre.command(frame):
@@ -143,15 +150,20 @@ class Recovery:
             self.manoeuvre = None
             self._coverage.surroundings.touches.reconsider()
             self._task.reroute(0)
-            self.begin_afresh()
-            if manoeuvre.fell_short and isinstance(manoeuvre, BackOff):
+            self._forget_plans()
+            if not isinstance(manoeuvre, BackOff):
+                self._watchdog.renew(self.planner_drives)
+            elif manoeuvre.fell_short:
                 self._step_aside(frame)
         return None
 
     def _follow(self, way: list[Place], frame: Record) -> None:
         """The planner carries on from its end, which may be a tight place."""
         self._rescued_at = self._rescued_at or Progress.of(self._task)
-        self.manoeuvre = Follow(way, frame, self._robot)
+        self.manoeuvre = Follow(way, frame, self._robot, self._is_roomy)
+
+    def _is_roomy(self, place: Place) -> bool:
+        return self._coverage.map.clearance_at(*place) > self._robot.radius + ROOMY
 
     def _step_aside(self, frame: Record) -> None:
         if way := findings.roomiest_nearby(self._coverage, Place.of(frame)):

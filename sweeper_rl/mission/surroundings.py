@@ -18,6 +18,7 @@ from sweeper_rl.mission.touches import Touches
 
 LOOK_EVERY = 0.25  # s; the gate watches every scan
 POSE_ERROR = 0.015  # m per metre of range
+MOSTLY_NEW = 0.6  # share of the returns, from which the pose is too rough to measure walls from
 BERTH = 0.15  # m around a mover
 ON_A_MARK = 0.03  # m
 WAITS_ON = 2.0  # s after a mover has stood before the robot, for which routes keep off it
@@ -49,8 +50,9 @@ class Surroundings:
         moving = self.movers.see(sight, unmapped, layers.obstacles.clearance_at(sight.returns) < ON_A_MARK, now)
         self._forget_those_gone(stood)
         self._give_berth(scan)
-        layers.walls.see(scan.pose, scan.points[~moving])
         layers.obstacles.see(sight, unmapped & ~moving)
+        if unmapped.mean() < MOSTLY_NEW:
+            layers.walls.see(scan.pose, scan.points[~moving])
         if self._frees_floor:
             layers.walls.see_through(sight)
 

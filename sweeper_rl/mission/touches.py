@@ -23,6 +23,7 @@ from sweeper_rl.maps.layers import Detour, Disc, LayeredMap
 BEARINGS = np.radians(np.arange(-75, 76, 7.5))  # at which a touch may have been
 DIRECTIONS = np.column_stack([np.cos(BEARINGS), np.sin(BEARINGS)])
 SEEN = 0.012  # m from the body, for a return to be what the bumper felt
+SEEN_AGAIN = 0.025  # m likewise, where the last bump was explained so
 SAME_PLACE = 0.05  # m
 DRIVING = 0.02  # m/s; a robot that only turns or reverses has not run into anything ahead
 SCRAPES = 20  # remembered
@@ -31,6 +32,8 @@ UNLIKELY = 0.02  # weight of a bearing where the roller has been
 NEAR_ANOTHER = 4.0  # more weight for a bearing beside another touch of the same kind
 DOUBTED_RADIUS = 0.04  # m
 CAREFUL = 0.2  # m/s
+CAREFUL_WITHIN = 0.45  # m of a bump
+BRAKING = 0.1  # m
 
 
 class Size(NamedTuple):
@@ -86,23 +89,20 @@ class Touches:
 
     def speed_limit(self, pose: Pose) -> float:
         """Slow where the robot may meet a thing again, as a soft bump is over sooner."""
-        ahead = moved(pose, np.array([self._radius, 0.0]))
-        is_near = any(
-            math.dist(ahead, touch.pose[:2]) < touch.of.value.joined
-            for touch in self.all
-            if touch.of is Hidden.LOW_THING
-        )
-        return (
-            CAREFUL if is_near and self._is_unswept(moved(pose, (self._radius + 0.1) * DIRECTIONS)).any() else math.inf
-        )
+        front = moved(pose, np.array([self._radius, 0.0]))
+        bumps = [touch.pose[:2] for touch in self.all if touch.of is Hidden.LOW_THING]
+        if not any(math.dist(front, bump) < CAREFUL_WITHIN for bump in bumps):
+            return math.inf
+        is_new_floor = self._is_unswept(moved(pose, (self._radius + BRAKING) * DIRECTIONS)).any()
+        return CAREFUL if is_new_floor else math.inf
 
     def _explain_bump(self, frame: Record, was_driving: bool) -> None:
-        pose, nearest = pose_of(frame), frame["ranges"].argmin()
-        ahead, aside = frame["hits"][nearest]
-        is_seen = frame["ranges"][nearest] < self._radius + SEEN
-        # A wall at the robot's side does not stop it, so there the bumper has felt something else as well.
-        is_stopped = self._scraped_at is not None and math.dist(pose[:2], self._scraped_at[:2]) < SAME_PLACE
-        if is_seen and not (is_stopped and abs(math.atan2(aside, ahead)) > BEARINGS[-1]):
+        pose, ranges = pose_of(frame), frame["ranges"]
+        is_at_a_scrape = self._scraped_at is not None and math.dist(pose[:2], self._scraped_at[:2]) < SAME_PLACE
+        if is_at_a_scrape and frame["speed"] > DRIVING:  # a wall at its side would not hold the robot back
+            ranges = np.where(frame["hits"][:, 0] > math.cos(BEARINGS[-1]) * ranges, ranges, np.inf)
+        nearest = ranges.argmin()
+        if ranges[nearest] < self._radius + (SEEN_AGAIN if is_at_a_scrape else SEEN):
             x, y = moved(pose, frame["hits"][nearest] * self._radius / frame["ranges"][nearest]).tolist()
             self._scrapes.append(Disc(x, y, 0.0))
             self._scraped_at = pose

@@ -103,5 +103,7 @@ def test_a_zone_is_neither_entered_nor_counted(name):
 @pytest.mark.parametrize("delay", [0.0, 0.3])
 def test_a_short_slow_lidar_and_a_late_base_still_clean_with_care(delay):
     changes = {"robot.lidar_range": 3.5, "robot.lidar_rate": 5, "robot.delay": delay}
-    run, _ = run_job(load_driver("pretrained"), "bullet", changes, box_scene(3, 2.5, [(1.5, 1, 1.8, 1.4)]), (1, 1, 0))
-    assert run.ending == "finished" and run.env.jobs["contacts"][0] < 30
+    scene = box_scene(3, 2.5, [(1.5, 1, 1.8, 1.4)])
+    run, path = run_job(load_driver("pretrained"), "bullet", changes, scene, (1, 1, 0))
+    bumps = np.count_nonzero(np.diff(path[:, 3]) > 0)
+    assert run.ending == "finished" and bumps < 6 and path[:, 3].mean() < 0.06  # a late base takes 1.5 s to get off

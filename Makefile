@@ -55,10 +55,10 @@ test-all: setup
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m slow
 
 test-kernels: setup
-	$(BIN)/pytest $(FIRST)
+	$(BIN)/pytest -m "not slow" $(FIRST)
 
 test-light: lint
-	$(BIN)/pytest $(LIGHT)
+	$(BIN)/pytest -m "not slow" $(LIGHT)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -63,6 +63,10 @@ class BulletWorld:
         self._scanned_at[slot] = episode.start
         self._sense(slot, frame)
 
+    def rewind_clock(self, slot: int) -> None:
+        """The next step is the first of the episode again, as far as a scenario's times go."""
+        self.bodies["t"][slot] = 0.0
+
     def _set_scenario(self, slot: int, site: int) -> None:
         situation = self.situations[slot, -1]
         begin(situation, self.bodies[slot], self.props)

@@ -59,7 +59,7 @@ class PybulletBridge(SweeperNode):
         self._real_time = speed == 1 and not self._lockstep
         self._episodes = 0
         self._began = Time()
-        self._localised = False
+        self._localised = self._was_commanded = False  # in this episode
         self._command = 0.0, 0.0
         self._commanded_at = -math.inf
         self._pacer = Pacer() if speed > 1 and not self._lockstep else None
@@ -106,7 +106,7 @@ class PybulletBridge(SweeperNode):
         self._world.reset(0, episode)
         self._episodes += 1
         self._began = self._advance()
-        self._localised = False
+        self._localised = self._was_commanded = False
         self._command = 0.0, 0.0
         self._announce()
         self._map.publish(messages.map_message(site.scene, self._began))
@@ -138,6 +138,7 @@ class PybulletBridge(SweeperNode):
     def _on_command(self, message: Twist | TwistStamped) -> None:
         self._command = read_twist(message)
         self._commanded_at = self._base_time()
+        self._was_commanded |= any(self._command) or self._lockstep
         if self._lockstep:
             self._step()
         elif self._pacer:
@@ -164,6 +165,8 @@ class PybulletBridge(SweeperNode):
 
     def _step(self) -> None:
         fresh = self._base_time() - self._commanded_at < COMMAND_LASTS
+        if not self._was_commanded:  # or a scenario's doors and its carry would be over before the nodes have started
+            self._world.rewind_clock(0)
         had_fallen = self._world.situations["fell"][0, -1]
         self._world.step(np.array([self._command if fresh else (0.0, 0.0)]), ONE)
         self._topics.publish_step(self._advance())

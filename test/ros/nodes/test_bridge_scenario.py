@@ -9,6 +9,7 @@ from nav_msgs.msg import OccupancyGrid, Odometry
 from sensor_msgs.msg import BatteryState, LaserScan
 from std_msgs.msg import Bool
 
+from sweeper_rl.core.stamped import read_pose
 from sweeper_rl.errors import UserError
 from sweeper_rl.maps.mapfile import save_map
 from sweeper_rl.ros.io.messages import LATCHED, twist
@@ -44,6 +45,19 @@ def test_the_bridge_plays_a_scenario_and_publishes_only_the_map(ros):
     assert heard["scan"][-1].ranges[180] == pytest.approx(5 - 3.15, abs=0.1)
     assert maps[-1].info.width * maps[-1].info.resolution == pytest.approx(4.1)
     assert heard["battery_state"][-1].percentage == pytest.approx(0.4, abs=0.01)
+
+
+def test_a_scenarios_times_count_from_the_first_command_to_move(ros):
+    given = files(ros.folder, carry={"at": 1, "to": [3, 2, 0]})
+    truth, commands = ros.listen("ground_truth", Odometry), ros.node.create_publisher(Twist, "cmd_vel", 10)
+    ros.start_node("pybullet_bridge", "speed:=10", *(f"{name}:={path}" for name, path in given.items()))
+
+    def was_carried():
+        return math.dist(read_pose(truth[-1].pose.pose)[:2], (3, 2)) < 0.05
+
+    ros.until(lambda: len(truth) > 50, lambda: commands.publish(twist(0.0, 0.0)))
+    assert not was_carried()
+    ros.until(was_carried, lambda: commands.publish(twist(0.0, 0.5)))
 
 
 def test_run_sim_refuses_a_bad_scenario_before_any_node_starts(tmp_path):

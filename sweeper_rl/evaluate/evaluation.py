@@ -27,6 +27,7 @@ from sweeper_rl.evaluate.simulated_job import SimulatedJob
 from sweeper_rl.files import check_version, replacing
 from sweeper_rl.maps.mapfile import save_map
 from sweeper_rl.maps.site import Site
+from sweeper_rl.mission.leftovers import Leftover, Why, in_words, list_leftovers
 from sweeper_rl.mission.status import Ending
 from sweeper_rl.task.score import measures
 from sweeper_rl.task.task import Task
@@ -209,7 +210,20 @@ def _figures(run: SimulatedJob, episode: Episode, task: Task, robot: Robot) -> d
         "reason": run.ending,
         "area_m2": task.sites[0].floor.area,
         "area_left_m2": believed.area_left,
+        "left": [_as_entry(leftover) for leftover in list_leftovers(run.coverage)],
     }
+
+
+def _as_entry(leftover: Leftover) -> dict[str, Any]:
+    figures = {"area_m2": leftover.area, "x": leftover.x, "y": leftover.y}
+    return {"why": leftover.why.value} | {name: round(value, 2) for name, value in figures.items()}
+
+
+def _left_in_words(episode: dict[str, Any]) -> str:
+    entries = episode.get("left", [])  # release 1.0.0 listed none
+    leftovers = [Leftover(Why(each["why"]), each["area_m2"], each["x"], each["y"]) for each in entries]
+    words = f"{episode['area_left_m2']:.1f} m^2 unswept"
+    return f"{words} ({in_words(leftovers)})" if leftovers else words
 
 
 def describe(summary: dict[str, Any]) -> str:
@@ -232,7 +246,7 @@ def describe(summary: dict[str, Any]) -> str:
         lines.append(f"  falls {falls}, runs into a mover {runs_into}")
     unfinished = [episode for episode in summary["episodes"] if episode["reason"] != Ending.FINISHED.value]
     for episode in unfinished[:LISTED]:
-        lines.append(f"  {episode['folder']}: {episode['reason']}, {episode['area_left_m2']:.1f} m^2 unswept")
+        lines.append(f"  {episode['folder']}: {episode['reason']}, {_left_in_words(episode)}")
     if len(unfinished) > LISTED:
         lines.append(f"  and {len(unfinished) - LISTED} more unfinished")
     return "\n".join(lines)

@@ -4,13 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import ndimage
+from scipy.sparse.csgraph import breadth_first_order
 
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.types import Bools, Floats
+from sweeper_rl.drivers.route_guide import link_graph
 from sweeper_rl.maps.floor import SIDE, TILE
 from sweeper_rl.maps.layers import LayeredMap
 from sweeper_rl.maps.window import Window
+from sweeper_rl.task.task import Task
 
 THICKEST = 0.7  # m from a blockage to the floor on either side of it
 IN_VIEW = 0.8  # m from the robot; there the lidar will tell by itself
@@ -55,6 +58,15 @@ class Patience:
         to_sweep_it = put_off / (robot.brush_width * robot.max_speed)
         seconds = max(self._config.job.wait_seconds, to_sweep_it) if put_off >= A_ROOM else 2 * IDLE_WAIT
         return (steps - self._since) * STEP > seconds
+
+
+def within_reach(task: Task, layers: LayeredMap, place: tuple[float, float]) -> Bools:
+    """[row, column] over tiles: those that a route leads to from this place."""
+    floor = task.sites[0].floor
+    start = floor.anchor[layers.cells.coarser(SIDE).holding(np.array(place))]
+    reached = np.zeros(floor.bits.shape, bool)
+    reached.flat[breadth_first_order(link_graph(task), start, return_predecessors=False)] = True
+    return reached
 
 
 def between_parts(one: Bools, other: Bools) -> Bools:

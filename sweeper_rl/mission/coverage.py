@@ -15,7 +15,7 @@ from sweeper_rl.maps.layers import LayeredMap
 from sweeper_rl.maps.pockets import CutOff
 from sweeper_rl.maps.reach import FloorSurveyor
 from sweeper_rl.maps.site import Site
-from sweeper_rl.mission.blockages import Retries, between_parts, forget_blockage, lies_on
+from sweeper_rl.mission.blockages import Retries, between_parts, forget_blockage, lies_on, within_reach
 from sweeper_rl.mission.surroundings import Surroundings
 from sweeper_rl.task.grid import stamp_steps
 from sweeper_rl.task.task import Task
@@ -165,8 +165,9 @@ class Coverage:
             self._forget_blockages()
 
     def _forget_blockages(self) -> None:
+        """Only those that the robot can go and look at."""
         blocked = self.cut_off == CutOff.BLOCKED
-        blockage = between_parts(blocked, (self.floor.room > 0) & ~blocked)
+        blockage = between_parts(blocked, within_reach(self.task, self.map, self.place) & ~blocked)
         forget_blockage(self.map, blockage, self.place)
         self.surroundings.touches.doubt(lies_on(self.map, blockage))
 

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 from scipy import ndimage
-from scipy.sparse.csgraph import breadth_first_order, connected_components
+from scipy.sparse.csgraph import connected_components
 
 from sweeper_rl.core.frames import pose_of
 from sweeper_rl.core.types import Bools, Record
 from sweeper_rl.drivers.route_guide import link_graph
 from sweeper_rl.maps.floor import CELL, SIDE, TILE, count_cells
 from sweeper_rl.maps.pockets import CutOff
-from sweeper_rl.mission.blockages import between_parts
+from sweeper_rl.mission.blockages import between_parts, within_reach
 from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.mission.local_ways import LocalWays
 from sweeper_rl.mission.trail import Place, Trail
@@ -61,10 +61,8 @@ def way_out(coverage: Coverage, trail: Trail) -> list[Place]:
 def out_of_reach(coverage: Coverage) -> Bools:
     """[row, column] over tiles: those that no route can sweep from where the robot is."""
     floor, task = coverage.floor, coverage.task
-    start = floor.anchor[coverage.map.cells.coarser(SIDE).holding(np.array(coverage.place))]
-    within_reach = np.zeros(floor.bits.size, bool)
-    within_reach[breadth_first_order(link_graph(task), start, return_predecessors=False)] = True
-    return np.asarray(~(within_reach & (task.grids.work[0] >= 0))[floor.anchor])
+    reached = within_reach(task, coverage.map, coverage.place).ravel()
+    return np.asarray(~(reached & (task.grids.work[0] >= 0))[floor.anchor])
 
 
 def way_to_work(coverage: Coverage) -> Bools | None:

@@ -21,6 +21,7 @@ from sweeper_rl.safety.gate import NO_GATE, STOP, Command, GateState
 
 LOST = "the robot is lost, as its scan does not fit the map"
 NOT_FOUND = "the robot is lost, and cannot find itself; check the map, or give its pose on initialpose, and start again"
+WAITING = "cleaning: waiting for a blockage to go"
 JUMP = 0.2  # m between the end of one step and the start of the next, which the robot cannot have driven
 
 
@@ -124,7 +125,8 @@ class Job:
             holds = self._holds()
             if holds:
                 return Status(holds[0].state, f"waiting for {holds[0].waits_for}")
-            return Status(State.CLEANING, "cleaning")
+            is_waiting = self.pilot is not None and self.pilot.is_waiting
+            return Status(State.CLEANING, WAITING if is_waiting else "cleaning")
         status, gate = self._standing_status(), self._readings.gate
         if gate.state is GateState.FAULT:
             return status._replace(state=State.ERROR, reason=f"{status.reason}; the gate has a {gate.text}")

@@ -14,7 +14,7 @@ from sweeper_rl.mission.trail import Place
 
 TRIES = 5  # in a row that lead to no new floor
 NEW_FLOOR = 0.5  # m²
-PAST = 0.35  # m from the body to every mark, where a way ends
+PAST = 0.12  # m from the body to every mark, where a way ends
 FURTHEST = 6.0  # m to that place, as the crow flies; the search takes time in proportion to the area
 DETOUR = 2.5  # m more that the way may stray
 

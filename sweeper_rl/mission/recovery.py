@@ -10,7 +10,7 @@ from sweeper_rl.core.types import Record
 from sweeper_rl.mission import findings
 from sweeper_rl.mission.blockages import lies_on
 from sweeper_rl.mission.coverage import Coverage
-from sweeper_rl.mission.giving_way import GiveWay, to_be_let_past
+from sweeper_rl.mission.giving_way import Errand, GiveWay, to_be_let_past
 from sweeper_rl.mission.manoeuvres import BackOff, Follow, Manoeuvre
 from sweeper_rl.mission.probing import Prober
 from sweeper_rl.mission.trail import Place, Trail
@@ -25,7 +25,7 @@ ESCAPES = 3  # tried in a row with no new floor
 OFF_A_TOUCH = 0.01  # m that the robot reverses after the bumper or the cliff sensors are clear
 OBSTACLE_MARGIN = 0.005  # m; the gate would hold the robot short of a closer plan
 LOOK_FOR_WAYS_EVERY = 50  # steps
-MOSTLY_SWEPT = 0.85
+A_SLIVER = 0.4  # the worth of a route's target, up to which it is one
 STEP_ASIDE_EVERY = 30  # steps
 ROOMY = 0.08  # m beside the body
 IN_THE_WAY = 0.25  # m between the body and an obstacle
@@ -53,6 +53,7 @@ class Recovery:
         self._is_enabled = self._driver_is_the_planner = False
         self._rescued_at: Progress | None = None  # when the planner took over from a network
         self._squeezed_at: Place | None = None  # where the planner was let nearer to walls
+        self._errand = Errand.of(coverage)
         self._tried = Tried()
         self._has_tried_again = self._was_bumping = False
         self._touches = len(coverage.surroundings.touches.all)
@@ -100,8 +101,10 @@ class Recovery:
         self._was_bumping = bool(frame["bumper"])
 
         if self._is_enabled and not self.manoeuvre:
-            if mover := to_be_let_past(self._coverage, place):
-                self.manoeuvre = GiveWay(mover, self._coverage, frame)
+            if not self._coverage.map.is_occupied:
+                self._errand = Errand.of(self._coverage)
+            if mover := to_be_let_past(self._coverage, place, self._errand):
+                self.manoeuvre = GiveWay(mover, self._coverage, frame, self._errand, self._trail)
             elif self.has_target:
                 self._watch(frame)
                 self._look_for_ways(frame)
@@ -178,7 +181,7 @@ class Recovery:
         if self.manoeuvre or self._steps < self._look_for_ways_at or self._coverage.map.is_occupied:
             return
         self._look_for_ways_at = self._steps + LOOK_FOR_WAYS_EVERY
-        if self._doubt_guesses() or self._coverage.tally.share_within_reach < MOSTLY_SWEPT:
+        if self._doubt_guesses() or self._task.routes[0]["worth"] > A_SLIVER:
             return
         if way := self._prober.way_past_the_touches(frame):
             self._follow(way, frame)

@@ -22,6 +22,7 @@ from sweeper_rl.maps.layers import Detour, Disc, LayeredMap
 
 BEARINGS = np.radians(np.arange(-75, 76, 7.5))  # at which a touch may have been
 DIRECTIONS = np.column_stack([np.cos(BEARINGS), np.sin(BEARINGS)])
+IN_THE_LANE = DIRECTIONS[np.abs(BEARINGS) < 1]  # those of the rim that the roller follows
 SEEN = 0.012  # m from the body, for a return to be what the bumper felt
 SEEN_AGAIN = 0.025  # m likewise, where the last bump was explained so
 SAME_PLACE = 0.05  # m
@@ -93,7 +94,7 @@ class Touches:
         bumps = [touch.pose[:2] for touch in self.all if touch.of is Hidden.LOW_THING]
         if not any(math.dist(front, bump) < CAREFUL_WITHIN for bump in bumps):
             return math.inf
-        is_new_floor = self._is_unswept(moved(pose, (self._radius + BRAKING) * DIRECTIONS)).any()
+        is_new_floor = self._is_unswept(moved(pose, IN_THE_LANE * self._radius + (BRAKING, 0.0))).any()
         return CAREFUL if is_new_floor else math.inf
 
     def _explain_bump(self, frame: Record, was_driving: bool) -> None:

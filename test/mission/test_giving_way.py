@@ -6,9 +6,9 @@ from helpers import Onlooker, box_scene, frame_at
 
 from sweeper_rl.core.geometry import compose
 from sweeper_rl.maps.layers import Disc
-from sweeper_rl.mission.giving_way import GiveWay, Lane, to_be_let_past
+from sweeper_rl.mission.giving_way import Errand, GiveWay, Lane, to_be_let_past
 from sweeper_rl.mission.movers import Mover
-from sweeper_rl.mission.trail import Place
+from sweeper_rl.mission.trail import Place, Trail
 
 ROOM = box_scene(3, 3)
 
@@ -38,14 +38,15 @@ def test_it_lets_someone_past_who_would_corner_it_but_not_one_who_stands_or_walk
     leaving = coming._replace(heading=(-1.0, 0.0), velocity=(-0.4, 0.0))
     standing = coming._replace(velocity=(0.0, 0.0), moved_at=-10)
     for mover, expected in ((coming, coming), (leaving, None), (standing, None)):
-        assert to_be_let_past(coverage_with(mover, (*place, 0.0), blind_alley), place) == expected
+        coverage = coverage_with(mover, (*place, 0.0), blind_alley)
+        assert to_be_let_past(coverage, place, Errand.of(coverage)) == expected
 
 
 @pytest.mark.parametrize("yaw", [0.0, 1.5, np.pi])
 def test_it_leaves_the_lane_without_touching_and_waits_until_the_mover_is_past(yaw):
     pose, mover = (2.0, 1.5, yaw), walking_east(1.4, 1.5)
     coverage = coverage_with(mover, pose)
-    give_way = GiveWay(mover, coverage, frame_at(pose)[0, 0])
+    give_way = GiveWay(mover, coverage, frame_at(pose)[0, 0], Errand.of(coverage), Trail())
     for now in np.arange(0, 8, 0.1):
         coverage.surroundings.movers.known = [walking_east(1.4, 1.5, now)]
         speed, turn = give_way.command(frame_at(pose, now)[0, 0])
@@ -62,7 +63,18 @@ def test_it_leaves_the_lane_without_touching_and_waits_until_the_mover_is_past(y
 def test_it_waits_no_longer_for_someone_who_has_gone():
     pose, mover = (2.0, 1.5, 0.0), walking_east(1.4, 1.5)
     coverage = coverage_with(mover, pose)
-    give_way = GiveWay(mover, coverage, frame_at(pose)[0, 0])
+    give_way = GiveWay(mover, coverage, frame_at(pose)[0, 0], Errand.of(coverage), Trail())
     assert give_way.command(frame_at(pose)[0, 0])
     coverage.surroundings.movers.known = []
     assert give_way.command(frame_at(pose)[0, 0]) is None
+
+
+def test_in_a_passage_it_stands_until_someone_waits_for_it_and_then_reverses():
+    passage, pose, coming = box_scene(4, 0.6), (2.0, 0.3, np.pi), walking_east(1.2, 0.3)
+    coverage = coverage_with(coming, pose, passage)
+    westward = Errand(np.array([(0.5, 0.3)]), length=1.5, worth=1.0)
+    give_way = GiveWay(coming, coverage, frame_at(pose)[0, 0], westward, Trail())
+    assert give_way.command(frame_at(pose)[0, 0]) == (0, 0)
+
+    coverage.surroundings.movers.known = [walking_east(1.62, 0.3, now=1.0)._replace(held_at=1.0)]
+    assert give_way.command(frame_at(pose, 1.0)[0, 0]) == pytest.approx((-0.1, 0))

@@ -9,7 +9,7 @@ import numpy as np
 from sweeper_rl.core.geometry import between, compose, moved
 from sweeper_rl.core.scan import PlacedScan
 from sweeper_rl.core.types import Array, Floats, Pose
-from sweeper_rl.estimate.drift import Drift, beyond_wheels
+from sweeper_rl.estimate.drift import Drift
 from sweeper_rl.estimate.matching import match
 from sweeper_rl.estimate.overlap import aligned, apart, overlap, spread_out
 from sweeper_rl.estimate.places import PlaceSearch
@@ -94,9 +94,9 @@ class Finder:
         """`scan` is placed by odometry."""
         odometry, last = scan.pose, self._latest
         if last:
-            predicted = compose(last.pose, between(self._odometry, odometry))
-            scan = scan._replace(pose=aligned(last, scan._replace(pose=predicted)))
-            self._drift.add(beyond_wheels(last.pose, predicted, scan.pose))
+            by_wheels = between(self._odometry, odometry)
+            scan = scan._replace(pose=aligned(last, scan._replace(pose=compose(last.pose, by_wheels))))
+            self._drift.add(by_wheels, between(last.pose, scan.pose))
         if last is None or stamp < self._now or self._drift.is_a_carry or overlap(last, scan) < STEADY:
             self._start_again(stamp)
         self._latest, self._odometry, self._now = scan, odometry, stamp

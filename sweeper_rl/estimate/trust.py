@@ -6,9 +6,10 @@ A scan that does not fit the map may mean a wrong pose, or a home that has chang
 import math
 from enum import Enum, auto
 
+from sweeper_rl.core.geometry import between
 from sweeper_rl.core.scan import PlacedScan
 from sweeper_rl.core.types import Floats, Pose
-from sweeper_rl.estimate.drift import Drift, beyond_wheels
+from sweeper_rl.estimate.drift import Drift
 from sweeper_rl.estimate.learnt_walls import LearntWalls
 from sweeper_rl.estimate.matching import Match, match, rated, search, settle
 from sweeper_rl.estimate.overlap import aligned, overlap
@@ -77,7 +78,7 @@ class Trust:
         """Ask once for each scan."""
         if self._last is None:
             return False
-        self._drift.add(self._drifted(self._last, predicted, best.pose))
+        self._note_drift(self._last, predicted, best.pose)
         if self._drift.is_a_carry:
             self._last = None  # the room looks as it did, but that is no reason to carry on
             return True
@@ -102,12 +103,11 @@ class Trust:
         fits_better = rival.fit > best.fit + BETTER
         return rival if fits_better and self._overlap(scan, rival.pose) > self._overlap(scan, best.pose) else best
 
-    @staticmethod
-    def _drifted(last: PlacedScan, predicted: PlacedScan, matched: Pose) -> float:
-        """By the two scans alone, since the map may only be mending an old error."""
-        if not beyond_wheels(last.pose, predicted.pose, matched):
-            return 0.0
-        return beyond_wheels(last.pose, predicted.pose, aligned(last, predicted._replace(pose=matched)))
+    def _note_drift(self, last: PlacedScan, predicted: PlacedScan, matched: Pose) -> None:
+        by_wheels, by_lidar = between(last.pose, predicted.pose), between(last.pose, matched)
+        if self._drift.unexplained(by_wheels, by_lidar):  # the map may only be mending an old error, so ask the scans
+            by_lidar = between(last.pose, aligned(last, predicted._replace(pose=matched)))
+        self._drift.add(by_wheels, by_lidar)
 
     def _is_routine(self, best: Match) -> bool:
         return best.fit >= max(GOOD_FIT, self._last_fit - DIP)

@@ -9,7 +9,7 @@ from helpers import box_scene, scan_of
 
 from sweeper_rl.core.geometry import between, compose
 from sweeper_rl.core.scan import PlacedScan
-from sweeper_rl.estimate.drift import Drift, beyond_wheels
+from sweeper_rl.estimate.drift import Drift
 from sweeper_rl.estimate.finder import Finder
 from sweeper_rl.estimate.matching import match
 from sweeper_rl.estimate.overlap import aligned, apart, overlap
@@ -107,7 +107,7 @@ def test_a_scan_overlaps_the_one_before_unless_the_robot_was_carried():
 def test_wheels_may_slip_but_cannot_move_the_robot_sideways(by_lidar, is_a_carry):
     drift = Drift()
     for _ in range(10):
-        drift.add(beyond_wheels((0, 0, 0), (0.05, 0, 0), by_lidar))
+        drift.add((0.05, 0, 0), by_lidar)
     assert drift.is_a_carry == is_a_carry
 
 
@@ -119,6 +119,13 @@ def test_a_robot_that_is_put_down_elsewhere_doubts_its_pose_from_the_first_scan_
 def test_a_robot_that_is_carried_level_doubts_its_pose_within_a_second():
     doubts = tracked([HERE] * 3 + line(HERE, (1.5, 1.5, 0.4), 10), [(0, 0, 0)] * 13)[0]
     assert not any(doubts[:4]) and doubts[-1]
+
+
+def test_a_lidar_that_trails_the_wheels_shows_no_carry_when_the_robot_brakes():
+    wheels = line((0, 0, 0), (0.8, 0, 0), 9) + [(0.8, 0, 0)] * 5  # 0.5 m/s, at five scans a second
+    late = [compose(HERE, pose) for pose in [wheels[0]] * 2 + wheels[:-2]]
+    doubts, poses = tracked(late, wheels)
+    assert not any(doubts) and apart(poses[-1], late[-1]) < 0.01
 
 
 def test_people_who_step_up_to_the_robot_are_no_carry():

@@ -31,6 +31,8 @@ from sweeper_rl.worlds.scenario_fit import ScenarioFit
 IN_TIME, STOPS_IN_TIME = 20.0, 2.0  # s
 WRONG = 0.25  # m or rad
 CARRIED_AT = 10.0, 40.0  # s
+WATCHED_DECISIONS = 20
+STILL = 0.005  # m or rad
 SUITES = "homes", "homes", "lived_in"
 
 
@@ -123,12 +125,36 @@ def measure_carries(arguments: argparse.Namespace) -> None:
     print_table(header, [list(map(str, row))])
 
 
+def measure_wrong_maps(arguments: argparse.Namespace) -> None:
+    """The robot is given the next map in the list, and not that of the home it is in."""
+    sure = standing = 0
+    for index, (name, spec, staged) in enumerate(trials(arguments, arguments.wrong_maps, "lost")):
+        path = arguments.maps[(index + 1) % len(arguments.maps)]
+        other = home_site(spec.config, load_map(path, quiet=True))
+        home, episode, scenario = staged
+        run = SimulatedJob(spec.config, spec.driver, other, episode, pose="lost", true_site=home, scenario=scenario)
+        with closing(run):
+            until_found(run)
+            sure += run.is_located
+            standing += run.job.is_lost and stands_still(run)
+        print(f"wrong map {name}: {run.job.status.state.value}, {run.job.status.reason}", flush=True)
+    header = ["wrong maps", "sure of a place", "says that it is lost, and stands"]
+    print_table(header, [list(map(str, [arguments.wrong_maps, sure, standing]))])
+
+
+def stands_still(run: SimulatedJob) -> bool:
+    """Once it has had time to brake."""
+    path = np.concatenate([run.advance() for _ in range(WATCHED_DECISIONS)])
+    return bool(np.ptp(path[len(path) // 2 :, :3], axis=0).max() < STILL)
+
+
 if __name__ == "__main__":
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("maps", nargs="+", metavar="YAML")
     options.add_argument("--policies", nargs="+", default=["planner", "guided"])
     options.add_argument("--starts", type=int, default=100)
     options.add_argument("--carries", type=int, default=20)
+    options.add_argument("--wrong-maps", type=int, default=0, help="starts on the map of another home")
     options.add_argument("--short", action="store_true", help="end a carried job once the robot has found itself")
     options.add_argument("--seed", type=int, default=0)
     given = options.parse_args()
@@ -137,3 +163,5 @@ if __name__ == "__main__":
         measure_starts(given)
     if given.carries:
         measure_carries(given)
+    if given.wrong_maps:
+        measure_wrong_maps(given)

@@ -33,6 +33,7 @@ class Detour(Enum):
     SCRAPE = auto()  # a wall is a few millimetres nearer than it seemed
     GUESS = auto()  # something that the lidar cannot see may reach this far
     MOVER = auto()
+    TRAP = auto()  # a mover could shut the robot in there
 
 
 class LayeredMap:
@@ -97,8 +98,13 @@ class LayeredMap:
         for disc in changed:
             self._stale = self._window_of(disc).joined(self._stale)
         self._detours_revision += 1
-        if why is Detour.GUESS:
+        if why in (Detour.GUESS, Detour.TRAP):
             self.ways_revision += 1
+
+    @property
+    def avoided(self) -> list[Disc]:
+        """The detours that routes keep off too, though the lidar shows nothing there."""
+        return self.detours[Detour.GUESS] + self.detours[Detour.TRAP]
 
     @property
     def is_occupied(self) -> bool:
@@ -166,7 +172,7 @@ class LayeredMap:
     def closed_tiles(self, floor: Floor, radius: float) -> Ints:
         """Flat indices of the tiles that a body of this radius should not be routed through."""
         closed, indices = list(self.closed_ways), np.arange(floor.bits.size).reshape(floor.bits.shape)
-        for disc in self.detours[Detour.GUESS] + self._occupied:
+        for disc in self.avoided + self._occupied:
             tiles = self._window_of(disc).coarser(SIDE)
             distances = np.linalg.norm(floor.nodes[tiles] - (disc.x, disc.y), axis=-1)
             closed += indices[tiles][distances < radius + disc.radius].tolist()

@@ -17,6 +17,7 @@ from sweeper_rl.task.task import Task
 
 THICKEST = 0.7  # m from a blockage to the floor on either side of it
 IN_VIEW = 0.8  # m from the robot; there the lidar will tell by itself
+PROVEN_WITHIN = 0.1  # m of the robot's centre
 FIRST_WAIT, LONGEST_WAIT = 40.0, 320.0  # s; it doubles, so that a door which stays shut costs few trips
 IDLE_WAIT = 15.0  # s, when there is nothing else to do
 A_ROOM = 1.0  # m²; less gets one more look, but is not waited for
@@ -58,6 +59,26 @@ class Patience:
         to_sweep_it = put_off / (robot.brush_width * robot.max_speed)
         seconds = max(self._config.job.wait_seconds, to_sweep_it) if put_off >= A_ROOM else 2 * IDLE_WAIT
         return (steps - self._since) * STEP > seconds
+
+
+class Unproven:
+    """The floor behind blockages that were forgotten. It does not count before the robot has been there to look."""
+
+    def __init__(self, layers: LayeredMap) -> None:
+        self._tiles = layers.cells.coarser(SIDE)
+        self.tiles: Bools = np.zeros(self._tiles.shape, bool)
+
+    def add(self, tiles: Bools) -> None:
+        self.tiles |= tiles
+
+    def visit(self, place: tuple[float, float]) -> bool:
+        """Returns whether that proves any."""
+        nearby = self._tiles.around(*place, PROVEN_WITHIN)
+        if not self.tiles[nearby].any():
+            return False
+        parts, _ = ndimage.label(self.tiles)
+        self.tiles &= ~np.isin(parts, parts[nearby])
+        return True
 
 
 def within_reach(task: Task, layers: LayeredMap, place: tuple[float, float]) -> Bools:

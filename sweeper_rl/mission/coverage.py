@@ -15,7 +15,7 @@ from sweeper_rl.maps.layers import LayeredMap
 from sweeper_rl.maps.pockets import CutOff
 from sweeper_rl.maps.reach import FloorSurveyor
 from sweeper_rl.maps.site import Site
-from sweeper_rl.mission.blockages import Retries, between_parts, forget_blockage, lies_on, within_reach
+from sweeper_rl.mission.blockages import Retries, Unproven, between_parts, forget_blockage, lies_on, within_reach
 from sweeper_rl.mission.surroundings import Surroundings
 from sweeper_rl.task.grid import stamp_steps
 from sweeper_rl.task.task import Task
@@ -81,7 +81,7 @@ class Coverage:
         self._survey_at = 0  # in steps
         self.cut_off = self._surveyor.cut_off
         self._unvisited = self._put_off = 0
-        self._retries = Retries()
+        self._retries, self._unproven = Retries(), Unproven(self.map)
         self._routed_by = self.map.ways_revision
         self._recent: deque[Records] = deque(maxlen=REMEMBERED)
         self._owners: Report | None = None
@@ -125,6 +125,8 @@ class Coverage:
         if not (self._owners or self.tally.finished or self.is_parked):
             self._retry_if_due()
             self._survey_if_due()
+            if self._unproven.visit(self.place):
+                self._recount()
         if self._routed_by != self.map.ways_revision:
             self._close_ways()
         self.task.update(self.surroundings.with_guesses(frames), ONE_ROBOT)
@@ -168,6 +170,7 @@ class Coverage:
         """Only those that the robot can go and look at."""
         blocked = self.cut_off == CutOff.BLOCKED
         blockage = between_parts(blocked, within_reach(self.task, self.map, self.place) & ~blocked)
+        self._unproven.add(blocked & (self.floor.bits == 0))
         forget_blockage(self.map, blockage, self.place)
         self.surroundings.touches.doubt(lies_on(self.map, blockage))
 
@@ -191,6 +194,7 @@ class Coverage:
         self._unvisited = int(count_cells(mapped & ~floor & self.untouched[blocked]).sum())
         self._put_off = self._unvisited + int(count_cells(floor & self.untouched[blocked]).sum())
         self.task.jobs["floor"] += self._unvisited  # so that a shut door does not finish the job
+        self._unvisited += int(count_cells((self.floor.bits & self.untouched)[self._unproven.tiles & ~blocked]).sum())
 
     def _close_ways(self) -> None:
         self._routed_by = self.map.ways_revision

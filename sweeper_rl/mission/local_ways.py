@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import dijkstra
 from sweeper_rl.core.geometry import wrap
 from sweeper_rl.core.types import Bools, Floats, Pose
 from sweeper_rl.maps.floor import CELL, NEIGHBOURS
-from sweeper_rl.maps.layers import Detour, Disc, LayeredMap
+from sweeper_rl.maps.layers import Disc, LayeredMap
 from sweeper_rl.mission.trail import Place
 
 REACH = 2.0  # m
@@ -18,7 +18,7 @@ STRIDE = 2  # cells of the map to one of this grid
 LEAST_GAP, ROOMY_GAP = 0.002, 0.04  # m beside the body
 # A metre of roomy floor costs 1. These are added to it:
 TIGHT_TOLL = 10.0  # with no gap at all
-GUESS_TOLL = 4.0  # where something hidden may be
+AVOIDED_TOLL = 4.0  # where something hidden may be, or a trap
 MARK_TOLL = 400.0  # for each metre by which the body would overlap the mark of a touch
 TURN_TOLL = 2.0  # for each radian off the robot's heading, on the first stretch
 FIRST_STRETCH = 0.1  # m
@@ -32,6 +32,7 @@ class LocalWays:
         crosses_touches: bool = False,
     ) -> None:  # fmt: skip
         """With `crosses_touches`, what bumps and cliffs have marked is only dear, and not a wall."""
+        self._radius = radius
         window = layers.cells.around(*pose[:2], reach)
         rows, columns = (axis[::STRIDE, ::STRIDE] for axis in np.mgrid[window])
         self.places: Floats = layers.cells.centres(rows.ravel(), columns.ravel()).reshape(*rows.shape, 2)
@@ -52,8 +53,7 @@ class LocalWays:
         fits = (gaps >= LEAST_GAP) | (is_first & (gaps >= gaps.flat[self._start]))
         tolls = 1 + TIGHT_TOLL * np.maximum(1 - gaps / ROOMY_GAP, 0) ** 2
         tolls += MARK_TOLL * np.maximum(radius + ROOMY_GAP - self.from_touches, 0)
-        for guess in layers.detours[Detour.GUESS]:
-            tolls += GUESS_TOLL * (self.distances_to(guess[:2]) < guess.radius + radius)
+        tolls += AVOIDED_TOLL * self.touches_any(layers.avoided)
         east, north = (self.places[is_first] - pose[:2]).T
         tolls[is_first] += TURN_TOLL * np.abs([wrap(bearing - pose[2]) for bearing in np.arctan2(north, east)])
 
@@ -62,6 +62,13 @@ class LocalWays:
 
     def distances_to(self, place: Sequence[float]) -> Floats:
         return np.asarray(np.hypot(self.places[..., 0] - place[0], self.places[..., 1] - place[1]))
+
+    def touches_any(self, discs: Sequence[Disc]) -> Bools:
+        """Where the body would."""
+        touches = np.zeros(self.places.shape[:2], bool)
+        for disc in discs:
+            touches |= self.distances_to(disc[:2]) < disc.radius + self._radius
+        return touches
 
     def to_the_best(self, drawbacks: Floats) -> list[Place]:
         """The way to the place whose cost and drawback are least together. It is empty if the robot is there."""

@@ -29,6 +29,7 @@ STANDS_AFTER = 3.5  # s without moving, after which one is an obstacle that rout
 FURNITURE_AFTER = 20.0  # s of standing
 OUT_OF_SIGHT = 1.0  # s, after which one is forgotten
 STRIDE = 0.12  # m over which its heading is taken
+TURNED_BACK = 0.7  # the cosine of the angle off straight back, at least
 HELD_WITHIN = 0.1  # m from the robot's body; one who stands there is waiting for the robot
 HELD_AT_MOST = 60.0  # s
 # The robot's care:
@@ -47,6 +48,7 @@ class Mover(NamedTuple):
     seen_at: float
     moved_at: float
     held_at: float = -math.inf  # when it last stood waiting for the robot
+    strides: int = 0  # that it has been seen to take
 
     @property
     def is_held(self) -> bool:
@@ -64,6 +66,13 @@ class Mover(NamedTuple):
         return np.asarray(np.multiply.outer(time - self.seen_at, self.velocity) + self.disc[:2])
 
 
+class Turn(NamedTuple):
+    """Where a mover turned back."""
+
+    disc: Disc
+    heading: tuple[float, float]  # on its way there
+
+
 class Look(NamedTuple):
     sight: Sight
     unmapped: Floats  # [return, xy] on the map
@@ -74,6 +83,7 @@ class Movers:
         """`radius` is the robot's."""
         self._radius = radius
         self.known: list[Mover] = []
+        self.turns: list[Turn] = []  # that the last scan showed
         self._looks: deque[Look] = deque(maxlen=LOOKS_BACK)
         self._footsteps: deque[tuple[float, float]] = deque(maxlen=FOOTSTEPS)
 
@@ -92,7 +102,7 @@ class Movers:
         for x, y, radius in (mover.disc for mover in unmatched):
             of_furniture = of_furniture & (np.hypot(*(sight.returns - (x, y)).T) > radius + FUZZ)
         unmapped = unmapped & ~of_furniture & (sight.ranges < RANGE)
-        self.known = []
+        self.known, self.turns = [], []
         for rows in _things(sight.returns, unmapped):
             disc = _disc_behind(sight.returns[rows], sight.place)
             has_moved = self._has_moved(sight, sight.returns[rows], disc)
@@ -105,8 +115,8 @@ class Movers:
                 continue
             if mover.is_within(self._radius + HELD_WITHIN, sight.robot_at) and now - mover.moved_at < HELD_AT_MOST:
                 mover = mover._replace(held_at=now)
-            if before and mover.came_from != before.came_from:
-                self._footsteps.append(mover.came_from)
+            if before and mover.strides > before.strides:
+                self._note_stride(before, mover)
             self.known.append(mover)
             moving[rows] = mover.standing_for < STANDS_AFTER
         self.known += unmatched
@@ -123,6 +133,12 @@ class Movers:
             speeds = closing * distances / np.maximum(ahead, GLANCING * distances)
             limit = float(speeds[ahead > 0].min(initial=limit))
         return limit
+
+    def _note_stride(self, before: Mover, mover: Mover) -> None:
+        self._footsteps.append(mover.came_from)
+        if before.strides and np.dot(before.heading, mover.heading) < -TURNED_BACK:
+            x, y = (np.array(before.came_from) + np.array(before.heading) * STRIDE / 2).tolist()
+            self.turns.append(Turn(Disc(x, y, mover.disc.radius), before.heading))
 
     def _has_moved(self, sight: Sight, returns: Floats, disc: Disc) -> bool:
         enough = max(FEWEST_RETURNS, LEAST_SHARE * len(returns))
@@ -177,7 +193,8 @@ def _walked_on(before: Mover, disc: Disc, now: float) -> Mover:
     mover = before._replace(disc=disc, velocity=velocity, seen_at=now, moved_at=now)
     if math.dist(before.came_from, disc[:2]) < STRIDE:
         return mover
-    return mover._replace(heading=direction(before.came_from, disc[:2]), came_from=disc[:2])
+    heading = direction(before.came_from, disc[:2])
+    return mover._replace(heading=heading, came_from=disc[:2], strides=before.strides + 1)
 
 
 def direction(start: tuple[float, float], end: tuple[float, float]) -> tuple[float, float]:

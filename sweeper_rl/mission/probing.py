@@ -7,14 +7,17 @@ import numpy as np
 from sweeper_rl.core.frames import pose_of
 from sweeper_rl.core.types import Record
 from sweeper_rl.maps.floor import CELL, SIDE
+from sweeper_rl.maps.layers import Detour
 from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.mission.findings import worthwhile_beyond
 from sweeper_rl.mission.local_ways import LocalWays
 from sweeper_rl.mission.trail import Place
 
-TRIES = 5  # in a row that lead to no new floor
+TRIES = 8  # in a row that lead to no new floor
 NEW_FLOOR = 0.5  # m²
 PAST = 0.12  # m from the body to every mark, where a way ends
+WELL_PAST = 1.2  # m from every mark; a nearer place may be inside the thing itself
+NEARNESS_TOLL = 60.0  # m of driving for each metre short of that
 FURTHEST = 6.0  # m to that place, as the crow flies; the search takes time in proportion to the area
 DETOUR = 2.5  # m more that the way may stray
 
@@ -48,4 +51,7 @@ class Prober:
         ways = LocalWays(layers, pose_of(frame), radius, reach=distance + DETOUR, crosses_touches=True)
         tiles = layers.cells.coarser(SIDE).holding(ways.places.reshape(-1, 2))
         is_an_end = beyond[tiles].reshape(ways.costs.shape) & (ways.from_touches > radius + PAST)
-        return ways.to_the_best(np.where(is_an_end, 0.0, np.inf))
+        is_an_end &= ~ways.touches_any(layers.detours[Detour.TRAP])
+        return ways.to_the_best(
+            np.where(is_an_end, NEARNESS_TOLL * np.maximum(WELL_PAST - ways.from_touches, 0), np.inf)
+        )

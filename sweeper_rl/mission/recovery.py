@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sweeper_rl.core.types import Record
+from sweeper_rl.maps.layers import Detour
 from sweeper_rl.mission import findings
 from sweeper_rl.mission.blockages import lies_on
 from sweeper_rl.mission.coverage import Coverage
@@ -117,7 +118,7 @@ class Recovery:
             return True
         if not self._is_enabled:
             return False
-        if self._doubt_guesses():
+        if self._doubt_guesses() or coverage.surroundings.traps.risk():
             return True
         if self._tried.escapes < ESCAPES and (way := findings.way_out(coverage, self._trail)):
             self._tried.escapes += 1
@@ -183,6 +184,8 @@ class Recovery:
         self._look_for_ways_at = self._steps + LOOK_FOR_WAYS_EVERY
         if self._doubt_guesses() or self._task.routes[0]["worth"] > A_SLIVER:
             return
+        if self._coverage.map.detours[Detour.TRAP] and (tiles := findings.way_to_work(self._coverage)) is not None:
+            self._coverage.surroundings.traps.risk(lies_on(self._coverage.map, tiles))
         if way := self._prober.way_past_the_touches(frame):
             self._follow(way, frame)
 

@@ -15,6 +15,7 @@ from sweeper_rl.maps.measured_walls import MOST_OFFSET
 from sweeper_rl.maps.sight import Sight
 from sweeper_rl.mission.movers import STANDS_AFTER, Movers
 from sweeper_rl.mission.touches import Touches
+from sweeper_rl.mission.traps import Traps
 
 LOOK_EVERY = 0.25  # s; the gate watches every scan
 POSE_ERROR = 0.015  # m per metre of range
@@ -33,6 +34,7 @@ class Surroundings:
         self._frees_floor = config.job.clean_freed_floor
         self.movers = Movers(config.robot.radius)
         self.touches = Touches(layers, config.robot.radius, is_unswept)
+        self.traps = Traps(layers, config.robot.radius)
         self._looked_at = -math.inf
 
     def see(self, scan: PlacedScan, now: float) -> None:
@@ -50,6 +52,7 @@ class Surroundings:
         moving = self.movers.see(sight, unmapped, layers.obstacles.clearance_at(sight.returns) < ON_A_MARK, now)
         self._forget_those_gone(stood)
         self._give_berth(scan)
+        self.traps.note(self.movers.turns, sight.robot_at)
         layers.obstacles.see(sight, unmapped & ~moving)
         if unmapped.mean() < MOSTLY_NEW:
             layers.walls.see(scan.pose, scan.points[~moving])
@@ -61,13 +64,13 @@ class Surroundings:
         return min(self.movers.speed_limit(pose, float(frame["t"])), self.touches.speed_limit(pose))
 
     def with_guesses(self, frames: Records) -> Records:
-        """[1, step] frames whose last sectors also show what was found by touch, so that a network keeps off it."""
-        if not self._layers.detours[Detour.GUESS]:
+        """[1, step] frames whose last sectors also show the discs that routes avoid, so that a network keeps off them."""
+        if not self._layers.avoided:
             return frames
         frames = frames.copy()
         frame = frames[0, -1]
         pose = pose_of(frame)
-        for guess in self._layers.detours[Detour.GUESS]:
+        for guess in self._layers.avoided:
             ahead, aside, _ = between(pose, (guess.x, guess.y, 0.0))
             distance, bearing = math.hypot(ahead, aside), math.atan2(aside, ahead)
             if distance - guess.radius > GUESS_SIGHT:

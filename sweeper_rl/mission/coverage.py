@@ -24,6 +24,7 @@ ONE_ROBOT = np.ones(1, bool)
 NO_LIMIT = np.iinfo(np.int64).max
 SURVEY_STEPS = 20  # at least, between two surveys of the floor
 SURVEY_CELLS = 50_000  # surveyed per step at most, so that a large map costs no more time than a small one
+CONFIRMED_AFTER = 50  # steps
 REMEMBERED = 300  # updates that a follower can paint again on top of the owner's report
 REPORT_LASTS = 10.0  # s; a follower whose owner is silent for longer carries on by itself
 
@@ -79,6 +80,7 @@ class Coverage:
         self._surveyor = FloorSurveyor(self.map, config.robot, site.floor)
         self._survey_every = max(SURVEY_STEPS, self.map.walls.free.size // SURVEY_CELLS)
         self._survey_at = 0  # in steps
+        self._is_confirming = False
         self.cut_off = self._surveyor.cut_off
         self._unvisited = self._put_off = 0
         self._retries, self._unproven = Retries(), Unproven(self.map)
@@ -102,8 +104,11 @@ class Coverage:
     @property
     def is_done_for_now(self) -> bool:
         """Whether the goal is reached but for the floor that was put off."""
-        tally, rules = self.tally, self.task.config.task
-        return tally.put_off > 0 and tally.share_within_reach >= rules.coverage_goal + rules.coverage_margin
+        return self.tally.put_off > 0 and self.tally.share_within_reach >= self._aim
+
+    @property
+    def _aim(self) -> float:
+        return self.task.config.task.coverage_goal + self.task.config.task.coverage_margin
 
     def is_unswept(self, places: Floats) -> Bools:
         """Of each [place, xy], floor or not."""
@@ -175,10 +180,17 @@ class Coverage:
         self.surroundings.touches.doubt(lies_on(self.map, blockage))
 
     def _survey_if_due(self) -> None:
+        """Someone who stands for a moment looks like furniture. So a survey that would end the job is made twice."""
         steps = int(self.task.jobs["steps"][0])
-        if steps >= self._survey_at and self._surveyor.revise():
-            self._survey_at = steps + self._survey_every
-            self._use_floor(self._surveyor.floor, self._surveyor.cut_off)
+        if steps < self._survey_at or not (self._surveyor.revise() or self._is_confirming):
+            return
+        before = self.floor, self.cut_off
+        self._use_floor(self._surveyor.floor, self._surveyor.cut_off)
+        job = self.task.jobs[0]
+        self._is_confirming = not self._is_confirming and job["swept"] >= self._aim * job["floor"]
+        self._survey_at = steps + (CONFIRMED_AFTER if self._is_confirming else self._survey_every)
+        if self._is_confirming:
+            self._use_floor(*before)
 
     def _use_floor(self, floor: Floor, cut_off: Array) -> None:
         self.cut_off = cut_off

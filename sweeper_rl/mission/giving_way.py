@@ -154,7 +154,8 @@ class GiveWay:
         return command
 
     def _drive_on(self, frame: Record) -> Command | None:
-        command, mover = self._way and self._way.command(frame), self._mover
+        mover = self._mover
+        command = self._way.command(frame) if self._way else None
         if command is None:
             self._way = None
             if mover.is_held and mover.seen_at - mover.moved_at > STILL_WAITS:

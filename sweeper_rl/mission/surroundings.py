@@ -54,7 +54,7 @@ class Surroundings:
         self._give_berth(scan)
         self.traps.note(self.movers.turns, sight.robot_at)
         layers.obstacles.see(sight, unmapped & ~moving)
-        if unmapped.mean() < MOSTLY_NEW:
+        if unmapped.sum() < MOSTLY_NEW * len(unmapped):
             layers.walls.see(scan.pose, scan.points[~moving])
         if self._frees_floor:
             layers.walls.see_through(sight)
@@ -64,7 +64,7 @@ class Surroundings:
         return min(self.movers.speed_limit(pose, float(frame["t"])), self.touches.speed_limit(pose))
 
     def with_guesses(self, frames: Records) -> Records:
-        """[1, step] frames whose last sectors also show the discs that routes avoid, so that a network keeps off them."""
+        """[1, step] frames whose last sectors also show what routes avoid, so that a network keeps off it."""
         if not self._layers.avoided:
             return frames
         frames = frames.copy()

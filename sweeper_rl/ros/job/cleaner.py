@@ -40,7 +40,8 @@ class Cleaner:
         self._told: Status | None = None
         self._episode_began: float | None = None  # of the last coverage
         self._heard_gate: GateStatus | None = None
-        self._gate_is_gone = self._is_simulated = self._commands_are_taken = False
+        self._gate_is_gone = self._has_a_simulator = self._commands_are_taken = False
+        self._is_simulated = node.option("simulated", False, "a simulator is starting too, so a job may wait for it")
         self._looks_since_odometry = STALE_ODOMETRY
 
         self._commands = node.create_publisher(Twist, "cmd_vel_policy", COMMAND)
@@ -103,7 +104,7 @@ class Cleaner:
     def _look_around(self) -> None:
         self._gate_is_gone = not self._node.count_publishers(self._gate_topic)
         self._commands_are_taken = self._gate_is_gone and self._has_a_taker()
-        self._is_simulated = self._node.count_publishers(self._node.resolve_topic_name("episode")) > 0
+        self._has_a_simulator = self._node.count_publishers(self._node.resolve_topic_name("episode")) > 0
         self._update()
 
     def _has_a_taker(self) -> bool:
@@ -139,7 +140,7 @@ class Cleaner:
             has_scan=senses.scan_age <= STALE_SCAN,
             has_odometry=self._looks_since_odometry < STALE_ODOMETRY,
             has_pose=live.tracker.correction is not None,
-            is_booting=self._is_simulated and not (live.coverage and self._heard_gate),
+            is_booting=(self._is_simulated or self._has_a_simulator) and not (live.coverage and self._heard_gate),
             search=Search.of(self._search.searcher, senses.frames if sensed else None),
         )
         if (command := self.job.update(readings)) is not None:

@@ -77,7 +77,7 @@ def _simulated_robot(arguments: Arguments, files: Parameters) -> Nodes:
         **_localizer_nodes(arguments, files),
         "reward_monitor": dict(sensing),
         "safety_gate": sensing | {"armed": True, "timeout": _gate_timeout(config, speed)},
-        "policy": dict(sensing),
+        "policy": sensing | {"simulated": True},
     }
 
 

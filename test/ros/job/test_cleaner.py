@@ -63,6 +63,12 @@ def test_a_job_is_paused_held_finished_and_begun_again(ros):
     until_state("error", "emergency stop")
 
 
+def test_a_start_waits_for_a_simulator_that_is_not_up_yet(ros):
+    ros.start_node("policy", "simulated:=true", "policy.path:=planner")
+    reply = ros.call("/policy/start_cleaning")
+    assert reply.success and reply.message == "waiting for a map and a pose"
+
+
 def test_a_driver_that_is_slow_to_load_is_not_taken_for_silent_odometry(ros):
     save_map(box_scene(2, 1.6), ros.folder / "m.yaml")
     bridge = ros.start_node("pybullet_bridge", "map:=m.yaml")

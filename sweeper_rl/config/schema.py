@@ -24,7 +24,7 @@ class Robot(Section):
     brush_depth: Real = key(0.06, "roller depth, m", 0.02, 0.6)
     brush_offset: Real = key(0.05, "roller centre ahead of the axle, m", -0.6, 0.6)
     max_speed: Real = key(0.5, "m/s", 0.05, 1.5)
-    max_reverse: Real = key(0.1, "for backing off a bump, an edge or a pinch, m/s; 0 never reverses", 0, 0.1)
+    max_reverse: Real = key(0.1, "for backing off a bump, an edge, a pinch or a mover, m/s; 0 never reverses", 0, 0.1)
     reverse_limit: Real = key(0.3, "the farthest that the base backs up at a time, m", 0, 1)
     max_turn: Real = key(1.0471975511965976, "rad/s", 0.1, 4)
     max_wheel_speed: Real = key(10.0, "at the rim, where it keeps the base from both limits at once, m/s", 0.05, 10)

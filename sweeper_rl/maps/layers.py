@@ -1,6 +1,6 @@
 """The map that a job drives by, in layers: the walls, the owner's zones, and what the sensors have found since.
 
-Localisation reads only the walls as mapped. Walls, zones and obstacles decide what counts as floor. Detours only steer
+Localisation reads none of them. Walls, zones and obstacles decide what counts as floor. Detours only steer
 the robot: the floor under one still counts as unswept. Obstacles and detours can be taken back.
 """
 

@@ -59,6 +59,16 @@ def test_even_a_poor_fit_in_a_crowd_overrules_a_worse_one():
     assert tracker.pose_at(1) == pytest.approx(HERE, abs=0.01) and tracker.overruled
 
 
+def test_a_scan_that_a_crowd_hides_the_walls_from_is_still_handed_on_once():
+    tracker = tracking()
+    for tick in range(1, 31):
+        hidden = np.arange(len(SCAN)) < 0.75 * len(SCAN) * max(tick - 10, 0) / 20
+        tracker.add_odometry(1 + tick / 10, STILL)
+        tracker.add_scan(1 + tick / 10, SCAN * np.where(hidden, 0.5, 1)[:, None])
+    assert tracker.take_matched_scan().pose == pytest.approx(HERE, abs=0.02)
+    assert tracker.take_matched_scan() is None
+
+
 def test_where_two_places_look_alike_the_localiser_decides():
     tracker = tracking(box_scene(4, 3), (1, 1, 0))
     tracker.add_pose(1, (3.05, 2, math.pi))

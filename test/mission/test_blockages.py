@@ -5,7 +5,7 @@ import pytest
 from helpers import Onlooker, box_scene, config_with
 
 from sweeper_rl.core.frames import STEP
-from sweeper_rl.maps.floor import CELL
+from sweeper_rl.maps.floor import CELL, SIDE
 from sweeper_rl.mission.blockages import Patience, Retries
 
 WALL, DOOR = [(2, 0, 2.1, 0.6), (2, 1.4, 2.1, 2)], (2, 0.6, 2.1, 1.4)
@@ -56,5 +56,24 @@ def test_a_door_out_of_sight_is_forgotten_so_that_the_robot_goes_to_look():
     behind_a_screen = box_scene(3.6, 2, [*WALL, DOOR, (0.8, 0.7, 0.85, 1.3)])
     robot.look_at(behind_a_screen, seconds=30)
     assert robot.coverage.tally.put_off > 0
+    while_shut = robot.coverage.tally.floor
     robot.look_at(behind_a_screen, seconds=12)
     assert robot.coverage.tally.put_off == 0
+    assert robot.coverage.tally.floor == pytest.approx(while_shut, rel=0.08)
+
+    robot.pose = 2.6, 1.0, 0.0
+    robot.look_at(OPEN)
+    assert robot.coverage.tally.floor > 1.6 * while_shut
+
+
+def test_someone_who_stands_for_a_moment_on_the_last_floor_does_not_end_the_job():
+    room, with_someone = box_scene(2.4, 2), box_scene(2.4, 2, [(1.9, 0, 2.4, 0.5)])
+    robot = Onlooker(room, (1.3, 0.7, 0.0))
+    untouched = np.zeros_like(robot.coverage.untouched)
+    corner = robot.coverage.map.cells.coarser(SIDE).around(2.25, 0.15, 0.4)
+    untouched[corner] = robot.coverage.untouched[corner]
+    robot.coverage.restore(untouched)
+    robot.look_at(with_someone, seconds=3)
+    assert not robot.coverage.tally.finished
+    robot.look_at(with_someone, seconds=9)
+    assert robot.coverage.tally.finished

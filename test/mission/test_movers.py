@@ -29,6 +29,15 @@ def is_marked(robot):
     return not robot.coverage.map.obstacles.field.free.all()
 
 
+def test_the_place_where_someone_turns_back_is_noted_once():
+    robot, turns = Onlooker(ROOM, HERE), []
+    for y in [*np.arange(1.1, 2.7, 0.15), *np.arange(2.45, 1.5, -0.15)]:
+        robot.look_at(with_someone_at(2.2, y))
+        turns += movers(robot).turns
+    (turn,) = turns
+    assert math.dist(turn.disc[:2], (2.2, 2.6)) < 0.15 and turn.heading[1] > 0.9
+
+
 def test_someone_who_walks_is_followed_and_leaves_no_obstacle():
     robot = watch(*np.linspace((2.2, 1.1), (2.2, 2.6), 11))
     (mover,) = movers(robot).known

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from sweeper_rl.config.schema import Robot
 from sweeper_rl.core.frames import pose_of
-from sweeper_rl.core.geometry import between
+from sweeper_rl.core.geometry import between, wrap
 from sweeper_rl.core.types import Record
 from sweeper_rl.mission.trail import Place, Trail
 from sweeper_rl.safety.gate import Command
@@ -18,6 +18,7 @@ SPEED = 0.25  # m/s
 BRISKER = 2.0  # times the speed and the look ahead, where there is room
 TURN_SECONDS = 0.4  # in which a heading error would be closed
 LOOK_BACK = 0.1  # m, to the crumb that a reversing robot steers for
+TURNS_ON = 0.5  # rad after the cliff sensors are clear, to face away from the edge and not along it
 LEAST_HEADWAY = 0.01  # m
 HELD_AFTER = 0.8  # s without that much
 
@@ -100,9 +101,16 @@ class BackOff:
         self._start = self._cleared_at = Place.of(frame)
         self._headway = Headway(robot)
         self._turn = 0.0
+        self._edge_heading: float | None = None  # when a cliff was last seen during the turn
         self.fell_short = not robot.max_reverse
 
+    @property
+    def has_turned(self) -> bool:
+        return self._edge_heading is not None
+
     def command(self, frame: Record) -> Command | None:
+        if self.has_turned:
+            return self._turn_away(frame)
         if frame["bumper"] or frame["cliff"]:
             self._cleared_at = Place.of(frame)
         elif math.dist(Place.of(frame), self._cleared_at) >= self._metres:
@@ -114,8 +122,15 @@ class BackOff:
         if not self.fell_short:
             turn = 2 * self._robot.max_reverse * math.sin(bearing) / LOOK_BACK  # pure pursuit
             return Command(-self._robot.max_reverse, _within(turn, self._robot.max_turn))
-        self._turn = self._turn or math.copysign(self._robot.max_turn, -bearing)
-        return Command(0.0, self._turn) if frame["cliff"] else None
+        self._turn = math.copysign(self._robot.max_turn, -bearing)
+        return self._turn_away(frame)
+
+    def _turn_away(self, frame: Record) -> Command | None:
+        if frame["cliff"]:
+            self._edge_heading = float(frame["yaw"])
+        if self._edge_heading is None or abs(wrap(frame["yaw"] - self._edge_heading)) >= TURNS_ON:
+            return None
+        return Command(0.0, self._turn)
 
     def _bearing_behind(self, frame: Record) -> float:
         """Of the way back, from straight behind."""

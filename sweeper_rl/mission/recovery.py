@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sweeper_rl.core.frames import pose_of
+from sweeper_rl.core.geometry import compose
 from sweeper_rl.core.types import Record
 from sweeper_rl.maps.layers import Detour
 from sweeper_rl.mission import findings
@@ -24,6 +26,7 @@ BACK_OUT = 0.24  # m, from a pinch
 SQUEEZE_LASTS = 0.6  # m
 ESCAPES = 3  # tried in a row with no new floor
 OFF_A_TOUCH = 0.01  # m that the robot reverses after the bumper or the cliff sensors are clear
+OFF_AN_EDGE = 0.15  # m that it drives on after it has had to turn away instead
 OBSTACLE_MARGIN = 0.005  # m; the gate would hold the robot short of a closer plan
 LOOK_FOR_WAYS_EVERY = 50  # steps
 A_SLIVER = 0.4  # the worth of a route's target, up to which it is one
@@ -57,6 +60,7 @@ class Recovery:
         self._errand = Errand.of(coverage)
         self._tried = Tried()
         self._has_tried_again = self._was_bumping = False
+        self._cannot_back_off = False  # from this bump; trying again would stop the robot from turning away
         self._touches = len(coverage.surroundings.touches.all)
         self._look_for_ways_at = self._step_aside_at = 0  # in steps
         self._squeeze_from(None)
@@ -87,7 +91,8 @@ class Recovery:
 
     def has_met_something(self, frame: Record) -> bool:
         """That the lidar did not show, or that the robot does not get clear of by itself."""
-        return bool(frame["cliff"] or (frame["bumper"] and (self._has_a_new_touch or self._was_bumping)))
+        is_stuck_on_it = self._was_bumping and not self._cannot_back_off
+        return bool(frame["cliff"] or (frame["bumper"] and (self._has_a_new_touch or is_stuck_on_it)))
 
     def command(self, frame: Record) -> Command | None:
         """None lets the driver choose."""
@@ -100,6 +105,7 @@ class Recovery:
                 self._watchdog.renew(self.planner_drives)
         self._touches = len(self._coverage.surroundings.touches.all)
         self._was_bumping = bool(frame["bumper"])
+        self._cannot_back_off &= self._was_bumping
 
         if self._is_enabled and not self.manoeuvre:
             if not self._coverage.map.is_occupied:
@@ -157,7 +163,11 @@ class Recovery:
             self._forget_plans()
             if not isinstance(manoeuvre, BackOff):
                 self._watchdog.renew(self.planner_drives)
+            elif manoeuvre.has_turned:  # any other way might swing the cliff sensors back over the edge
+                x, y, _ = compose(pose_of(frame), (OFF_AN_EDGE, 0.0, 0.0))
+                self.manoeuvre = Follow([Place(x, y)], frame, self._robot)
             elif manoeuvre.fell_short:
+                self._cannot_back_off = True
                 self._step_aside(frame)
         return None
 

@@ -72,7 +72,9 @@ def test_a_low_box_is_not_pushed_at_for_long(clean):
     assert truly_swept(run, path) > 0.85 and run.ending != "out of time"
 
 
-@pytest.mark.parametrize("base", [{}, {"robot.reverse_limit": 0.025}], ids=["reference", "an inch"])
+@pytest.mark.parametrize(
+    "base", [{}, {"robot.reverse_limit": 0.025}, {"robot.max_reverse": 0}], ids=["reference", "an inch", "never"]
+)
 def test_it_gets_off_a_drop_within_the_bases_limits_on_reversing(clean, base):
     run, path = clean(ROOM, base, drops=STAIRS)
     assert run.ending in ("finished", "nothing reachable left") and 1.7 < path[:, 0].max() < 1.9

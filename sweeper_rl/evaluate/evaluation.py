@@ -223,7 +223,7 @@ def _left_in_words(episode: dict[str, Any]) -> str:
     entries = episode.get("left", [])  # release 1.0.0 listed none
     leftovers = [Leftover(Why(each["why"]), each["area_m2"], each["x"], each["y"]) for each in entries]
     words = f"{episode['area_left_m2']:.1f} m^2 unswept"
-    return f"{words} ({in_words(leftovers)})" if leftovers else words
+    return f"{words}; unswept places: {in_words(leftovers)}" if leftovers else words
 
 
 def describe(summary: dict[str, Any]) -> str:

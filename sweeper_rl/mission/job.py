@@ -152,7 +152,7 @@ class Job:
             tally = self._readings.coverage.tally
             figures = f"{tally.share:.1%} swept by the robot's own grid, {tally.area_left:.1f} m^2 left"
             if self.leftovers:
-                figures += f" ({in_words(self.leftovers)})"
+                figures += f"; unswept places: {in_words(self.leftovers)}"
             return Status(State.IDLE, f"{self._ending.value}: {figures}", self._ending)
         return Status(State.IDLE, "idle")
 

@@ -22,11 +22,13 @@ from sweeper_rl.safety.gate import Command
 from sweeper_rl.task.route import NO_TARGET
 
 HAND_BACK = 0.04  # m² of new floor after which the network drives again
+LATE = 0.55  # share of the job's time limit
+NEARLY_DONE = 0.8  # share of the floor
 BACK_OUT = 0.24  # m, from a pinch
 SQUEEZE_LASTS = 0.6  # m
 ESCAPES = 3  # tried in a row with no new floor
 OFF_A_TOUCH = 0.01  # m that the robot reverses after the bumper or the cliff sensors are clear
-OFF_AN_EDGE = 0.15  # m that it drives on after it has had to turn away instead
+DRIVES_OFF = 0.15  # m, forwards, where it cannot reverse
 OBSTACLE_MARGIN = 0.005  # m; the gate would hold the robot short of a closer plan
 LOOK_FOR_WAYS_EVERY = 50  # steps
 A_SLIVER = 0.4  # the worth of a route's target, up to which it is one
@@ -62,6 +64,7 @@ class Recovery:
         self._has_tried_again = self._was_bumping = False
         self._cannot_back_off = False  # from this bump; trying again would stop the robot from turning away
         self._touches = len(coverage.surroundings.touches.all)
+        self._bumps = coverage.surroundings.touches.bumps
         self._look_for_ways_at = self._step_aside_at = 0  # in steps
         self._squeeze_from(None)
 
@@ -91,8 +94,9 @@ class Recovery:
 
     def has_met_something(self, frame: Record) -> bool:
         """That the lidar did not show, or that the robot does not get clear of by itself."""
-        is_stuck_on_it = self._was_bumping and not self._cannot_back_off
-        return bool(frame["cliff"] or (frame["bumper"] and (self._has_a_new_touch or is_stuck_on_it)))
+        is_hidden = self._coverage.surroundings.touches.bumps > self._bumps
+        must_back_off = (is_hidden or self._was_bumping) and not self._cannot_back_off
+        return bool(frame["cliff"] or (frame["bumper"] and must_back_off))
 
     def command(self, frame: Record) -> Command | None:
         """None lets the driver choose."""
@@ -104,6 +108,7 @@ class Recovery:
             if self._has_a_new_touch:  # the same one again must not buy more time
                 self._watchdog.renew(self.planner_drives)
         self._touches = len(self._coverage.surroundings.touches.all)
+        self._bumps = self._coverage.surroundings.touches.bumps
         self._was_bumping = bool(frame["bumper"])
         self._cannot_back_off &= self._was_bumping
 
@@ -150,6 +155,12 @@ class Recovery:
         return int(self._task.jobs["steps"][0])
 
     @property
+    def _is_short_of_time(self) -> bool:
+        """For the last slivers, which the planner collects faster than a network."""
+        is_late = self._steps > LATE * self._coverage.mapped.max_steps
+        return is_late and self._coverage.tally.share > NEARLY_DONE and not self._driver_is_the_planner
+
+    @property
     def _has_a_new_touch(self) -> bool:
         return len(self._coverage.surroundings.touches.all) > self._touches
 
@@ -164,11 +175,11 @@ class Recovery:
             if not isinstance(manoeuvre, BackOff):
                 self._watchdog.renew(self.planner_drives)
             elif manoeuvre.has_turned:  # any other way might swing the cliff sensors back over the edge
-                x, y, _ = compose(pose_of(frame), (OFF_AN_EDGE, 0.0, 0.0))
+                x, y, _ = compose(pose_of(frame), (DRIVES_OFF, 0.0, 0.0))
                 self.manoeuvre = Follow([Place(x, y)], frame, self._robot)
             elif manoeuvre.fell_short:
                 self._cannot_back_off = True
-                self._step_aside(frame)
+                self._drive_off(frame)
         return None
 
     def _follow(self, way: list[Place], frame: Record) -> None:
@@ -178,6 +189,14 @@ class Recovery:
 
     def _is_roomy(self, place: Place) -> bool:
         return self._coverage.map.clearance_at(*place) > self._robot.radius + ROOMY
+
+    def _drive_off(self, frame: Record) -> None:
+        """Forwards, where reversing has failed. Only the way that the robot came is sure to hold nothing hidden."""
+        way_back = self._trail.last(DRIVES_OFF)[::-1]
+        if frame["bumper"] and self._coverage.surroundings.touches.all and len(way_back) > 1:
+            self.manoeuvre = Follow(way_back, frame, self._robot)
+        else:
+            self._step_aside(frame)
 
     def _step_aside(self, frame: Record) -> None:
         if way := findings.roomiest_nearby(self._coverage, Place.of(frame)):
@@ -208,7 +227,9 @@ class Recovery:
 
     def _watch(self, frame: Record) -> None:
         place = Place.of(frame)
-        if self._rescued_at and Progress.of(self._task).exceeds(self._rescued_at, HAND_BACK):
+        if self._is_short_of_time:
+            self._rescued_at = Progress.of(self._task)
+        elif self._rescued_at and Progress.of(self._task).exceeds(self._rescued_at, HAND_BACK):
             self._rescued_at = None
             if not self._driver_is_the_planner:
                 self._forget_plans()

@@ -59,6 +59,7 @@ class Touches:
         """`is_unswept` tells of each [place, xy] whether the roller has yet to pass it."""
         self._layers, self._radius, self._is_unswept = layers, radius, is_unswept
         self.all: list[Touch] = []
+        self.bumps = 0  # of hidden things, the same one again included
         self._scrapes: deque[Disc] = deque(maxlen=SCRAPES)
         self._scraped_at: Pose | None = None
         self._was_over_a_drop = False
@@ -109,6 +110,7 @@ class Touches:
             self._scraped_at = pose
             self._layers.set_detours(Detour.SCRAPE, list(self._scrapes))
         elif was_driving:
+            self.bumps += 1
             self._add(Touch(Hidden.LOW_THING, pose))
 
     def _add(self, touch: Touch) -> None:

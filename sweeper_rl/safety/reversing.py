@@ -14,7 +14,7 @@ REMEMBERED = 150
 BEHIND = 0.05  # m; the place this far behind the axle must lie on the way that the robot came
 ASTRAY = 0.035  # m from that way
 JUMP = 0.6  # m; odometry that moves further at once has begun anew
-STOPS_WITHIN = 0.3  # s
+STOPS_WITHIN = 0.5  # s
 LEAST = 0.005  # m; less is not worth a command
 
 

@@ -154,6 +154,17 @@ def test_on_an_estimated_pose_the_belief_is_near_the_truth_but_is_not_it(tmp_pat
     assert np.array_equal(true_map.free, load_map(tmp_path / "m.yaml").free) == (not walls)
 
 
+def test_an_evaluation_says_what_was_left_where_and_why(tmp_path, capsys):
+    save_map(box_scene(3, 1.2, [(1.5, 0, 1.6, 0.4)]), tmp_path / "m.yaml")
+    door = "{door: {polygon: [[1.5, 0.4], [1.6, 0.4], [1.6, 1.2], [1.5, 1.2]]}}"
+    (tmp_path / "s.yaml").write_text(f"version: 1\nobstacles: {door}")
+    words = f"eval --policy planner --map {tmp_path}/m.yaml --scenario {tmp_path}/s.yaml --out {tmp_path}/e"
+    assert main([*words.split(), "--episodes", "1", "--start", "0.5", "0.6", "0"]) == 0
+    room = json.loads((tmp_path / "e" / "summary.json").read_text())["episodes"][0]["left"][0]
+    assert room["why"] == "behind a blockage" and room["x"] > 1.6 and room["area_m2"] == pytest.approx(1.6, abs=0.3)
+    assert f"behind a blockage near ({room['x']:.1f}" in capsys.readouterr().out
+
+
 def test_a_second_evaluation_is_kept_out_of_a_folder_that_is_still_empty(tmp_path, capsys):
     with claimed_empty(tmp_path / "e", ""):
         assert main(f"eval --policy random --world twin --out {tmp_path}/e".split()) == 2

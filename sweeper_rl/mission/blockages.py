@@ -4,16 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import ndimage
-from scipy.sparse.csgraph import breadth_first_order
 
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.types import Bools, Floats
-from sweeper_rl.drivers.route_guide import link_graph
 from sweeper_rl.maps.floor import SIDE, TILE
 from sweeper_rl.maps.layers import LayeredMap
 from sweeper_rl.maps.window import Window
-from sweeper_rl.task.task import Task
 
 THICKEST = 0.7  # m from a blockage to the floor on either side of it
 IN_VIEW = 0.8  # m from the robot; there the lidar will tell by itself
@@ -49,12 +46,13 @@ class Patience:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._since: int | None = None  # in steps
-        self._put_off_then = 0.0
+        self._put_off_then = self._swept_then = 0.0
 
-    def has_run_out(self, steps: int, put_off: float) -> bool:
-        """Ask only while the job has nothing else to do. `put_off` is in m²."""
-        if self._since is None or put_off < self._put_off_then - A_ROOM:  # one door has opened, and another has not
-            self._since, self._put_off_then = steps, put_off
+    def has_run_out(self, steps: int, put_off: float, swept: float = 0.0) -> bool:
+        """Ask only while the job has nothing else to do. The areas are in m²."""
+        one_has_opened = put_off < self._put_off_then - A_ROOM or swept > self._swept_then + A_ROOM
+        if self._since is None or one_has_opened:
+            self._since, self._put_off_then, self._swept_then = steps, put_off, swept
         robot = self._config.robot
         to_sweep_it = put_off / (robot.brush_width * robot.max_speed)
         seconds = max(self._config.job.wait_seconds, to_sweep_it) if put_off >= A_ROOM else 2 * IDLE_WAIT
@@ -81,13 +79,10 @@ class Unproven:
         return True
 
 
-def within_reach(task: Task, layers: LayeredMap, place: tuple[float, float]) -> Bools:
-    """[row, column] over tiles: those that a route leads to from this place."""
-    floor = task.sites[0].floor
-    start = floor.anchor[layers.cells.coarser(SIDE).holding(np.array(place))]
-    reached = np.zeros(floor.bits.shape, bool)
-    reached.flat[breadth_first_order(link_graph(task), start, return_predecessors=False)] = True
-    return reached
+def part_holding(tiles: Bools, tile: int) -> Bools:
+    """Those of the tiles that are joined to one of them, which is given by its flat index."""
+    parts, _ = ndimage.label(tiles, np.ones((3, 3)))
+    return np.asarray(tiles & (parts == parts.flat[tile]))
 
 
 def between_parts(one: Bools, other: Bools) -> Bools:

@@ -15,9 +15,10 @@ from sweeper_rl.maps.layers import LayeredMap
 from sweeper_rl.maps.pockets import CutOff
 from sweeper_rl.maps.reach import FloorSurveyor
 from sweeper_rl.maps.site import Site
-from sweeper_rl.mission.blockages import Retries, Unproven, between_parts, forget_blockage, lies_on, within_reach
+from sweeper_rl.mission.blockages import Retries, Unproven, between_parts, forget_blockage, lies_on, part_holding
 from sweeper_rl.mission.surroundings import Surroundings
 from sweeper_rl.task.grid import stamp_steps
+from sweeper_rl.task.route import NO_TARGET
 from sweeper_rl.task.task import Task
 
 ONE_ROBOT = np.ones(1, bool)
@@ -94,6 +95,11 @@ class Coverage:
         return self.task.sites[0].floor
 
     @property
+    def tile(self) -> int:
+        """The flat index of the one from which the robot's routes start."""
+        return int(self.floor.anchor[self.map.cells.coarser(SIDE).holding(np.array(self.place))])
+
+    @property
     def tally(self) -> Tally:
         if self._owners:
             return self._owners.tally
@@ -108,7 +114,7 @@ class Coverage:
 
     @property
     def _aim(self) -> float:
-        return self.task.config.task.coverage_goal + self.task.config.task.coverage_margin
+        return min(self.task.config.task.coverage_goal + self.task.config.task.coverage_margin, 1.0)
 
     def is_unswept(self, places: Floats) -> Bools:
         """Of each [place, xy], floor or not."""
@@ -168,13 +174,14 @@ class Coverage:
         self.task.jobs["finished"] = report.tally.finished
 
     def _retry_if_due(self) -> None:
-        if self._retries.is_due(self._now, is_blocked=self._put_off > 0, is_idle=self.is_done_for_now):
+        is_idle = self.is_done_for_now or self.task.routes["target"][0] == NO_TARGET
+        if self._retries.is_due(self._now, is_blocked=self._put_off > 0, is_idle=is_idle):
             self._forget_blockages()
 
     def _forget_blockages(self) -> None:
         """Only those that the robot can go and look at."""
         blocked = self.cut_off == CutOff.BLOCKED
-        blockage = between_parts(blocked, within_reach(self.task, self.map, self.place) & ~blocked)
+        blockage = between_parts(blocked, part_holding((self.floor.room > 0) & ~blocked, self.tile))
         self._unproven.add(blocked & (self.floor.bits == 0))
         forget_blockage(self.map, blockage, self.place)
         self.surroundings.touches.doubt(lies_on(self.map, blockage))

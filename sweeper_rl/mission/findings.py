@@ -4,22 +4,22 @@ import math
 
 import numpy as np
 from scipy import ndimage
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 from sweeper_rl.core.frames import pose_of
 from sweeper_rl.core.types import Bools, Record
 from sweeper_rl.drivers.route_guide import link_graph
 from sweeper_rl.maps.floor import CELL, SIDE, TILE, count_cells
 from sweeper_rl.maps.pockets import CutOff
-from sweeper_rl.mission.blockages import between_parts, within_reach
+from sweeper_rl.mission.blockages import between_parts
 from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.mission.local_ways import LocalWays
 from sweeper_rl.mission.trail import Place, Trail
 from sweeper_rl.task.route import FAR, LEAST_WORK, NEAR, NO_TARGET
 
 PINCHED = 0.025  # m from the body
-WORTH_ESCAPING = 0.3  # m² of unswept floor
-WORTH_A_TOUCH = 0.6  # likewise
+WORTH_A_MANOEUVRE = 0.3  # m² of unswept floor
+WORTH_A_RISK = 0.6  # likewise, for which the robot stops avoiding a guess or a trap
 ASIDE_DISTANCES = np.arange(0, 0.71, 0.025)  # m
 ASIDE_DIRECTIONS = np.array([(math.cos(angle), math.sin(angle)) for angle in np.arange(48) * math.tau / 48])
 MISSING_TOLL = 3.0  # m of driving for each metre by which a way ends short of its waypoint
@@ -54,14 +54,15 @@ def way_out(coverage: Coverage, trail: Trail) -> list[Place]:
     area_by_region = np.bincount(regions, np.where(work >= LEAST_WORK, work, 0)) * CELL**2
     crumbs = list(trail.crumbs)
     tiles = floor.anchor[coverage.map.cells.coarser(SIDE).holding(np.array(crumbs).reshape(-1, 2))]
-    leads_to_work = np.flatnonzero(area_by_region[regions[tiles]] > WORTH_ESCAPING)
+    leads_to_work = np.flatnonzero(area_by_region[regions[tiles]] > WORTH_A_MANOEUVRE)
     return crumbs[max(leads_to_work[-1] - 2, 0) :] if len(leads_to_work) else []  # a little further, to clear the gap
 
 
 def out_of_reach(coverage: Coverage) -> Bools:
     """[row, column] over tiles: those that no route can sweep from where the robot is."""
     floor, task = coverage.floor, coverage.task
-    reached = within_reach(task, coverage.map, coverage.place).ravel()
+    reached = np.zeros(floor.bits.size, bool)
+    reached[breadth_first_order(link_graph(task), coverage.tile, return_predecessors=False)] = True
     return np.asarray(~(reached & (task.grids.work[0] >= 0))[floor.anchor])
 
 
@@ -71,7 +72,7 @@ def way_to_work(coverage: Coverage) -> Bools | None:
     beyond = out_of_reach(coverage) & (floor.room > 0)
     _, regions = connected_components(link_graph(task), connection="strong")
     work = np.where(beyond.ravel(), np.maximum(task.grids.work[0], 0), 0)
-    worthwhile = (np.bincount(regions, work) * CELL**2 > WORTH_A_TOUCH)[regions].reshape(beyond.shape)
+    worthwhile = (np.bincount(regions, work) * CELL**2 > WORTH_A_RISK)[regions].reshape(beyond.shape)
     return between_parts(worthwhile, ~beyond & (floor.room > 0)) if worthwhile.any() else None
 
 
@@ -83,7 +84,7 @@ def worthwhile_beyond(coverage: Coverage) -> Bools:
     unswept = count_cells(coverage.untouched) * beyond
     parts, _ = ndimage.label(beyond)
     areas = np.bincount(parts.ravel(), unswept.ravel()) * CELL**2
-    return np.asarray((areas > WORTH_ESCAPING)[parts] & (unswept > 0))
+    return np.asarray((areas > WORTH_A_MANOEUVRE)[parts] & (unswept > 0))
 
 
 def way_along_the_route(coverage: Coverage, frame: Record) -> list[Place]:
@@ -98,7 +99,7 @@ def way_along_the_route(coverage: Coverage, frame: Record) -> list[Place]:
 
 
 def roomiest_nearby(coverage: Coverage, place: Place) -> list[Place]:
-    """The place with the most room that the robot can drive straight to. None if it is there already."""
+    """The place with the most room that the robot can drive straight to. No place if it is there already."""
     layers, radius = coverage.map, coverage.task.config.robot.radius
     lines = np.multiply.outer(ASIDE_DISTANCES, ASIDE_DIRECTIONS) + place  # [distance, direction, xy]
     cells = layers.cells.holding(lines.reshape(-1, 2))

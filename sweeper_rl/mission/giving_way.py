@@ -96,6 +96,8 @@ def to_be_let_past(coverage: Coverage, place: Place, meant: Errand) -> Mover | N
         if mover.standing_for >= STANDS_AFTER or not mover.is_within(ALONG[-1], place):
             continue
         lane = Lane.of(mover, coverage)
+        if lane.ahead(np.array(place)) <= 0:
+            continue
         stays_in_the_lane = lane.depth(np.vstack([place, errand.onward])).all()
         is_cornering = lane.ends_near(place) and (mover.is_held or any(mover.velocity))
         if stays_in_the_lane and is_cornering:
@@ -113,8 +115,6 @@ class GiveWay:
     It retreats only as far as it is made to, and backwards at first. Turning about twice takes so long that someone
     who paces to and fro would be back before the robot got through.
     """
-
-    fell_short = False
 
     def __init__(self, mover: Mover, coverage: Coverage, frame: Record, meant: Errand, trail: Trail) -> None:
         self._mover, self._coverage, self._trail = mover, coverage, trail

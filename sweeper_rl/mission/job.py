@@ -286,4 +286,4 @@ class Job:
             return Ending.FINISHED
         if self.steps >= coverage.mapped.max_steps:
             return Ending.NOTHING_REACHABLE if coverage.is_done_for_now else Ending.OUT_OF_TIME
-        return None if pilot.has_work(frames[0, -1]) else Ending.NOTHING_REACHABLE
+        return None if pilot.has_work(frames[0, -1], self.steps) else Ending.NOTHING_REACHABLE

@@ -24,8 +24,6 @@ HELD_AFTER = 0.8  # s without that much
 
 
 class Manoeuvre(Protocol):
-    fell_short: bool  # the brake, the gate or the base held the robot before it was done
-
     def command(self, frame: Record) -> Command | None:
         """None once it is over."""
 
@@ -102,7 +100,7 @@ class BackOff:
         self._headway = Headway(robot)
         self._turn = 0.0
         self._edge_heading: float | None = None  # when a cliff was last seen during the turn
-        self.fell_short = not robot.max_reverse
+        self.fell_short = not robot.max_reverse  # whether the gate or the base held the robot before it was done
 
     @property
     def has_turned(self) -> bool:

@@ -1,5 +1,7 @@
 """Chooses each command of a job. The driver proposes, recovery steps in when it gets nowhere, and the brake checks."""
 
+import math
+
 import numpy as np
 
 from sweeper_rl.core.drive import speed_limit
@@ -13,6 +15,8 @@ from sweeper_rl.mission.recovery import Recovery
 from sweeper_rl.safety.brake import Commander
 from sweeper_rl.safety.gate import STOP, Command
 
+FLOOR_FOLLOWS = 20  # steps; the monitor's news that a blockage has gone may come before its new floor
+
 
 class Pilot:
     """Make a new one for each job."""
@@ -25,6 +29,7 @@ class Pilot:
         self._drivers_brake = Commander(self._config, self._config.policy.corner_margin)
         self._recovery = Recovery(coverage, self._forget_plans)
         self._patience = Patience(self._config)
+        self._blocked_at = -math.inf  # in steps
         self._planner: PlannerDriver | None = None
         self.assisted_steps = self.braked_steps = 0
         self.is_waiting = False  # for a blockage to go, with nothing else to do
@@ -39,6 +44,7 @@ class Pilot:
 
     def resume(self) -> None:
         """After the robot was held."""
+        self._recovery.manoeuvre = None  # someone may have driven the robot elsewhere
         self._recovery.begin_afresh()
 
     @property
@@ -49,14 +55,18 @@ class Pilot:
     def has_target(self) -> bool:
         return self._recovery.has_target
 
-    def has_work(self, frame: Record) -> bool:
-        """Now, or once a blockage has gone that is still worth waiting for."""
+    def has_work(self, frame: Record, steps: int) -> bool:
+        """Now, or once a blockage has gone that is still worth waiting for. `steps` were driven in this job."""
+        self._recovery.steps = steps
         can_sweep = self._recovery.find_work(frame)
-        put_off = self._coverage.tally.put_off * CELL**2
+        tally = self._coverage.tally
+        put_off = tally.put_off * CELL**2
+        if put_off:
+            self._blocked_at = steps
         if put_off and (self._coverage.is_done_for_now or not can_sweep):
-            has_run_out = self._patience.has_run_out(int(self._task.jobs["steps"][0]), put_off)
+            has_run_out = self._patience.has_run_out(steps, put_off, tally.swept * CELL**2)
             return self._recovery.manoeuvre is not None or not has_run_out
-        return can_sweep
+        return can_sweep or steps - self._blocked_at < FLOOR_FOLLOWS
 
     def must_stop(self, frames: Records) -> bool:
         """Whether the robot has run into something that the lidar did not show."""

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sweeper_rl.core.frames import pose_of
-from sweeper_rl.core.types import Record
+from sweeper_rl.core.types import Bools, Record
 from sweeper_rl.maps.floor import CELL, SIDE
 from sweeper_rl.maps.layers import Detour
 from sweeper_rl.mission.coverage import Coverage
@@ -36,18 +36,17 @@ class Prober:
             self._tries, self._swept_then = 0, swept
         if self._tries >= TRIES or not (coverage.surroundings.touches.all or coverage.map.closed_ways):
             return []
-        way = self._search(frame)
-        self._tries = self._tries + 1 if way else TRIES
-        return way
-
-    def _search(self, frame: Record) -> list[Place]:
-        coverage = self._coverage
-        layers, radius = coverage.map, coverage.task.config.robot.radius
         beyond = worthwhile_beyond(coverage)
-        places = layers.cells.coarser(SIDE).centres(*np.nonzero(beyond))
+        places = coverage.map.cells.coarser(SIDE).centres(*np.nonzero(beyond))
         distance = np.hypot(*(places - Place.of(frame)).T).min(initial=math.inf)
         if distance > FURTHEST:
             return []
+        way = self._search(frame, beyond, distance)
+        self._tries = self._tries + 1 if way else TRIES
+        return way
+
+    def _search(self, frame: Record, beyond: Bools, distance: float) -> list[Place]:
+        layers, radius = self._coverage.map, self._coverage.task.config.robot.radius
         ways = LocalWays(layers, pose_of(frame), radius, reach=distance + DETOUR, crosses_touches=True)
         tiles = layers.cells.coarser(SIDE).holding(ways.places.reshape(-1, 2))
         is_an_end = beyond[tiles].reshape(ways.costs.shape) & (ways.from_touches > radius + PAST)

@@ -31,6 +31,7 @@ OFF_A_TOUCH = 0.01  # m that the robot reverses after the bumper or the cliff se
 DRIVES_OFF = 0.15  # m, forwards, where it cannot reverse
 OBSTACLE_MARGIN = 0.005  # m; the gate would hold the robot short of a closer plan
 LOOK_FOR_WAYS_EVERY = 50  # steps
+LOOK_FOR_WORK_EVERY = 10  # steps
 A_SLIVER = 0.4  # the worth of a route's target, up to which it is one
 STEP_ASIDE_EVERY = 30  # steps
 ROOMY = 0.08  # m beside the body
@@ -55,6 +56,7 @@ class Recovery:
         self._trail = Trail()
         self._prober = Prober(coverage)
         self.manoeuvre: Manoeuvre | None = None
+        self.steps = 0  # driven in this job
 
         self._is_enabled = self._driver_is_the_planner = False
         self._rescued_at: Progress | None = None  # when the planner took over from a network
@@ -65,12 +67,14 @@ class Recovery:
         self._cannot_back_off = False  # from this bump; trying again would stop the robot from turning away
         self._touches = len(coverage.surroundings.touches.all)
         self._bumps = coverage.surroundings.touches.bumps
-        self._look_for_ways_at = self._step_aside_at = 0  # in steps
+        self._look_for_ways_at = self._look_for_work_at = self._step_aside_at = 0  # in steps
         self._squeeze_from(None)
 
     def serve(self, the_planner: bool, is_enabled: bool) -> None:
         """A new driver."""
         self._driver_is_the_planner, self._is_enabled = the_planner, is_enabled
+        if not is_enabled:
+            self._rescued_at = None
         self._watchdog.renew(self.planner_drives)
 
     def begin_afresh(self) -> None:
@@ -127,9 +131,11 @@ class Recovery:
         coverage = self._coverage
         if self.has_target or self.manoeuvre or coverage.map.is_occupied:
             return True
-        if not self._is_enabled:
+        if coverage.surroundings.traps.risk():
+            return True
+        if not self._is_enabled or self.steps < self._look_for_work_at:
             return False
-        if self._doubt_guesses() or coverage.surroundings.traps.risk():
+        if self._doubt_guesses():
             return True
         if self._tried.escapes < ESCAPES and (way := findings.way_out(coverage, self._trail)):
             self._tried.escapes += 1
@@ -141,23 +147,21 @@ class Recovery:
         if not (self._has_tried_again or coverage.tally.put_off):
             self._has_tried_again = True
             coverage.forget_failures()
+        elif coverage.tally.put_off:  # it waits, and these searches are slow on a large map
+            self._look_for_work_at = self.steps + LOOK_FOR_WORK_EVERY
         return self.has_target
 
     def wait(self, frame: Record) -> None:
         """For a blockage to go. It may be someone who is waiting for the robot."""
         self.begin_afresh()
-        if self._steps >= self._step_aside_at and self._is_by_an_obstacle(frame):
-            self._step_aside_at = self._steps + STEP_ASIDE_EVERY
+        if self.steps >= self._step_aside_at and self._is_by_an_obstacle(frame):
+            self._step_aside_at = self.steps + STEP_ASIDE_EVERY
             self._step_aside(frame)
-
-    @property
-    def _steps(self) -> int:
-        return int(self._task.jobs["steps"][0])
 
     @property
     def _is_short_of_time(self) -> bool:
         """For the last slivers, which the planner collects faster than a network."""
-        is_late = self._steps > LATE * self._coverage.mapped.max_steps
+        is_late = self.steps > LATE * self._coverage.mapped.max_steps
         return is_late and self._coverage.tally.share > NEARLY_DONE and not self._driver_is_the_planner
 
     @property
@@ -208,9 +212,9 @@ class Recovery:
 
     def _look_for_ways(self, frame: Record) -> None:
         """Before the last slivers, which may take longer than a room."""
-        if self.manoeuvre or self._steps < self._look_for_ways_at or self._coverage.map.is_occupied:
+        if self.manoeuvre or self.steps < self._look_for_ways_at or self._coverage.map.is_occupied:
             return
-        self._look_for_ways_at = self._steps + LOOK_FOR_WAYS_EVERY
+        self._look_for_ways_at = self.steps + LOOK_FOR_WAYS_EVERY
         if self._doubt_guesses() or self._task.routes[0]["worth"] > A_SLIVER:
             return
         if self._coverage.map.detours[Detour.TRAP] and (tiles := findings.way_to_work(self._coverage)) is not None:

@@ -15,7 +15,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from sweeper_rl.core.frames import pose_of
-from sweeper_rl.core.geometry import moved
+from sweeper_rl.core.geometry import moved, wrap
 from sweeper_rl.core.types import Bools, Floats, Pose, Record, Records
 from sweeper_rl.maps.floor import CELL
 from sweeper_rl.maps.layers import Detour, Disc, LayeredMap
@@ -27,6 +27,11 @@ SEEN = 0.012  # m from the body, for a return to be what the bumper felt
 SEEN_AGAIN = 0.025  # m likewise, where the last bump was explained so
 SAME_PLACE = 0.05  # m
 DRIVING = 0.02  # m/s; a robot that only turns or reverses has not run into anything ahead
+TURNING = 0.1  # rad/s
+STOPS_WITHIN = 3  # steps; a base may be at rest by the time that it reports the bump
+LIFTED_AFTER = 1.5  # s at rest; a cliff that comes later is no edge
+CARRIED = 0.5  # m in one step
+SAME_HEADING = 0.1  # rad
 SCRAPES = 20  # remembered
 PROBE = 0.03  # m beyond the rim, where the thing must be
 UNLIKELY = 0.02  # weight of a bearing where the roller has been
@@ -63,15 +68,25 @@ class Touches:
         self._scrapes: deque[Disc] = deque(maxlen=SCRAPES)
         self._scraped_at: Pose | None = None
         self._was_over_a_drop = False
+        self._speeds: deque[float] = deque(maxlen=STOPS_WITHIN)
+        self._moved_at = -math.inf
+        self._place: tuple[float, float] | None = None
 
     def feel(self, frames: Records) -> None:
         """Take [step] frames."""
         for frame in frames:
-            if frame["cliff"] and not self._was_over_a_drop:
+            self._notice_a_carry(frame)
+            self._speeds.append(float(frame["speed"]))
+            if abs(frame["speed"]) > DRIVING or abs(frame["turn"]) > TURNING:
+                self._moved_at = float(frame["t"])
+            if frame["cliff"] and not self._was_over_a_drop and frame["t"] - self._moved_at < LIFTED_AFTER:
                 self._add(Touch(Hidden.DROP, pose_of(frame)))
             self._was_over_a_drop = bool(frame["cliff"])
         if frames["bumper"][-1]:  # wheels slip in contact, and only the last frame's pose has been matched to a scan
-            self._explain_bump(frames[-1], was_driving=frames["speed"].max() > DRIVING)
+            self._explain_bump(frames[-1], was_driving=max(self._speeds) > DRIVING)
+        under_the_roller = self._layers.cells.around(*pose_of(frames[-1])[:2], self._radius / 2)
+        if self._layers.obstacles.felt[under_the_roller].any():
+            self.reconsider()
 
     def doubt(self, is_in_the_way: Callable[[Floats], Bools]) -> bool:
         """Shrink the discs of the touches at such [place, xy]. Returns whether there were any."""
@@ -98,6 +113,15 @@ class Touches:
         is_new_floor = self._is_unswept(moved(pose, IN_THE_LANE * self._radius + (BRAKING, 0.0))).any()
         return CAREFUL if is_new_floor else math.inf
 
+    def _notice_a_carry(self, frame: Record) -> None:
+        """The cliff sensors saw no floor when the robot was picked up, but there is no drop there."""
+        before, self._place = self._place, pose_of(frame)[:2]
+        if before and math.dist(before, self._place) > CARRIED and self.all:
+            last = self.all[-1]
+            if last.of is Hidden.DROP and math.dist(last.pose[:2], before) < 2 * SAME_PLACE:
+                self.all.pop()
+                self._draw()
+
     def _explain_bump(self, frame: Record, was_driving: bool) -> None:
         pose, ranges = pose_of(frame), frame["ranges"]
         is_at_a_scrape = self._scraped_at is not None and math.dist(pose[:2], self._scraped_at[:2]) < SAME_PLACE
@@ -115,7 +139,8 @@ class Touches:
 
     def _add(self, touch: Touch) -> None:
         def is_the_same(other: Touch) -> bool:
-            return other.of is touch.of and math.dist(other.pose, touch.pose) < 2 * SAME_PLACE
+            is_here = math.dist(other.pose[:2], touch.pose[:2]) < 2 * SAME_PLACE
+            return other.of is touch.of and is_here and abs(wrap(other.pose[2] - touch.pose[2])) < SAME_HEADING
 
         if not any(map(is_the_same, self.all)):
             self.all.append(touch)

@@ -38,6 +38,13 @@ def test_the_wait_begins_anew_when_one_of_two_doors_has_opened():
     assert seconds_waited(lambda now: 8 if now < 100 else 4) == pytest.approx(220, abs=1)
 
 
+def test_the_wait_begins_anew_when_more_floor_has_been_swept_since():
+    patience = Patience(config_with())
+    assert not patience.has_run_out(0, put_off=5, swept=3)
+    assert not patience.has_run_out(9000, put_off=5, swept=20)
+    assert patience.has_run_out(10_300, put_off=5, swept=20.5)
+
+
 def test_a_shut_room_is_put_off_and_counts_once_its_door_opens():
     robot = Onlooker(OPEN, (1.3, 1.0, 0.0))
     whole = robot.coverage.tally.floor

@@ -58,7 +58,7 @@ class Options(NamedTuple):
     def of(cls, node: SweeperNode) -> "Options":
         return cls(
             node.option("map", "", "a ROS map's YAML, in place of the topic"),
-            node.option("check_pose", True, "count nothing as swept while the scan does not fit the map"),
+            node.option("check_pose", True, "count nothing while the scan does not fit the map; else update the map"),
         )
 
 

@@ -13,6 +13,7 @@ from sweeper_rl.estimate.walls import Walls
 PATCH = 0.25  # m
 FACINGS = 4  # so that the two faces of a thin wall are learnt apart
 MOST_OFFSET = 0.05  # m; a return further from a mapped wall is of something else
+LEAST_OFFSET = 0.006  # m; less may be the pose's own error, which would then feed on itself
 NEW_VIEW = 0.05  # m or rad from the last scan that was learnt from
 MAP_WORTH = 3.0  # scans that found a patch just where it is mapped
 MEMORY = 30.0  # scans
@@ -36,7 +37,8 @@ class LearntWalls:
         """As `Walls` has it."""
         distances, slopes = self.mapped.distance_and_slope(points)
         patches = self._patches(points, slopes)
-        return distances - self._sums[patches] / (self._scans[patches] + MAP_WORTH), slopes
+        offsets = self._sums[patches] / (self._scans[patches] + MAP_WORTH)
+        return distances - np.where(np.abs(offsets) > LEAST_OFFSET, offsets, 0.0), slopes
 
     def learn(self, scan: PlacedScan) -> None:
         if self._learnt_at and apart(self._learnt_at, scan.pose) < NEW_VIEW:

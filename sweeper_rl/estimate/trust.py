@@ -11,7 +11,7 @@ from sweeper_rl.core.scan import PlacedScan
 from sweeper_rl.core.types import Floats, Pose
 from sweeper_rl.estimate.drift import Drift
 from sweeper_rl.estimate.learnt_walls import LearntWalls
-from sweeper_rl.estimate.matching import Match, match, rated, search, settle
+from sweeper_rl.estimate.matching import TOLERANCES, Match, match, rated, search, settle
 from sweeper_rl.estimate.overlap import aligned, overlap
 from sweeper_rl.estimate.walls import Walls
 
@@ -19,6 +19,7 @@ from sweeper_rl.estimate.walls import Walls
 SOME_FIT = 0.15  # below it, the map cannot even hold a pose that is known
 CROWDED_FIT = 0.45  # people who step up to the robot all at once leave it this much
 GOOD_FIT = 0.6  # from it on, a scan proves a pose that it does not contradict
+AS_MAPPED_FIT = 0.78  # from it on, little is in sight that is not on the map
 BETTER = 0.02  # by which a search must beat the pose that was being tracked
 DIP, PLUNGE = 0.1, 0.25  # in the fit, from one scan to the next
 THROUGH_SHARE = 0.3  # of the beams that fit, which may pass through walls in a scan that proves a pose
@@ -26,7 +27,8 @@ THROUGH_SHARE = 0.3  # of the beams that fit, which may pass through walls in a 
 SEEN_BEFORE = 0.6  # from it on, the robot has not been carried
 ALL_NEW = 0.35  # below it, it has; in between, the map decides
 LARGEST_CHANGE = 2.5  # m; scans that contradict a pose over a longer way are not due to furniture
-FOLLOWING = 0.05, 0.04, 0.04  # m, tolerances so tight that furniture which was pushed a little aside pulls less
+# Tolerances so tight that furniture which was pushed a little aside pulls less. On ragged walls they stop short.
+AMONG_FURNITURE = 0.05, 0.04, 0.04  # m
 TWISTS = [0.18 * k for k in range(-4, 5)]  # rad by which a collision may turn the body, unknown to the wheels
 
 
@@ -61,17 +63,17 @@ class Trust:
 
     def place(self, walls: LearntWalls, predicted: PlacedScan) -> Match:
         """For a proven pose. Where the map says little, or suddenly less, the scan before has its say."""
-        best = _follow(walls, *predicted)
+        best = self._follow(walls, *predicted)
         if self._last is None or self._is_routine(best):
             return best
         steadied = aligned(self._last, predicted)
-        best = _follow(walls, steadied, predicted.points)
+        best = self._follow(walls, steadied, predicted.points)
         if best.fit < self._last_fit - DIP:  # the wheels may have slipped, or a foot pushed the robot
             pushed = search(walls.mapped, *predicted).pose
-            best = self._better(best, _follow(walls, pushed, predicted.points), predicted)
+            best = self._better(best, self._follow(walls, pushed, predicted.points), predicted)
         if self._overlap(predicted, best.pose) < SEEN_BEFORE:
             twisted = _twisted(self._last, predicted)
-            best = self._better(best, _follow(walls, twisted, predicted.points), predicted)
+            best = self._better(best, self._follow(walls, twisted, predicted.points), predicted)
         return best if best.fit >= SOME_FIT else best._replace(pose=steadied)
 
     def shows_a_carry(self, walls: Walls, predicted: PlacedScan, best: Match) -> bool:
@@ -98,6 +100,11 @@ class Trust:
         is_back = best.fit >= self._last_fit - DIP and self._overlap(predicted, best.pose) >= SEEN_BEFORE
         return best if is_back else None
 
+    def _follow(self, walls: LearntWalls, guess: Pose, points: Floats) -> Match:
+        """The fit is the map's, so that it can be compared with that of a place where the robot has not been."""
+        tolerances = TOLERANCES if self._last_fit >= AS_MAPPED_FIT else AMONG_FURNITURE
+        return rated(walls.mapped, settle(walls, guess, points, tolerances), points)
+
     def _better(self, best: Match, rival: Match, scan: PlacedScan) -> Match:
         """The rival wins only if the map and the scan before both prefer it."""
         fits_better = rival.fit > best.fit + BETTER
@@ -114,11 +121,6 @@ class Trust:
 
     def _overlap(self, scan: PlacedScan, pose: Pose) -> float:
         return overlap(self._last, scan._replace(pose=pose)) if self._last else 0.0
-
-
-def _follow(walls: LearntWalls, guess: Pose, points: Floats) -> Match:
-    """The fit is the map's, so that it can be compared with that of a place where the robot has not been."""
-    return rated(walls.mapped, settle(walls, guess, points, FOLLOWING), points)
 
 
 def _twisted(last: PlacedScan, predicted: PlacedScan) -> Pose:

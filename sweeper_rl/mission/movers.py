@@ -37,6 +37,8 @@ FORESIGHT = np.linspace(0, 0.8, 5)  # s
 KEEP_OFF = 0.06  # m
 HEADWAY = 0.7  # s
 NUDGE = 0.04  # m/s toward one; it hurts nobody, and gets the robot past a cat that will not go
+A_STEP = 0.45  # m from the body; someone this near may turn into the robot's way before it notices
+BESIDE_ONE = 0.3  # m/s
 GLANCING = 0.25  # the least share of the robot's speed that counts as toward one
 
 
@@ -132,6 +134,9 @@ class Movers:
             closing = np.maximum((distances - self._radius - mover.disc.radius - KEEP_OFF) / HEADWAY, NUDGE)
             speeds = closing * distances / np.maximum(ahead, GLANCING * distances)
             limit = float(speeds[ahead > 0].min(initial=limit))
+            may_step_in = ahead[0] > -self._radius and mover.is_within(self._radius + A_STEP, pose[:2])
+            if may_step_in and mover.standing_for < STANDS_AFTER:
+                limit = min(limit, BESIDE_ONE)
         return limit
 
     def _note_stride(self, before: Mover, mover: Mover) -> None:

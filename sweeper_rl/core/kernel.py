@@ -3,7 +3,8 @@
 import hashlib
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -90,6 +91,17 @@ def use_threads(count: int) -> int:
     count = core_count(count)
     numba.set_num_threads(count)
     return count
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For one robot's job. Its kernels are short, so on a busy machine several threads mostly wait for each other."""
+    before = numba.get_num_threads()
+    use_threads(1)
+    try:
+        yield
+    finally:
+        use_threads(before)
 
 
 def as_record(*sections: BaseModel) -> Records:

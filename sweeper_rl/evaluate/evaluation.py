@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from sweeper_rl.config.schema import Config, Robot
 from sweeper_rl.core.frames import STEP
-from sweeper_rl.core.kernel import core_count, use_threads
+from sweeper_rl.core.kernel import core_count, one_thread
 from sweeper_rl.core.types import Array, Floats, Pose
 from sweeper_rl.drivers.protocol import Driver
 from sweeper_rl.env.episodes import Stream, evaluation_episode, generator
@@ -118,7 +118,6 @@ def _results(spec: Evaluation, episodes: int) -> Iterator[dict[str, Any]]:
 
 def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    use_threads(1)
     threadpool_limits(1, "blas")
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
@@ -147,6 +146,7 @@ def start_job(spec: Evaluation, staged: Staged) -> SimulatedJob:
     return SimulatedJob(spec.config, spec.driver, site, episode, spec.world, spec.pose, spec.truth, scenario=scenario)
 
 
+@one_thread()
 def run_episode(spec: Evaluation, index: int) -> dict[str, Any]:
     staged = stage(spec, index)
     with closing(start_job(spec, staged)) as run:

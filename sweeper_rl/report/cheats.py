@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sweeper_rl.config.schema import Config
-from sweeper_rl.core.kernel import use_threads
+from sweeper_rl.core.kernel import one_thread
 from sweeper_rl.core.types import Bools, Floats, Records
 from sweeper_rl.drivers.catalogue import PRETRAINED, fitted
 from sweeper_rl.drivers.policy_file import load_policy
@@ -49,9 +49,9 @@ SCRIPTS = {
 }
 
 
+@one_thread()  # too few robots to share out
 def play(config: Config) -> dict[str, dict[str, float]]:
     """What each script earns by each term in a job, on average, in the rooms that the shipped network finishes."""
-    use_threads(1)  # too few robots to share out
     network = load_policy(PRETRAINED)
     config = fitted(config, network)
     sites, episodes = evaluation_rooms(config, ROOMS)

@@ -23,6 +23,12 @@ def _register(gymnasium: ModuleType) -> None:
         vector_entry_point="sweeper_rl.env.gym:SweeperTwinVectorEnv",
     )
     gymnasium.register("SweeperBullet-v0", entry_point="sweeper_rl.env.gym:SweeperBulletEnv")
+    gymnasium.register(
+        "SweeperTwin-v1",
+        entry_point="sweeper_rl.env.gym:FineTwinEnv",
+        vector_entry_point="sweeper_rl.env.gym:FineTwinVectorEnv",
+    )
+    gymnasium.register("SweeperBullet-v1", entry_point="sweeper_rl.env.gym:FineBulletEnv")
 
 
 class _GymnasiumWatcher:

@@ -1,5 +1,6 @@
 # GRPO with no critic, in which every rollout runs to its horizon.
 version: 1
+extends: map
 train:
   algo: grpo
   learning_rate: 0.01

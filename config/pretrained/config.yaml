@@ -1,5 +1,6 @@
-# The shipped policy: sweeper train --config config/pretrained/config.yaml --out runs/pretrained
+# policy.safetensors, for the -v0 environments: sweeper train --config config/pretrained/config.yaml --out runs/map
 version: 1
+extends: map
 reward:
   collision: -0.7
 task:

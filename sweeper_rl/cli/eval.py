@@ -7,7 +7,7 @@ from argparse import Namespace
 from sweeper_rl.config.load import load_config
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.types import Pose
-from sweeper_rl.drivers.catalogue import load_driver
+from sweeper_rl.drivers.catalogue import load_driver, require_fit
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.errors import UserError
 from sweeper_rl.evaluate.evaluation import Evaluation, describe, evaluate, stage
@@ -51,6 +51,7 @@ def run(arguments: Namespace) -> int:
     config = suite_config(suite, driver, arguments.config, arguments.robot, arguments.changes)
     truth = load_config(robot=arguments.true_robot, base=config) if arguments.true_robot else None
     site = read_site(arguments, config, suite)
+    require_fit(driver, site.scene if site else None, config.robot)
     StopRequest(interrupts=True)  # so that SIGTERM, too, ends the workers
     spec = Evaluation(
         config, driver, arguments.out, arguments.world, suite, site, start, arguments.seed, pose, truth, scenario

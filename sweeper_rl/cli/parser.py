@@ -7,7 +7,7 @@ from typing import NoReturn, TypeAlias
 
 from sweeper_rl import __version__
 from sweeper_rl.errors import UserError
-from sweeper_rl.ros.launch.stacks import STACKS
+from sweeper_rl.ros.launch.stacks import POLICIES, STACKS
 
 CTL_ACTIONS = {
     "status": "show the job's state and its reason, the coverage, the gate, and any training",
@@ -37,6 +37,7 @@ def build_parser() -> Parser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     _train(commands)
     _eval(commands)
+    _practice(commands)
     _up(commands)
     _ctl(commands)
     _map(commands)
@@ -98,7 +99,7 @@ def _train(commands: Commands) -> None:
 
 def _eval(commands: Commands) -> None:
     parser = _configured_command(commands, "eval", "measure a policy on scenes that training never draws")
-    parser.add_argument("--policy", required=True, metavar="FILE|pretrained|guided|planner|random")
+    parser.add_argument("--policy", required=True, metavar="POLICY", help=POLICIES)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the eval folder")
     parser.add_argument("--world", choices=("bullet", "twin"), default="bullet")
     suites = "rooms by default, homes with a map; lived_in draws a scenario for each job, and implies --pose coarse"
@@ -111,6 +112,16 @@ def _eval(commands: Commands) -> None:
     poses = "amcl: from our particle filter; coarse: from a localiser as poor as Nav2's; lost: coarse, with no start"
     parser.add_argument("--pose", choices=("true", "amcl", "coarse", "lost"), help=poses)
     parser.add_argument("--true-robot", metavar="FILE|PROFILE", help="simulate this base, though told it is --robot")
+    _add_json(parser)
+
+
+def _practice(commands: Commands) -> None:
+    parser = _configured_command(commands, "practice", "get better at one home, in the twin")
+    parser.add_argument("--map", required=True, metavar="YAML", help="the home's ROS map")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder to give as a policy")
+    _add_start(parser)
+    parser.add_argument("--places", metavar="FILE", help="the home's keep-out zones, and the dock to start from")
+    parser.add_argument("--minutes", type=float, default=5.0, metavar="M", help="5 by default")
     _add_json(parser)
 
 
@@ -180,7 +191,7 @@ def _video(commands: Commands) -> None:
     parser = _configured_command(commands, "video", "film an episode, with every reward term's live value")
     parser.add_argument("run", nargs="?", type=Path, metavar="DIR", help="a run: its newest policy and its weights")
     parser.add_argument("--out", type=Path, required=True, metavar="MP4|GIF")
-    parser.add_argument("--policy", metavar="FILE|pretrained|guided|planner|random", help="instead of a run's")
+    parser.add_argument("--policy", metavar="POLICY", help=f"instead of a run's: {POLICIES}")
     parser.add_argument("--view", choices=("above", "camera"), default="above", help="camera: PyBullet's, following")
     parser.add_argument("--world", choices=("bullet", "twin"), default="bullet")
     parser.add_argument("--map", metavar="YAML", help="a ROS map; without one, a generated room")

@@ -5,7 +5,7 @@ from argparse import Namespace
 from sweeper_rl.cli.eval import given_start, read_site
 from sweeper_rl.config.load import load_config
 from sweeper_rl.core.kernel import use_threads
-from sweeper_rl.drivers.catalogue import fitted, load_driver
+from sweeper_rl.drivers.catalogue import fitted, load_driver, require_fit
 from sweeper_rl.errors import UserError
 from sweeper_rl.evaluate.evaluation import Evaluation
 from sweeper_rl.evaluate.suites import suite_config
@@ -35,6 +35,7 @@ def run(arguments: Namespace) -> int:
         config = suite_config("rooms", driver, *settings)
     suite, start = "homes" if arguments.map else "rooms", given_start(arguments)
     site = read_site(arguments, config, suite)
+    require_fit(driver, site.scene if site else None, config.robot)
     scenario = load_scenario(arguments.scenario) if arguments.scenario else None
     spec = Evaluation(
         config, driver, arguments.out.parent, arguments.world, suite, site, start, arguments.seed, scenario=scenario

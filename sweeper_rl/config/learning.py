@@ -27,6 +27,12 @@ class Train(Section):
     lived_in_share: Real = key(
         0.125, "share of them that have doors, low obstacles, drops and movers, in the twin", 0, 1
     )
+    swept_share: Real = key(0.0, "share of the jobs that start on floor which is partly swept already", 0, 1)
+    goals: Annotated[tuple[Annotated[Real, Field(ge=0.01, le=1)], ...], Listed] = Field(
+        default=(), description="coverage goals for PPO to share out among the twin's robots", max_length=16
+    )
+    bases: Count = key(0, "other bases to draw, with their own size, speed, roller, lidar and delay; for PPO", 0, 64)
+    bases_share: Real = key(0.35, "share of the twin's robots and scenes that those get", 0.01, 0.99)
     pose_error: Real = key(0.02, "half the twin's episodes have a wandering pose error of up to this, m", 0, 0.3)
     robots: Count = key(512, "robots in the twin; the other worlds have one", 1, 16_384)
     rollout: Count = key(16, "decisions per robot and iteration in the twin", 2, 16_384)
@@ -36,14 +42,15 @@ class Train(Section):
     )
     activation: Annotated[Literal["relu", "tanh"], Word] = key("relu", "of the hidden layers")
     shared_trunk: bool = key(True, "actor and critic share the hidden layers")
+    mirrored: bool = key(True, "the network treats left and right alike; for the observation `fine` with a menu")
     optimizer: Annotated[Literal["muon", "adam"], Word] = key("muon", "`muon` orthogonalises hidden layers' updates")
     epochs: Count = key(1, "passes over each rollout", 1, 100)
     minibatch: Count = key(2048, "decisions per gradient step", 2, 10**6)
     learning_rate: Real = key(4e-3, "at the start", 0, 1)
     tuning_rate: Real = key(1e-3, "in its place, when starting from a trained policy", 0, 1)
     anneal: bool = key(True, "learning rate and entropy bonus fall to 0 over the budget")
-    discount: Real = key(0.98, "per decision", 0, 0.9999)
-    gae_lambda: Real = key(0.75, "of generalised advantage estimation", 0, 1)
+    discount: Real = key(0.96, "per decision", 0, 0.9999)
+    gae_lambda: Real = key(0.6, "of generalised advantage estimation", 0, 1)
     clip: Real = key(0.2, "PPO's limit on the probability ratio", 0.01, 10)
     entropy: Real = key(0.01, "weight of the entropy bonus", 0, 10)
     value_weight: Real = key(2.0, "weight of the critic's loss", 0, 100)

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from sweeper_rl.config.older import implied_keys
+from sweeper_rl.config.older import implied_keys, implies_map_observation
 from sweeper_rl.config.parameters import from_parameter_file
 from sweeper_rl.config.schema import CONFIG_VERSION, Config
 from sweeper_rl.config.urdf_layer import with_geometry
@@ -79,6 +79,8 @@ def load_config(
     if robot:
         layers.append((str(robot), robot_layer(robot)))
     layers.append(("", dict(changes or {})))
+    if implies_map_observation({key for _, layer in layers for key in layer}) and result.policy.observation == "fine":
+        result = changed(result, {"policy.observation": "map"})
     stated = {key: value for _, layer in layers for key, value in layer.items()}
     for source, layer in layers:
         located = _with_whole_paths(layer, Path(source).expanduser().parent)

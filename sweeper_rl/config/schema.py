@@ -162,11 +162,13 @@ class Reward(Section):
 class Policy(Section):
     """What a policy sees and how it acts. A policy file carries its own copy."""
 
-    observation: Annotated[Literal["map", "classic"], Word] = key("map", "`classic` has no memory of swept floor")
+    observation: Annotated[Literal["fine", "map", "classic"], Word] = key(
+        "fine", "`fine` says what each action would do; `map` is coarser; `classic` has no memory of swept floor"
+    )
     sight: Real = key(1.0, "lidar ranges are clipped here, m", 0.7, 30)
-    near_cells: Count = key(11, "side of the fine patch of unswept floor, in samples", 1, 31)
+    near_cells: Count = key(11, "in `map`, the side of the near patch of unswept floor, in samples", 1, 31)
     near_step: Real = key(0.085, "between its samples, m", 0.02, 1)
-    far_cells: Count = key(9, "side of the coarse patch, in samples", 1, 31)
+    far_cells: Count = key(9, "in `map`, the side of the far patch, in samples", 1, 31)
     far_step: Real = key(0.4, "between its samples, m", 0.1, 3)
     hold: Count = key(3, "steps for which each action is held", 1, 10)
     actions: Annotated[Literal["menu", "gaussian"], Word] = key("menu", "pick from set commands, or give two numbers")
@@ -190,6 +192,14 @@ class Planner(Section):
     litter_worth: Real = key(0.005, "of a piece, in m^2 of floor", 0, 10)
     travel_below: Real = key(0.3, "below this share of the full sweeping rate, head for distant work", 0, 1)
     pull: Real = key(0.5, "worth of heading there, as a share of the full sweeping rate", 0.01, 10)
+
+
+class Guided(Section):
+    """The search that the network guides. Its time grows with width times depth."""
+
+    width: Count = key(10, "sequences kept at each depth of the search", 1, 200)
+    depth: Count = key(20, "decisions in a sequence", 1, 60)
+    value_weight: Real = key(1.0, "of the network's value of what a sequence leaves for later", 0, 2)
 
 
 class Recovery(Section):
@@ -218,6 +228,7 @@ class Config(Section):
     reward: Reward = Reward()
     policy: Policy = Policy()
     planner: Planner = Planner()
+    guided: Guided = Guided()
     recovery: Recovery = Recovery()
     job: Job = Job()
     train: Train = Train()
@@ -250,6 +261,8 @@ class Config(Section):
             raise ValueError("train.world should be twin for GRPO, as no other world can branch from a state")
         if train.algo == "grpo" and train.robots < self.grpo.size:
             raise ValueError("train.robots should be at least grpo.size")
+        if (train.goals or train.bases) and (train.algo, train.world) != ("ppo", "twin"):
+            raise ValueError("train.goals and train.bases should be empty and 0, as only PPO in the twin has them")
         if stopping.needs_critic and not train.value_weight:
             raise ValueError("train.value_weight should be above 0, as these stopping settings need the critic")
         return self

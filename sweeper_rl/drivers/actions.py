@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from sweeper_rl.config.schema import Policy
+from sweeper_rl.core.arcs import ARCS
 from sweeper_rl.core.types import Floats, Record
 
 # An action is (speed, turn), each from -1 to 1; a speed of -1 is standing. Gentle turns keep a lane.
@@ -11,6 +13,12 @@ MENU: Floats = np.array(
     + [(speed, turn) for speed in (0.5, -0.45, -1) for turn in (-1, 1)],
     np.float32,
 )
+ARC_MENU: Floats = (ARCS * (2, 1) - (1, 0)).astype(np.float32)
+
+
+def menu_for(policy: Policy) -> Floats:
+    """[choice, 2] actions. The observation `fine` describes the planner's arcs, so its menu is those."""
+    return ARC_MENU if policy.observation == "fine" else MENU
 
 
 def refined_veer(veer: float, frame: Record) -> float:

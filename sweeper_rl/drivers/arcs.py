@@ -1,4 +1,4 @@
-"""The planner's alphabet: short arcs, where each ends, and the cells that the roller sweeps on the way."""
+"""The planner's tables: where each arc ends, and the cells that the roller sweeps on the way."""
 
 import math
 from functools import lru_cache
@@ -7,23 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from sweeper_rl.config.schema import Robot
-from sweeper_rl.core.drive import speed_limit
+from sweeper_rl.core.arcs import SAMPLES, arc_commands, arc_poses
 from sweeper_rl.core.kernel import allocating_kernel, as_record
-from sweeper_rl.core.motion import Placement, Velocity, along_arc, lag_as_delay, ramp
 from sweeper_rl.core.types import Array, Floats, Ints, Records
 from sweeper_rl.maps.floor import CELL, SIDE
 from sweeper_rl.task.grid import stamp
 
-# Shares of the top speed and the top turn rate.
-ARCS = np.array(
-    [(1, turn) for turn in (0, -0.07, 0.07, -0.22, 0.22, -0.55, 0.55, -1, 1)]
-    + [(0.55, -1), (0.55, 1), (0.25, -1), (0.25, 1), (0.4, 0), (0.4, -0.35), (0.4, 0.35)]
-    + [(0, -1), (0, 1), (0, -0.3), (0, 0.3)]
-)
 HEADINGS = 128
 WORD = 64  # cells in a row of a footprint
 RIM = 2  # empty cells around a footprint; also the distance over which the border is measured
-SAMPLES = 24  # poses along an arc
 
 
 class Arcs(NamedTuple):
@@ -37,33 +29,12 @@ class Arcs(NamedTuple):
 
 @lru_cache(maxsize=4)
 def build_arcs(robot: Robot, seconds: float, cells_merged: int) -> Arcs:
-    commands = ARCS * (robot.max_speed, robot.max_turn)
-    commands[:, 0] = np.minimum(commands[:, 0], speed_limit(robot, commands[:, 1]))
-    poses = _poses(commands, as_record(robot), seconds)
+    poses = arc_poses(arc_commands(robot), as_record(robot), seconds)
 
     roller = math.hypot(robot.brush_width / 2, abs(robot.brush_offset) + robot.brush_depth / 2)
     span = 2 * roller + robot.max_speed * seconds
     cell = CELL * max(cells_merged, math.ceil(span / (WORD - 2 * RIM - 2) / CELL))
     return Arcs(cell, poses, *_footprints(poses, as_record(robot), cell))
-
-
-@allocating_kernel
-def _poses(commands: Floats, robots: Records, seconds: float) -> Floats:
-    """[the arc before, the arc, sample, (x, y, yaw)] from [arc, (speed, turn)] commands, each held for `seconds`."""
-    response = lag_as_delay(robots[0])
-    tick = seconds / SAMPLES
-    poses = np.zeros((len(commands), len(commands), SAMPLES, 3))
-    for before, arc in np.ndindex(len(commands), len(commands)):
-        initial = Velocity(commands[before, 0], commands[before, 1])
-        command = Velocity(commands[arc, 0], commands[arc, 1])
-        pose = Placement(0.0, 0.0, 0.0)
-        for sample in range(SAMPLES):
-            acted = max((sample + 0.5) * tick - response.delay, 0.0)  # s, by the middle of this tick
-            velocity = ramp(initial, command, response, acted)
-            pose = along_arc(pose, velocity.speed * tick, velocity.turn * tick)
-            row = poses[before, arc, sample]
-            row[0], row[1], row[2] = pose
-    return poses
 
 
 @allocating_kernel

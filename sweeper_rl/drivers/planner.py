@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sweeper_rl.core.arcs import ARCS
 from sweeper_rl.core.drive import as_driven
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.kernel import as_record
 from sweeper_rl.core.types import Array, Floats, Record, Records
 from sweeper_rl.drivers.actions import refined_veer
-from sweeper_rl.drivers.arcs import ARCS, WORD, build_arcs
+from sweeper_rl.drivers.arcs import WORD, build_arcs
 from sweeper_rl.drivers.protocol import Situation
 from sweeper_rl.drivers.route_guide import RouteGuide
 from sweeper_rl.drivers.search import NODE, View, search

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+from pydantic import BaseModel
 
-from sweeper_rl.config.schema import Policy, Robot
+from sweeper_rl.config.schema import Config, Policy, Reward, Robot
 from sweeper_rl.core.tensor_file import TensorFormat
 from sweeper_rl.core.types import Floats
 from sweeper_rl.errors import UserError
@@ -47,6 +48,28 @@ VERSION_1_GROUPS = {
 }
 
 
+class TrainedWith(BaseModel):
+    """What else a user of a network has to know of its training. The defaults hold for files that do not say."""
+
+    mirrored: bool = False
+    any_base: bool = False  # it was trained on drawn bases too
+    reward: Reward | None = None  # the critic's values are in these weights
+    discount: float = 0.0
+
+    @classmethod
+    def of(cls, config: Config) -> "TrainedWith":
+        train = config.train
+        reward = config.reward if train.algo == "ppo" else None  # GRPO's critic gives a rate, and not a return
+        return cls(mirrored=is_mirrored(config), any_base=train.bases > 0, reward=reward, discount=train.discount)
+
+
+def is_mirrored(config: Config) -> bool:
+    """Whether the config's network can treat left and right alike, and is meant to."""
+    policy, train = config.policy, config.train
+    has_twins = train.shared_trunk and not any(width % 2 for width in train.hidden)
+    return train.mirrored and has_twins and policy.observation == "fine" and policy.actions == "menu"
+
+
 @dataclass(frozen=True, eq=False)
 class Network:
     settings: Policy
@@ -54,10 +77,26 @@ class Network:
     activation: str
     layers: list[tuple[Floats, Floats]]  # [outputs, inputs] weights and their biases
     menu: Floats | None  # [output, 2] actions; None where the outputs are the action
-    critic: dict[str, Floats] = field(default_factory=dict)  # unused in driving; fine-tuning starts from it
+    critic: dict[str, Floats] = field(default_factory=dict)  # for the guided search, and for fine-tuning
+    trained_with: TrainedWith = field(default_factory=TrainedWith)
+
+    @property
+    def hidden(self) -> tuple[int, ...]:
+        return tuple(len(bias) for _, bias in self.layers[:-1])
+
+    @property
+    def can_guide(self) -> bool:
+        """Whether it has what a search needs: a menu, and a critic on its own features whose rewards are known."""
+        has_critic = "critic.weight" in self.critic and not any(name.startswith("critic_trunk") for name in self.critic)
+        return self.menu is not None and has_critic and self.trained_with.reward is not None
 
     def _features(self, observations: Floats) -> Floats:
-        values = observations
+        values = np.asarray(observations)
+        if values.shape[-1:] != self.layers[0][0].shape[1:]:
+            raise ValueError(
+                f"this policy takes the observation `{self.settings.observation}`, of {self.layers[0][0].shape[1]} "
+                f"numbers, and not {values.shape[-1]}; the -v1 environments give `fine`, and the -v0 ones give `map`"
+            )
         for weight, bias in self.layers[:-1]:
             values = values @ weight.T + bias
             values = np.maximum(values, 0) if self.activation == "relu" else np.tanh(values)
@@ -68,10 +107,15 @@ class Network:
         weight, bias = self.layers[-1]
         return np.asarray(self._features(observations) @ weight.T + bias)
 
+    def outputs_and_values(self, observations: Floats) -> tuple[Floats, Floats]:
+        """The values are expected returns, by a critic that shares the hidden layers."""
+        features = self._features(observations)
+        weight, bias = self.layers[-1]
+        scaled = features @ self.critic["critic.weight"][0] + self.critic["critic.bias"]
+        return features @ weight.T + bias, scaled * self.critic["value_scale"] + self.critic["value_shift"]
+
     def values(self, observations: Floats) -> Floats:
-        """The expected returns, by a critic that shares the hidden layers."""
-        scaled = self._features(observations) @ self.critic["critic.weight"][0] + self.critic["critic.bias"]
-        return np.asarray(scaled * self.critic["value_scale"] + self.critic["value_shift"])
+        return self.outputs_and_values(observations)[1]
 
     def act(self, observations: Floats) -> Floats:
         """The most likely action for each observation: [..., 2], each from -1 to 1."""
@@ -89,6 +133,7 @@ def save_policy(network: Network, path: Path) -> None:
     metadata = {
         "policy": network.settings.model_dump_json(),
         "robot": network.robot.model_dump_json(),
+        "training": network.trained_with.model_dump_json(),
         "activation": network.activation,
         "observation": json.dumps(layout(network.settings)),
     }
@@ -109,6 +154,7 @@ def load_policy(path: str | Path) -> Network:
             layers=[(tensors[f"weight.{k}"], tensors[f"bias.{k}"]) for k in range(depth)],
             menu=tensors.get("menu"),
             critic={name.removeprefix(CRITIC): array for name, array in tensors.items() if name.startswith(CRITIC)},
+            trained_with=TrainedWith.model_validate_json(metadata.get("training", "{}")),
         )
         if list(_stored_layout(metadata).items()) != list(layout(network.settings).items()):
             raise UserError(f"policy {path} was made for another observation layout; train it again")

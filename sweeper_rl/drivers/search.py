@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sweeper_rl.core.arcs import SAMPLES
 from sweeper_rl.core.kernel import allocating_kernel, count_bits, kernel
 from sweeper_rl.core.types import Array, Floats, Ints, Record, Records
-from sweeper_rl.drivers.arcs import HEADINGS, RIM, SAMPLES, WORD, Arcs
+from sweeper_rl.drivers.arcs import HEADINGS, RIM, WORD, Arcs
 from sweeper_rl.maps.floor import CELL, TILE
 
 NODE = np.dtype(

@@ -1,8 +1,23 @@
 """The drivers that plan nothing."""
 
+from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.types import Floats, Record
 from sweeper_rl.drivers.policy_file import Network
 from sweeper_rl.drivers.protocol import Situation
+from sweeper_rl.maps.layers import LayeredMap
+from sweeper_rl.task.probes import probe_reach
+from sweeper_rl.task.task import Task
+
+
+def show_the_map(task: Task, layers: LayeredMap, frame: Record | None = None, travel: float = 0.0) -> None:
+    """Let the fine observation see every layer of the map: all of it, or from wherever within `travel` of a frame."""
+    if task.config.policy.observation != "fine":
+        return
+    if frame is None:
+        task.use_clearance(layers.clearance, layers.cells.whole)
+    elif layers.revision:
+        reach = travel + probe_reach(task.config.robot, task.config.policy.hold * STEP)
+        task.use_clearance(layers.clearance, layers.cells.around(float(frame["x"]), float(frame["y"]), reach))
 
 
 class NetworkDriver:
@@ -14,9 +29,11 @@ class NetworkDriver:
         self.network = network
 
     def begin(self, situation: Situation) -> None:
-        self._task = situation.task
+        self._task, self._map = situation.task, situation.map
+        show_the_map(self._task, self._map)
 
     def act(self, frame: Record) -> Floats:
+        show_the_map(self._task, self._map, frame)
         return self.network.act(self._task.observations[0])
 
     def forget_plan(self) -> None:

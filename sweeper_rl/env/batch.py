@@ -10,7 +10,7 @@ from sweeper_rl.core.drive import is_calibrated, to_base, to_true
 from sweeper_rl.core.types import Array, Bools, Floats, Ints, Records
 from sweeper_rl.env.episodes import Stream, draw_episode, generator
 from sweeper_rl.maps.site import Site
-from sweeper_rl.safety.brake import Commander
+from sweeper_rl.safety.brake import policy_commander
 from sweeper_rl.task.task import Task
 from sweeper_rl.task.user_terms import Terms
 from sweeper_rl.worlds.inexact import as_built
@@ -34,6 +34,10 @@ class Env(Protocol):
 
     @property
     def jobs(self) -> Records: ...
+
+    @property
+    def scored(self) -> int:
+        """So many of the first robots are the config's own, and only their jobs count in a run's figures."""
 
     def reset(self, slots: Ints) -> None: ...
 
@@ -71,7 +75,7 @@ class SimEnv:
         self._calibrated = is_calibrated(config.robot)
         self.task = Task(config, sites, robots)
         self.active = np.zeros(robots, bool)
-        self._commander = Commander(config)
+        self._commander = policy_commander(config)
         self._drawn = np.zeros(1, np.int64)  # episodes so far; an array, so that a checkpoint can overwrite it
 
     @property
@@ -82,12 +86,18 @@ class SimEnv:
     def jobs(self) -> Records:
         return self.task.jobs
 
+    @property
+    def scored(self) -> int:
+        return len(self.active)
+
     def reset(self, slots: Ints) -> None:
         """Give these robots the next episodes of the training stream."""
         for slot in slots.tolist():
             rng = generator(Stream.TRAINING_EPISODES, self.config.train.seed, int(self._drawn[0]))
             self._drawn += 1
             self.start(slot, draw_episode(self.config, self.sites, rng))
+            if self.config.train.swept_share > rng.random():
+                self.task.sweep_at_random(slot, rng)
 
     def start(self, slot: int, episode: Episode) -> None:
         self.world.reset(slot, episode)

@@ -27,6 +27,8 @@ class Stream(IntEnum):
     EVALUATION = 3
     EVALUATION_SCENARIOS = 4
     TRAINING_SCENARIOS = 5
+    TRAINING_BASES = 6
+    PRACTICE = 7
 
 
 def generator(stream: Stream, seed: int, index: int) -> np.random.Generator:

@@ -23,8 +23,11 @@ Info = dict[str, Any]
 RENDER_MODES = ["rgb_array"]
 
 
-def _build(world: str, robots: int, config: str | None, robot: str | None, changes: Mapping[str, Any] | None) -> SimEnv:
-    settings = load_config(config, robot, changes)
+def _build(
+    world: str, robots: int, defaults: str, config: str | None, robot: str | None, changes: Mapping[str, Any] | None
+) -> SimEnv:
+    """`defaults` is a preset."""
+    settings = load_config(config, robot, changes, base=load_config(defaults))
     return SimEnv(settings, training_sites(settings), world, robots)
 
 
@@ -51,6 +54,7 @@ class SweeperTwinEnv(gymnasium.Env[Floats, Floats]):
     """`config` is a preset or file, `robot` a profile or file, and `changes` maps dotted keys to values."""
 
     world: ClassVar[str] = "twin"
+    defaults: ClassVar[str] = "map"
     metadata = {"render_modes": RENDER_MODES}  # noqa: RUF012 (`gymnasium.make` reads it from the class)
 
     def __init__(
@@ -61,7 +65,7 @@ class SweeperTwinEnv(gymnasium.Env[Floats, Floats]):
         render_mode: str | None = None,
     ) -> None:
         self.render_mode = _checked_mode(render_mode)
-        self._env = _build(self.world, 1, config, robot, changes)
+        self._env = _build(self.world, 1, self.defaults, config, robot, changes)
         self.metadata = _metadata(self._env)
         self._names = term_names(self._env.config.reward)
         self._weights = weights(self._env.config.reward)
@@ -98,6 +102,8 @@ class SweeperBulletEnv(SweeperTwinEnv):
 class SweeperTwinVectorEnv(VectorEnv[Floats, Floats, Any]):
     """Every robot in one compiled batch. A robot whose job ended is reset by the next step."""
 
+    defaults: ClassVar[str] = "map"
+
     def __init__(
         self,
         num_envs: int = 1,
@@ -108,7 +114,7 @@ class SweeperTwinVectorEnv(VectorEnv[Floats, Floats, Any]):
     ) -> None:
         self.num_envs = num_envs
         self.render_mode = _checked_mode(render_mode)
-        self._env = _build("twin", num_envs, config, robot, changes)
+        self._env = _build("twin", num_envs, self.defaults, config, robot, changes)
         self.metadata = _metadata(self._env) | {"autoreset_mode": AutoresetMode.NEXT_STEP}
         self._names = term_names(self._env.config.reward)
         self._weights = weights(self._env.config.reward)
@@ -144,3 +150,18 @@ class SweeperTwinVectorEnv(VectorEnv[Floats, Floats, Any]):
         if not self.render_mode:
             return None
         return tuple(draw_from_above(self._env, slot) for slot in range(self.num_envs))
+
+
+# The -v1 environments, which have the observation `fine`.
+
+
+class FineTwinEnv(SweeperTwinEnv):
+    defaults = "default"
+
+
+class FineBulletEnv(SweeperBulletEnv):
+    defaults = "default"
+
+
+class FineTwinVectorEnv(SweeperTwinVectorEnv):
+    defaults = "default"

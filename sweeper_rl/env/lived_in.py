@@ -49,13 +49,16 @@ def lived_in_site(config: Config, site: Site, rng: np.random.Generator) -> Lived
     scenario = draw_scenario(site.scene, robot, start, ideal_seconds, rng, moved_share=0)
     furnished = with_walls(site.scene, scenario.lasting_polygons())
     opened = shut = survey(furnished, robot, start[:2])
+    closed_off = furnished
     if door := scenario.obstacles.get(DOOR):
-        shut = survey(with_walls(furnished, [door.polygon]), robot, start[:2])
+        closed_off = with_walls(furnished, [door.polygon])
+        shut = survey(closed_off, robot, start[:2])
     shut = _starts_clear_of_movers(shut, scenario, robot.radius)
     if rng.random() < CARRIED_SHARE:
         carry = Carry(at=rng.uniform(0, ideal_seconds), to=random_start(shut, rng))
         scenario = scenario.model_copy(update={"carry": carry})
-    return LivedInSite(scenario, replace(site, floor=shut), replace(site, floor=opened))
+    at_first = replace(site, floor=shut, furnished=closed_off)
+    return LivedInSite(scenario, at_first, replace(site, floor=opened, furnished=furnished))
 
 
 def _starts_clear_of_movers(floor: Floor, scenario: Scenario, radius: float) -> Floor:

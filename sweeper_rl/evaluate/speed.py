@@ -18,12 +18,12 @@ from sweeper_rl.config.schema import Config
 from sweeper_rl.core.drive import TICKS
 from sweeper_rl.core.kernel import core_count
 from sweeper_rl.core.types import Floats
-from sweeper_rl.drivers.actions import MENU
-from sweeper_rl.drivers.catalogue import PRETRAINED
+from sweeper_rl.drivers.actions import ARC_MENU
+from sweeper_rl.drivers.catalogue import BEST
 from sweeper_rl.drivers.policy_file import Network, load_policy
 from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.env.episodes import draw_episode, training_sites
-from sweeper_rl.env.training import training_env
+from sweeper_rl.env.training import single_env
 from sweeper_rl.learn.network import ActorCritic, build_trunk
 from sweeper_rl.learn.precision import working_dtype
 from sweeper_rl.learn.training import Training
@@ -44,7 +44,7 @@ class Baseline(NamedTuple):
 def measure(seconds: float, announce: Callable[[str], None]) -> dict[str, Any]:
     """`seconds` is the time given to each of the five measurements."""
     config = Config()
-    driver = load_policy(PRETRAINED)
+    driver = load_policy(BEST)
     announce("our training")
     ours = _train(config, lambda row: row["seconds"] >= 2 * seconds)["decisions_per_second"]
     announce("Stable-Baselines3")
@@ -91,12 +91,12 @@ class _OurTrunk(BaseFeaturesExtractor):
         self.trunk = build_trunk(config)
 
     def forward(self, observations: torch.Tensor) -> Any:
-        return self.trunk(observations)
+        return torch.cat(self.trunk(observations).unbind(), 1)  # the mirrored twins, side by side
 
 
 def _train_baseline(config: Config, seconds: float) -> Baseline:
     env = gymnasium.wrappers.TransformAction(
-        gymnasium.make("SweeperBullet-v0"), lambda choice: MENU[choice], gymnasium.spaces.Discrete(len(MENU))
+        gymnasium.make("SweeperBullet-v1"), lambda choice: ARC_MENU[choice], gymnasium.spaces.Discrete(len(ARC_MENU))
     )
     network = {"features_extractor_class": _OurTrunk, "features_extractor_kwargs": {"config": config}, "net_arch": []}
     model = PPO("MlpPolicy", env, policy_kwargs=network, device="cpu", seed=0)
@@ -127,18 +127,19 @@ def _rate(act: Callable[[], Floats], step: Callable[[Floats], int], seconds: flo
 
 
 def _twin_rate(config: Config, driver: Network, seconds: float) -> float:
-    env = training_env(changed(config, {"train.robots": 1024}))
+    env = single_env(changed(config, {"train.robots": 1024}))
 
     def step(actions: Floats) -> int:
         steps = env.step(actions).steps
         env.reset(np.flatnonzero(~env.active))
+        env.task.complete_observations()
         return steps
 
     return _rate(lambda: driver.act(env.observations), step, seconds)
 
 
 def _bullet_rate(driver: Network, seconds: float) -> float:
-    env = gymnasium.make("SweeperBullet-v0")
+    env = gymnasium.make("SweeperBullet-v1")
     observation, _ = env.reset(seed=0)
 
     def step(action: Floats) -> int:
@@ -180,9 +181,10 @@ def _bare_rate(config: Config, driver: Network, seconds: float) -> float:
 
 def _flops_per_decision(config: Config) -> float:
     """One forward pass to act; then per epoch one forward, and two backward but for the first layer's input."""
-    sizes = [weight.numel() for weight in ActorCritic(config).parameters() if weight.ndim == 2]
-    forward = sum(sizes)
-    backward = 2 * forward - sizes[0]
+    model = ActorCritic(config)
+    first_layer = sum(weight.numel() for weight in model.trunk[0].parameters() if weight.ndim == 2)
+    forward = sum(weight.numel() for weight in model.parameters() if weight.ndim == 2)
+    backward = 2 * forward - first_layer
     return 2.0 * (forward + config.train.epochs * (forward + backward))
 
 

@@ -104,7 +104,7 @@ class Learner(ABC):
 
     def _next_jobs(self, slots: Ints) -> None:
         """A job that was cut counts as it stands: leaving it out would flatter the score."""
-        full_length = slots[~self._shortened[slots]]
+        full_length = slots[~self._shortened[slots] & (slots < self.env.scored)]
         self._ended_jobs.append(self.env.jobs[full_length])
         self._shortened[slots] = False
         self.env.reset(slots)

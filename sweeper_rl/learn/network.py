@@ -2,15 +2,17 @@
 
 import math
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.types import Floats
-from sweeper_rl.drivers.actions import MENU
-from sweeper_rl.drivers.policy_file import Network
+from sweeper_rl.drivers.actions import menu_for
+from sweeper_rl.drivers.policy_file import Network, TrainedWith, is_mirrored
+from sweeper_rl.learn.mirrored import Head, actor_head, critic_head, mirrored_layers
+from sweeper_rl.task.mirror import observation_mirror
 from sweeper_rl.task.observation import observation_size
 
 VALUE_SMOOTHING = 0.1  # share of the way by which the critic's units move to each batch's
@@ -21,17 +23,34 @@ class Likelihood(NamedTuple):
     entropy: Tensor  # the mean over the robots
 
 
-def _linear(inputs: int, outputs: int, gain: float) -> nn.Linear:
-    layer = nn.Linear(inputs, outputs)
+class Linear(nn.Linear):
+    """With the two methods that a mirrored layer has."""
+
+    def written_out(self) -> tuple[Tensor, Tensor]:
+        return self.weight, self.bias
+
+    def take(self, weight: Tensor, bias: Tensor) -> None:
+        self.weight.copy_(weight)
+        self.bias.copy_(bias)
+
+
+def _linear(inputs: int, outputs: int, gain: float) -> Linear:
+    layer = Linear(inputs, outputs)
     nn.init.orthogonal_(layer.weight, gain)
     nn.init.zeros_(layer.bias)
     return layer
 
 
 def build_trunk(config: Config) -> nn.Sequential:
+    hidden = config.train.hidden
+    if is_mirrored(config):
+        layers = mirrored_layers(observation_mirror(), hidden)
+    else:
+        widths = pairwise([observation_size(config.policy), *hidden])
+        layers = [_linear(inputs, outputs, math.sqrt(2)) for inputs, outputs in widths]
     trunk = nn.Sequential()
-    for inputs, outputs in pairwise([observation_size(config.policy), *config.train.hidden]):
-        trunk.append(_linear(inputs, outputs, math.sqrt(2)))
+    for layer in layers:
+        trunk.append(layer)
         trunk.append(nn.ReLU(inplace=True) if config.train.activation == "relu" else nn.Tanh())
     return trunk
 
@@ -48,8 +67,14 @@ class ActorCritic(nn.Module):
         self.uses_menu = config.policy.actions == "menu"
         self.trunk = build_trunk(config)
         self.critic_trunk = None if config.train.shared_trunk else build_trunk(config)
-        self.actor = _linear(config.train.hidden[-1], len(MENU) if self.uses_menu else 2, 0.01)
-        self.critic = _linear(config.train.hidden[-1], 1, 0.1)
+        self.menu = menu_for(config.policy)
+        features = config.train.hidden[-1]
+        if is_mirrored(config):
+            self.actor: Head | Linear = actor_head(features)
+            self.critic: Head | Linear = critic_head(features)
+        else:
+            self.actor = _linear(features, len(self.menu) if self.uses_menu else 2, 0.01)
+            self.critic = _linear(features, 1, 0.1)
         self.log_std = None if self.uses_menu else nn.Parameter(torch.zeros(2))
         self.register_buffer("value_scale", torch.ones(()))
         self.register_buffer("value_shift", torch.zeros(()))
@@ -71,7 +96,7 @@ class ActorCritic(nn.Module):
     def actions(self, choices: Tensor) -> Floats:
         """[robot, (speed, turn)]."""
         chosen = choices.cpu().numpy()
-        return MENU[chosen[:, 0]] if self.uses_menu else chosen
+        return self.menu[chosen[:, 0]] if self.uses_menu else chosen
 
     def likelihood(self, outputs: Tensor, choices: Tensor) -> Likelihood:
         if self.log_std is not None:
@@ -93,24 +118,37 @@ class ActorCritic(nn.Module):
         self.value_scale.copy_(scale)
         self.value_shift.copy_(shift)
 
-    def _actor_layers(self) -> list[nn.Linear]:
-        return [layer for layer in [*self.trunk, self.actor] if isinstance(layer, nn.Linear)]
+    def _actor_layers(self) -> list[Any]:
+        return [*list(self.trunk)[::2], self.actor]  # without the activations
 
     def _critic_state(self) -> dict[str, Tensor]:
-        return {name: tensor for name, tensor in self.state_dict().items() if name.startswith(("critic", "value"))}
+        state = {name: tensor for name, tensor in self.state_dict().items() if name.startswith(("critic", "value"))}
+        return state | dict(zip(("critic.weight", "critic.bias"), self.critic.written_out(), strict=True))
 
     @torch.no_grad()
     def take(self, network: Network) -> None:
         """Start from a trained policy, and its critic if that fits: a new one's errors would shake the trunk."""
+        device = self.value_scale.device
         if network.critic.keys() == self._critic_state().keys():
-            for name, tensor in self._critic_state().items():
+            state = self._critic_state()
+            for name, tensor in state.items():
                 tensor.copy_(torch.tensor(network.critic[name]).reshape(tensor.shape))
+            self.critic.take(state["critic.weight"], state["critic.bias"])
         for layer, (weight, bias) in zip(self._actor_layers(), network.layers, strict=True):
-            layer.weight.copy_(torch.tensor(weight))
-            layer.bias.copy_(torch.tensor(bias))
+            layer.take(torch.tensor(weight, device=device), torch.tensor(bias, device=device))
 
-    def export(self) -> Network:
-        layers = [(x.weight.detach().cpu().numpy(), x.bias.detach().cpu().numpy()) for x in self._actor_layers()]
-        menu = MENU if self.uses_menu else None
-        critic = {name: tensor.cpu().numpy() for name, tensor in self._critic_state().items()}
-        return Network(self.config.policy, self.config.robot, self.config.train.activation, layers, menu, critic)
+    @torch.no_grad()
+    def export(self, config: Config | None = None) -> Network:
+        """`config` has the reward weights and the discount of now, where they have changed."""
+        config = config or self.config
+        written_out = [layer.written_out() for layer in self._actor_layers()]
+        layers = [(_as_array(weight), _as_array(bias)) for weight, bias in written_out]
+        menu = self.menu if self.uses_menu else None
+        critic = {name: _as_array(tensor) for name, tensor in self._critic_state().items()}
+        return Network(
+            config.policy, config.robot, config.train.activation, layers, menu, critic, TrainedWith.of(config)
+        )
+
+
+def _as_array(tensor: Tensor) -> Floats:
+    return tensor.detach().cpu().numpy().copy()

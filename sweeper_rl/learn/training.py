@@ -13,7 +13,6 @@ import torch
 from sweeper_rl.config.load import START_NAMES, changed, keys, save_config
 from sweeper_rl.config.schema import Config, is_live
 from sweeper_rl.core.kernel import use_threads
-from sweeper_rl.drivers.catalogue import starting_network
 from sweeper_rl.drivers.policy_file import save_policy
 from sweeper_rl.env.batch import Env
 from sweeper_rl.env.training import training_env
@@ -23,6 +22,7 @@ from sweeper_rl.learn.cut_log import CutLog, latest
 from sweeper_rl.learn.grpo import Grpo
 from sweeper_rl.learn.learner import Iteration, Learner
 from sweeper_rl.learn.ppo import Ppo
+from sweeper_rl.learn.start import starting_point
 from sweeper_rl.runs.checkpoint import Counters, Header, read_header, read_state, save_checkpoint
 from sweeper_rl.runs.folder import RunFolder
 from sweeper_rl.task.rewards import term_names, weights
@@ -53,7 +53,7 @@ class Training:
                 if not resume:
                     held.enter_context(folder.claimed())
                     folder.require_new()  # another run may have come and gone meanwhile
-                save_config(config, folder.config)
+                save_config(self.config, folder.config)
                 differences = {}
             self._recent_jobs = self.learner.env.jobs[:0]
             self._cuts = CutLog()
@@ -67,8 +67,7 @@ class Training:
         self.learner = LEARNERS[self.config.train.algo](self.config, make_env(self.config))
 
     def _begin(self, config: Config, make_env: Callable[[Config], Env]) -> None:
-        start = starting_network(config)
-        self.config = config
+        self.config, start = starting_point(config)
         self.counters = Counters(tuning=start is not None)
         self._build(make_env)
         if start:
@@ -164,7 +163,7 @@ class Training:
         return figures
 
     def _export(self) -> None:
-        save_policy(self.learner.model.export(), self.folder.policy)
+        save_policy(self.learner.model.export(self.config), self.folder.policy)
         self._exported_at = self.counters.seconds
 
     def save(self) -> None:

@@ -14,3 +14,9 @@ class Site:
     floor: Floor
     max_steps: int
     littered: bool
+    furnished: Scene | None = None  # in training: the scene with all that a scenario adds to it
+
+    @property
+    def known(self) -> Scene:
+        """The walls and furniture that the robot steers by."""
+        return self.furnished or self.scene

@@ -12,7 +12,7 @@ from sweeper_rl.maps.floor import CELL
 from sweeper_rl.mission.blockages import Patience
 from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.mission.recovery import Recovery
-from sweeper_rl.safety.brake import Commander
+from sweeper_rl.safety.brake import Commander, policy_commander
 from sweeper_rl.safety.gate import STOP, Command
 
 FLOOR_FOLLOWS = 20  # steps; the monitor's news that a blockage has gone may come before its new floor
@@ -26,7 +26,7 @@ class Pilot:
         self._config = coverage.task.config
         self._situation = Situation(coverage.task, coverage.map, np.random.default_rng(seed))
         self._planners_brake = Commander(self._config)  # it plans its own gap
-        self._drivers_brake = Commander(self._config, self._config.policy.corner_margin)
+        self._drivers_brake = policy_commander(self._config, self._config.policy.corner_margin)
         self._recovery = Recovery(coverage, self._forget_plans)
         self._patience = Patience(self._config)
         self._blocked_at = -math.inf  # in steps

@@ -8,13 +8,13 @@ import numpy as np
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.kernel import one_thread
 from sweeper_rl.core.types import Bools, Floats, Records
-from sweeper_rl.drivers.catalogue import PRETRAINED, fitted
+from sweeper_rl.drivers.catalogue import BEST, fitted
 from sweeper_rl.drivers.policy_file import load_policy
 from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.env.episodes import evaluation_rooms
 from sweeper_rl.errors import UserError
 from sweeper_rl.report.doctor import Finding, Remedy, lower
-from sweeper_rl.safety.brake import Commander
+from sweeper_rl.safety.brake import policy_commander
 from sweeper_rl.task.rewards import term_names, weights
 
 ROOMS = 8
@@ -52,7 +52,7 @@ SCRIPTS = {
 @one_thread()  # too few robots to share out
 def play(config: Config) -> dict[str, dict[str, float]]:
     """What each script earns by each term in a job, on average, in the rooms that the shipped network finishes."""
-    network = load_policy(PRETRAINED)
+    network = load_policy(BEST)
     config = fitted(config, network)
     sites, episodes = evaluation_rooms(config, ROOMS)
     env = SimEnv(config, sites, "twin", len(SCRIPTS) * ROOMS)
@@ -60,7 +60,7 @@ def play(config: Config) -> dict[str, dict[str, float]]:
     for slot in range(slots.size):
         env.start(slot, episodes[slot % ROOMS])
     brake = config.policy.model_copy(update={"brake": True})  # the network learned with it
-    commander = Commander(config.model_copy(update={"policy": brake}))
+    commander = policy_commander(config.model_copy(update={"policy": brake}))
     cheating = np.zeros(slots.shape, bool)
     amounts = np.zeros((slots.size, len(term_names(config.reward))))
     while env.active.any():

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sweeper_rl.config.schema import Config
-from sweeper_rl.drivers.actions import MENU
+from sweeper_rl.drivers.actions import menu_for
 from sweeper_rl.runs.history import History, late
 
 LEAST_ROWS = 15  # under one set of weights
@@ -133,7 +133,11 @@ def heavy_penalties(case: Case) -> Iterator[Finding]:
 
 def entropy_collapse(case: Case) -> Iterator[Finding]:
     """A policy that does the job may be as sure as it likes."""
-    fresh = math.log(len(MENU)) if case.config.policy.actions == "menu" else math.log(2 * math.pi * math.e)
+    fresh = (
+        math.log(len(menu_for(case.config.policy)))
+        if case.config.policy.actions == "menu"
+        else math.log(2 * math.pi * math.e)
+    )
     if case["entropy"] < fresh - 2.7 and case["finished"] < 0.25:
         evidence = (
             f"entropy fell from {fresh:.2f} to {case['entropy']:.2f}, with {case['finished']:.0%} of jobs finished"

@@ -15,13 +15,16 @@ SPEED_SHARES = (1.0, 0.8, 0.6, 0.45, 0.3, 0.18, 0.08)  # what the brake tries, i
 TICK = 0.05  # s between the poses that it checks
 AT_REST = 1e-3  # m/s
 CLOSING = 0.001  # m by which the body may near a return that is inside the margin already
+MOST_VEER = 0.4  # rad/m
 BUMPED = 0.015  # m more margin while in contact, where a noisy return may still read as clear
 
 
 class Commander:
     """Scales actions to the robot's limits. With `policy.brake` it lowers the speed, and never changes the turn."""
 
-    def __init__(self, config: Config, more_margin: float = 0.0) -> None:
+    def __init__(self, config: Config, more_margin: float = 0.0, trims_veer: bool = False) -> None:
+        """With `trims_veer`, it first steers against unequal wheels, so that the robot drives the arc it asked for."""
+        self._trims_veer = trims_veer
         self._robot = as_record(as_driven(config.robot))
         self._spec = as_record(config.policy)
         self._spec["brake_margin"] += more_margin
@@ -29,8 +32,28 @@ class Commander:
     def __call__(self, actions: Floats, frames: Records) -> Floats:
         """[robot, (m/s, rad/s)] from [robot, 2] actions and each robot's [step] frames."""
         commands = np.empty((len(actions), 2))
-        _command_all(commands, np.ascontiguousarray(actions, np.float32), frames, self._robot, self._spec)
+        actions = np.array(actions, np.float32, order="C")
+        if self._trims_veer:
+            _trim_veer(actions, frames, self._robot)
+        _command_all(commands, actions, frames, self._robot, self._spec)
         return commands
+
+
+def policy_commander(config: Config, more_margin: float = 0.0) -> Commander:
+    """The observation `fine` tells what each arc would do, which holds only if the robot drives it truly."""
+    return Commander(config, more_margin, trims_veer=config.policy.observation == "fine")
+
+
+@kernel
+def _trim_veer(actions: Floats, frames: Records, robots: Records) -> None:
+    robot = robots[0]
+    for i in range(len(actions)):
+        bend = weight = 0.0
+        for frame in frames[i]:
+            bend += (frame.gyro - frame.turn) * frame.speed
+            weight += frame.speed**2 + 0.01  # at a crawl, the gyro shows only noise
+        speed = (clamp(actions[i, 0], 1.0) + 1) / 2 * robot.max_speed
+        actions[i, 1] -= clamp(bend / weight, MOST_VEER) * speed / robot.max_turn
 
 
 @parallel_kernel

@@ -209,6 +209,22 @@ def _tiles_between(low: float, high: float, count: int) -> range:
 
 
 @kernel
+def copy_around(grids: Grids, site: int, sources: Ints, targets: Ints, x: float, y: float, reach: float) -> None:
+    """Copy what is left within `reach` of a place, from each source robot to its target."""
+    for k in range(len(sources)):
+        source, target = grid_of(grids, sources[k], site), grid_of(grids, targets[k], site)
+        low = tile_at(source, x - reach, y - reach)
+        high = tile_at(source, x + reach, y + reach)
+        width = high % source.columns - low % source.columns + 1
+        for first in range(low, high + 1, source.columns):
+            for tile in range(np.uint64(first), np.uint64(first + width)):
+                target.bits[tile] = source.bits[tile]
+                target.left[tile] = source.left[tile]
+                target.around[tile] = source.around[tile]
+                target.work[tile] = source.work[tile]
+
+
+@kernel
 def adopt(grid: Grid, left: Array) -> None:
     """Take another grid's word for each tile that it has swept further. Which of its cells is anyone's guess."""
     for tile in range(len(left)):

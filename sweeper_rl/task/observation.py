@@ -9,12 +9,14 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from sweeper_rl.config.schema import Policy
+from sweeper_rl.core.arcs import ARCS
 from sweeper_rl.core.frames import SECTORS
 from sweeper_rl.core.kernel import kernel
 from sweeper_rl.core.types import Floats, Record
 from sweeper_rl.maps.floor import CELL, TILE, TILE_CELLS
 from sweeper_rl.task.events import X, Y
 from sweeper_rl.task.grid import Grid
+from sweeper_rl.task.probes import PROBES
 
 NO_FLOOR = -0.5
 NEAR_AHEAD = 0.25  # share of its side by which the fine patch is shifted ahead
@@ -46,7 +48,34 @@ MAP_PARTS = (
     Part("route_length"),
     Part("route_worth"),  # how much work lies at its end
     Part("lingered"),  # the time spent near one spot, as a share of what counts as loitering
-)  # and then the two patches, whose sizes are settings
+)  # and then `map` has two patches, whose sizes are settings, and `fine` has FINE_PARTS
+
+
+class Patch(NamedTuple):
+    """Unswept floor around the robot, in rows from the back to the front. A row runs from right to left."""
+
+    name: str
+    rows: int
+    columns: int
+
+
+# For the reference robot, their samples are 5 cm, 10 cm, 35 cm and 90 cm apart.
+PATCHES = (
+    Patch("close_patch", 6, 12),
+    Patch("near_patch", 12, 14),
+    Patch("middle_patch", 11, 11),
+    Patch("wide_patch", 7, 7),
+)
+
+# task/fine.py fills these. The `action_` parts are [action, probe]; task/probes.py says what a probe is.
+FINE_PARTS = (
+    Part("base", 11),  # the robot's size, roller, speed, turning, delay and lidar noise, and the job's goal
+    Part("action_area", len(ARCS) * PROBES),  # the new floor that the probe would sweep
+    Part("action_border", len(ARCS) * PROBES),  # how far it would shorten the border of the unswept floor
+    Part("action_room", len(ARCS) * PROBES),  # how well it would clear the map's walls
+    Part("action_gap", len(ARCS)),  # how near to them the action would lead
+    *(Part(patch.name, patch.rows * patch.columns) for patch in PATCHES),
+)
 
 CLASSIC_PARTS = (
     Part("ranges", SECTORS // 2),  # the nearer of each pair of lidar sectors
@@ -67,6 +96,8 @@ def parts(policy: Policy) -> list[Part]:
     """The observation's parts, in order."""
     if policy.observation == "classic":
         return list(CLASSIC_PARTS)
+    if policy.observation == "fine":
+        return [*MAP_PARTS, *FINE_PARTS]
     return [*MAP_PARTS, Part("near_patch", policy.near_cells**2), Part("far_patch", policy.far_cells**2)]
 
 
@@ -94,6 +125,7 @@ def _starts(listed: Sequence[Part]) -> Any:
 
 
 MAP_AT = _starts(MAP_PARTS)
+FINE_AT = _starts((*MAP_PARTS, *FINE_PARTS))
 CLASSIC_AT = _starts(CLASSIC_PARTS)
 
 

@@ -2,19 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.drive import as_driven, lead
-from sweeper_rl.core.frames import FRAME
+from sweeper_rl.core.frames import FRAME, pose_of
 from sweeper_rl.core.kernel import as_record, core_count, kernel, parallel_kernel, prange
 from sweeper_rl.core.types import Array, Bools, Floats, Ints, Record, Records
-from sweeper_rl.maps.floor import NEIGHBOURS, Floor
+from sweeper_rl.maps.floor import NEIGHBOURS, Floor, measure_clearance
 from sweeper_rl.maps.site import Site
+from sweeper_rl.maps.window import Window
 from sweeper_rl.task.events import EVENTS, JOB, judge_step, track_litter
+from sweeper_rl.task.fine import FineObserver, clearance_bytes
 from sweeper_rl.task.foresight import foresee
-from sweeper_rl.task.grid import Grid, Grids, adopt, build_grids, grid_of, mark_all_unswept, recount_all
+from sweeper_rl.task.grid import Grid, Grids, adopt, build_grids, copy_around, grid_of, mark_all_unswept, recount_all
+from sweeper_rl.task.lanes import untouched_by_lanes
 from sweeper_rl.task.observation import observation_size, observe_classic, observe_map
 from sweeper_rl.task.route import NO_TARGET, ROUTE, follow_route
 
@@ -26,7 +30,7 @@ class Task:
         self.events = np.zeros(robots, EVENTS)
         self.routes = np.zeros(robots, ROUTE)
         self.grids = build_grids([site.floor for site in sites], robots)
-        self.observations = np.zeros((robots, observation_size(config.policy)), np.float32)
+        self._observations = np.zeros((robots, observation_size(config.policy)), np.float32)
         self.asked = np.zeros((robots, 2))  # the latest commands, which a slow base has yet to follow
         self._base_lead = lead(config.robot)
         self.latency = 0.0  # s by which a live computer's commands are late, on top of the base's own delay
@@ -34,8 +38,43 @@ class Task:
         self._settings = as_record(as_driven(config.robot)), as_record(config.task), as_record(config.policy)
         self.links_revision = 0  # counts the changes to `grids.links`
         self.abandoned: list[int] = []  # tiles, kept for `recount`
-        self._with_map = config.policy.observation == "map"
+        self._with_map = config.policy.observation != "classic"
+        self._is_fine = config.policy.observation == "fine"
+        if self._is_fine:  # which has patches of its own
+            self._settings[2]["near_cells"] = self._settings[2]["far_cells"] = 0
+        self._clearance: Array | None = None  # made when it is first needed
+        self._viewpoints = np.zeros((robots, 3))  # the poses that the observations are from
+        self._lacks_fine_parts = np.zeros(robots, bool)
         self._scratch = np.zeros((min(robots, 4 * core_count()), 3, self.grids.left.shape[1]), np.int32)
+
+    @property
+    def clearance(self) -> Array:
+        """How far each cell of each site is from a wall, for the fine observation."""
+        if self._clearance is None:
+            fields = [clearance_bytes(measure_clearance(site.known).metres).ravel() for site in self.sites]
+            self._clearance = np.concatenate(fields)
+        return self._clearance
+
+    @cached_property
+    def _fine_observer(self) -> FineObserver:
+        return FineObserver(self.config, self.clearance, len(self.jobs))
+
+    @property
+    def observations(self) -> Floats:
+        """[robot, feature]."""
+        self.complete_observations()
+        return self._observations
+
+    def complete_observations(self) -> None:
+        """The fine parts are filled in only on demand, as the planner and the monitor never read them."""
+        if self._is_fine and self._lacks_fine_parts.any():
+            sites = np.ascontiguousarray(self.jobs["site"])
+            self._fine_observer.observe(self._observations, sites, self.grids, self._viewpoints, self._lacks_fine_parts)
+            self._lacks_fine_parts[:] = False
+
+    def move_into(self, jobs: Records, observations: Floats) -> None:
+        """Keep those two in a part of larger arrays. Call it before the first reset."""
+        self.jobs, self._observations = jobs, observations
 
     def reset(self, slot: int, site: int, frame: Record) -> None:
         """Start a job on unswept floor, from a frame with no motion in it."""
@@ -45,19 +84,32 @@ class Task:
         job = self.jobs[slot]
         job["site"], job["max_steps"] = site, self.sites[site].max_steps
         _start(
-            slot, job, self.events[slot], self.routes[slot], self.grids, frame, self.observations[slot],
+            slot, job, self.events[slot], self.routes[slot], self.grids, frame, self._observations[slot],
             *self._settings, self._with_map, self._scratch[0],
         )  # fmt: skip
+        self._viewpoints[slot] = pose_of(frame)
+        self._lacks_fine_parts[slot] = True
+
+    def sweep_at_random(self, slot: int, rng: np.random.Generator) -> None:
+        """Right after a reset: as if another robot had done part of the job, in lanes that leave slivers."""
+        job = self.jobs[slot]
+        bits = self.tiles(self.grids.bits, slot)
+        bits &= untouched_by_lanes(bits.shape, self.config.robot.brush_width, rng)
+        _recount(job, self.grids, slot)
+        self.reroute(slot)
 
     def update(self, frames: Records, active: Bools) -> None:
         """Judge [robot, step] frames. Steps after the one that ends a job are not counted."""
         self.events.view(np.float32).fill(0)
         if self._lead:
             _foresee_all(self._views, frames, self.asked, self._settings[0], self._lead)
+        views = self.foreseen(frames)
         _update_all(
-            self.jobs, self.events, self.routes, self.grids, frames, self.foreseen(frames), self.observations,
+            self.jobs, self.events, self.routes, self.grids, frames, views, self._observations,
             *self._settings, self._with_map, self._scratch, active,
         )  # fmt: skip
+        _note_viewpoints(self._viewpoints, views, active)
+        self._lacks_fine_parts |= active
 
     @property
     def _lead(self) -> float:
@@ -94,11 +146,26 @@ class Task:
         work[row - 1 : row + 2, column - 1 : column + 2] = -1
 
     def share_floor(self, other: "Task") -> None:
-        """Read the floor and its links from a task on the same sites, and so follow every change to them."""
+        """Read the floor, its links and the walls from a task on the same sites, and so follow every change to them."""
         shared = {name: getattr(other.grids, name) for name in ("floor_bits", "cells", "links", "anchor", "nodes")}
         self.grids = self.grids._replace(**shared)
+        if self._is_fine:
+            self._fine_observer = FineObserver(other.config, other.clearance, len(self.jobs))
 
-    # The next three are for a task of one robot on one site.
+    def branch(self, sources: Ints, targets: Ints, x: float, y: float, reach: float) -> None:
+        """Make robots copies of others, whose grids differ from theirs only within `reach` of a place."""
+        self.complete_observations()
+        for array in (self.jobs, self.routes):
+            array[targets] = array[sources]
+        copy_around(self.grids, int(self.jobs["site"][0]), sources, targets, x, y, reach)
+
+    # The next four are for a task of one robot on one site.
+
+    def use_clearance(self, metres: Floats, window: Window) -> None:
+        """Observe by a window of this [row, column] field over the cells. The first window must be the whole."""
+        if self._clearance is None:
+            self._clearance = np.empty(metres.size, np.uint8)
+        self._clearance.reshape(metres.shape)[window] = clearance_bytes(metres[window])
 
     def use_floor(self, floor: Floor) -> None:
         """It must have the same tiles as the old one. Call `close_tiles` and `recount` next."""
@@ -163,6 +230,14 @@ def _start(
     job.floor, job.linger_x, job.linger_y, route.target = mark_all_unswept(grid), frame.x, frame.y, NO_TARGET
     track_litter(job, events, frame, rules[0])
     _observe(out, job, grid, route, frame, robot[0], rules[0], spec[0], with_map, scratch)
+
+
+@kernel
+def _note_viewpoints(poses: Floats, views: Records, active: Bools) -> None:
+    for i in range(len(poses)):
+        if active[i]:
+            view = views[i, views.shape[1] - 1]
+            poses[i, 0], poses[i, 1], poses[i, 2] = view.x, view.y, view.yaw
 
 
 @kernel

@@ -35,9 +35,9 @@ def load_scenario(path: str | Path) -> Scenario:
             content["true_map"] = _true_map(content["true_map"], path.parent)
         scenario = Scenario.model_validate(content)
         for name, obstacle in scenario.obstacles.items():
-            _require_simple(obstacle.polygon, f"obstacles.{name}")
+            require_simple(obstacle.polygon, f"obstacles.{name}")
         for name, polygon in scenario.drops.items():
-            _require_simple(polygon, f"drops.{name}")
+            require_simple(polygon, f"drops.{name}")
     except ValidationError as error:
         raise UserError(f"scenario {path}: {_explain(error.errors())}") from None
     except UserError as error:
@@ -86,7 +86,7 @@ def _true_map(name: object, folder: Path) -> Scene:
     return scene
 
 
-def _require_simple(polygon: Polygon, entry: str) -> None:
+def require_simple(polygon: Polygon, entry: str) -> None:
     if not shapely.MultiPoint(polygon).convex_hull.area:
         raise UserError(f"{entry}: the polygon has no area; give corners that are not on one line")
     if not shapely.Polygon(polygon).is_valid:

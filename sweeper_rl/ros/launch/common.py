@@ -23,9 +23,11 @@ def autostart(arguments: Arguments, work: str) -> str:
     return work if typed(arguments, "autostart", bool) else ""
 
 
-def cleaning(arguments: Arguments) -> Parameters:
-    """The policy node's parameters for a cleaning job. A policy that cannot be loaded is refused."""
-    from sweeper_rl.drivers.catalogue import load_driver
+def cleaning(arguments: Arguments, config: Config) -> Parameters:
+    """The policy node's parameters for a cleaning job. A policy that cannot be loaded or does not fit is refused."""
+    from sweeper_rl.drivers.catalogue import load_driver, require_fit
+    from sweeper_rl.maps.mapfile import load_map
 
-    load_driver(arguments["policy"])
+    scene = load_map(arguments["map"], quiet=True) if arguments["map"] else None
+    require_fit(load_driver(arguments["policy"]), scene, config.robot)
     return {"policy.path": arguments["policy"], "autostart": autostart(arguments, "cleaning")}

@@ -51,7 +51,7 @@ def deploy(arguments: Arguments) -> Nodes:
         **localizer_nodes,
         "reward_monitor": monitor | _saved_coverage(arguments, map_path, floor),
         "safety_gate": shared | _gate(arguments),
-        "policy": shared | cleaning(arguments) | {"find_start": start is None},
+        "policy": shared | cleaning(arguments, config) | {"find_start": start is None},
     }
 
 

@@ -27,7 +27,7 @@ def run_sim(arguments: Arguments) -> Nodes:
     if arguments["scenario"]:
         _check_scenario(arguments["scenario"], arguments["map"], config)
         nodes["pybullet_bridge"]["scenario"] = arguments["scenario"]
-    nodes["policy"] |= cleaning(arguments)
+    nodes["policy"] |= cleaning(arguments, config)
     return nodes
 
 

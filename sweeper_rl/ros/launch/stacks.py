@@ -15,7 +15,8 @@ _REAL = _FILES | {
     "namespace": Argument("", "of the robot's topics and TF"),
     "waive": Argument("", "hazard topics of the profile to drive without, separated by commas"),
 }
-_POLICY = {"policy": Argument("pretrained", "a policy file, pretrained, guided, planner or random")}
+POLICIES = "guided, pretrained, planner, random, a practice folder, a policy FILE, or guided:FILE to search with it"
+_POLICY = {"policy": Argument("guided", POLICIES)}
 _RUNNING = {
     "rviz": Argument("false", "start RViz"),
     "autostart": Argument("true", "start at once, instead of waiting for the policy node's services"),

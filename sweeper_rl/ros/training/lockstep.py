@@ -18,7 +18,7 @@ from sweeper_rl.errors import UserError
 from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.io.messages import COMMAND
 from sweeper_rl.ros.job.live_coverage import NO_EPISODE, Event, LiveCoverage, Options
-from sweeper_rl.safety.brake import Commander
+from sweeper_rl.safety.brake import policy_commander
 from sweeper_rl.signals import StopRequest
 from sweeper_rl.task.rewards import TERMS, term_names
 
@@ -28,12 +28,14 @@ COMPLETE = list(TERMS).index("complete")
 
 
 class LockstepEnv:
+    scored = 1
+
     def __init__(self, config: Config, namespace: str, stop: StopRequest) -> None:
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
         self._stop = stop
         self._node, self._executor = rclpy.create_node("trainer", namespace=namespace), SingleThreadedExecutor()
         self._executor.add_node(self._node)
-        self._hold, self._commander = config.policy.hold, Commander(config)
+        self._hold, self._commander = config.policy.hold, policy_commander(config)
         self._live = LiveCoverage(self._node, config, self._on_frame, Options(), follows=True)
         self._task = self._live.warm_up().task
         self._commander(np.zeros((1, 2)), self._live.senses.frames)

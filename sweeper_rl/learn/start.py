@@ -1,0 +1,56 @@
+"""The trained policy, if any, that a run starts from."""
+
+from typing import NamedTuple
+
+from sweeper_rl.config.load import changed
+from sweeper_rl.config.schema import Config
+from sweeper_rl.drivers.catalogue import PRETRAINED, load_driver
+from sweeper_rl.drivers.policy_file import Network, is_mirrored, load_policy
+from sweeper_rl.errors import UserError
+from sweeper_rl.task.observation import layout
+
+
+class Start(NamedTuple):
+    config: Config  # with the network's shape
+    network: Network | None
+
+
+def starting_point(config: Config) -> Start:
+    """By `train.start_from`. Where the config keeps the default observation or widths, it takes the network's."""
+    train = config.train
+    particular = train.map or config.robot != Config().robot
+    name = {"auto": "pretrained" if particular else "nothing"}.get(train.start_from, train.start_from)
+    if name == "nothing":
+        return Start(config, None)
+    if name in ("pretrained", "guided") and config.policy.observation == "map":
+        network: Network | None = load_policy(PRETRAINED)
+    else:
+        network = load_driver(name).network
+    if not network:
+        raise UserError(f"training cannot start from {name}; set train.start_from to a policy file or `pretrained`")
+    shaped = _shaped_like(config, network)
+    if _fits(shaped, network):
+        return Start(shaped, network)
+    if train.start_from == "auto":
+        return Start(config, None)
+    raise UserError(
+        f"policy {name} has another observation or network (hidden {list(network.hidden)}) than this config; "
+        "use the config that trained it, or set train.start_from to `nothing`"
+    )
+
+
+def _shaped_like(config: Config, network: Network) -> Config:
+    defaults = Config()
+    changes: dict[str, object] = {}
+    if config.train.hidden == defaults.train.hidden:
+        changes["train.hidden"] = network.hidden
+    if config.policy.observation == defaults.policy.observation and network.settings.observation == "map":
+        changes["policy.observation"] = "map"
+    if is_mirrored(changed(config, changes)) and not network.trained_with.mirrored:
+        changes["train.mirrored"] = False
+    return changed(config, changes)
+
+
+def _fits(config: Config, network: Network) -> bool:
+    needed = layout(config.policy), config.policy.actions, config.train.activation, config.train.hidden
+    return needed == (layout(network.settings), network.settings.actions, network.activation, network.hidden)

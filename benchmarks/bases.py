@@ -12,7 +12,7 @@ from sweeper_rl.evaluate.calibration import simulate_calibration
 from sweeper_rl.identify.robot_file import identify
 
 OFF_NOMINAL = {"left_scale": 0.85, "right_scale": 0.9, "track_scale": 1.15, "friction": 0.2, "delay": 0.2}
-PROFILES = "turtlebot3_burger", "turtlebot4", "neato"
+PROFILES = "turtlebot3_burger", "turtlebot4", "neato", "roomba"
 MORE_TIME = {"task.max_steps": 12_000}  # the suite's limit is for the reference robot's speed
 FORMATS = {
     "coverage": ".1%",

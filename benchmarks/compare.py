@@ -18,6 +18,7 @@ from sweeper_rl.evaluate.evaluation import Evaluation, evaluate
 from sweeper_rl.evaluate.suites import suite_config
 from sweeper_rl.maps.mapfile import load_map
 from sweeper_rl.runs.folder import RunFolder
+from sweeper_rl.worlds.places import Places
 
 Summary = dict[str, Any]
 PANEL = 360  # pixels
@@ -47,14 +48,20 @@ def measure(
     robot: str | None = None,
     changes: dict[str, Any] | None = None,
     truth: Config | None = None,
+    places: Places | None = None,
 ) -> Summary:
-    """An evaluation's summary, with its `name` and `path`. One that is in `out` already is read back."""
+    """An evaluation's summary, with its `name` and `path`. One that is in `out` already is read back.
+
+    With `places`, jobs start on the dock, and keep-out zones are walls.
+    """
     out = out / Path(policy).stem
     if not (out / "summary.json").exists():
         driver = load_driver(policy)
         config = suite_config(suite, driver, robot=robot, changes=changes)
-        site = home_site(config, load_map(map_file)) if map_file else None
-        evaluate(Evaluation(config, driver, out, suite=suite, site=site, pose=pose, truth=truth), episodes)
+        places = places or Places()
+        start = places.dock.pose if places.dock else None
+        site = home_site(config, places.walled_off(load_map(map_file)), start) if map_file else None
+        evaluate(Evaluation(config, driver, out, suite=suite, site=site, start=start, pose=pose, truth=truth), episodes)
     return {"name": out.name, "path": out, **json.loads((out / "summary.json").read_text())}
 
 
@@ -67,6 +74,14 @@ def train(out: Path, *words: str) -> RunFolder:
             command.append("--resume")
         subprocess.run(command, check=True, stdout=sys.stderr)
     return folder
+
+
+def practise(map_file: Path, out: Path, *words: str) -> str:
+    """Five minutes of practice, unless the folder holds them already. Returns it as a policy."""
+    if not out.exists():
+        command = [sys.executable, "-m", "sweeper_rl", "practice", "--map", str(map_file), "--out", str(out), *words]
+        subprocess.run(command, check=True, stdout=sys.stderr)
+    return str(out)
 
 
 def sweep(out: Path, *words: object) -> None:

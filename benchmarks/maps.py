@@ -1,16 +1,22 @@
-"""The suite `homes` or `mowing` on every ROS map under a folder, in PyBullet: a table, and paths.png."""
+"""The suite `homes` or `mowing` on every ROS map under a folder, in PyBullet: a table, and paths.png.
+
+A map with a places.yaml beside it is cleaned from its dock, with its keep-out zones as walls.
+The policy `practised` is `guided` after five minutes of practice on that map.
+"""
 
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from compare import PathRow, Summary, measure, parser, print_table, save_paths
+from compare import PathRow, Summary, measure, parser, practise, print_table, save_paths
 
 from sweeper_rl.config.load import changed
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.errors import UserError
+from sweeper_rl.worlds.places import load_places
 
+PLACES = "places.yaml"
 HEADER = "map,policy,m²,coverage,worst,believed,pace90,contacts,assisted,finished,min to 90 %,min in all".split(",")
 
 
@@ -50,7 +56,8 @@ def table(results: dict[str, list[Summary]], starts: int) -> list[list[str]]:
 
 def find_maps(folder: Path) -> dict[str, Path]:
     """By a title such as `flat-map` for flat/map.yaml."""
-    return {"-".join(path.relative_to(folder).with_suffix("").parts): path for path in sorted(folder.rglob("*.yaml"))}
+    paths = [path for path in sorted(folder.rglob("*.yaml")) if path.name != PLACES]
+    return {"-".join(path.relative_to(folder).with_suffix("").parts): path for path in paths}
 
 
 def main() -> None:
@@ -61,13 +68,15 @@ def main() -> None:
     options.add_argument("--pose", choices=("true", "amcl", "coarse"), default="true")
     walls = "how far the simulated walls may stand off the map's: the key noise.walls"
     options.add_argument("--walls", type=float, default=0.0, metavar="METRES", help=walls)
+    options.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE", help="such as planner.width=250")
+    options.add_argument("--skip", nargs="+", default=[], metavar="TITLE", help="maps to leave out")
     arguments = options.parse_args()
-    changes = {"noise.walls": arguments.walls}
+    changes = {"noise.walls": arguments.walls} | dict(pair.partition("=")[::2] for pair in arguments.set)
     try:
-        changed(Config(), changes, "--walls")
+        changed(Config(), changes)
     except UserError as error:
         options.error(str(error))
-    maps = find_maps(arguments.folder)
+    maps = {title: path for title, path in find_maps(arguments.folder).items() if title not in arguments.skip}
     if not maps:
         options.error(f"{arguments.folder} holds no map YAML")
 
@@ -75,12 +84,15 @@ def main() -> None:
     out = arguments.out
     if arguments.pose != "true" or arguments.walls:
         out = out / f"pose_{arguments.pose}_walls_{arguments.walls:g}"
+    out = out.joinpath(*arguments.set)
     results = {}
     for title, path in maps.items():
-        results[title] = [
-            measure(policy, arguments.suite, arguments.starts, out / title, path, arguments.pose, changes=changes)
-            for policy in arguments.policies
-        ]
+        places = load_places(path.with_name(PLACES)) if path.with_name(PLACES).exists() else None
+        results[title] = []
+        for name in arguments.policies:
+            policy = practise(path, arguments.out / "practice" / title / name) if name == "practised" else name
+            job = {"map_file": path, "pose": arguments.pose, "changes": changes, "places": places}
+            results[title].append(measure(policy, arguments.suite, arguments.starts, out / title, **job))
     print_table(HEADER, table(results, arguments.starts))
     save_paths([PathRow(title, summaries, episode=0) for title, summaries in results.items()], out / "paths.png")
 

@@ -41,8 +41,8 @@ def switched(*rules: str) -> dict[str, Any]:
 
 
 ALGORITHMS: Variants = {
-    "ppo": ("default", {}),
-    "ppo_stopping": ("default", switched(*RULE_NAMES[:4]) | {"stopping.completion": "value"}),
+    "ppo": ("map", {}),
+    "ppo_stopping": ("map", switched(*RULE_NAMES[:4]) | {"stopping.completion": "value"}),
     "grpo_plain": ("grpo_plain", {}),
     "grpo_selective": ("grpo_selective", {}),
 }
@@ -58,8 +58,8 @@ class Rooms:
     """
 
     def __init__(self) -> None:
-        sites, self._episodes = evaluation_rooms(Config(), ROOMS)
-        self._env = SimEnv(Config(), sites, "twin", ROOMS)
+        sites, self._episodes = evaluation_rooms(load_config("map"), ROOMS)
+        self._env = SimEnv(load_config("map"), sites, "twin", ROOMS)
 
     def score(self, network: Network) -> float:
         env = self._env

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from sweeper_rl.cli.eval import given_start
 from sweeper_rl.cli.main import INTERRUPTED
-from sweeper_rl.config.load import changed, load_config
+from sweeper_rl.config.load import changed, keys, load_config
+from sweeper_rl.config.schema import Config
 from sweeper_rl.drivers.catalogue import BEST
 from sweeper_rl.drivers.policy_file import load_policy
 from sweeper_rl.drivers.practised import Practice, fingerprint
@@ -22,7 +23,15 @@ from sweeper_rl.worlds.places import Places, load_places
 
 MAX_MINUTES = 1440
 MAX_AREA = 1000  # m² of reachable floor; every practising robot keeps a grid of its own
-FIXED = "policy.", "train.hidden", "train.activation", "train.shared_trunk", "train.mirrored"
+FIXED = (
+    "policy.observation",
+    "policy.actions",
+    "train.algo",
+    "train.hidden",
+    "train.activation",
+    "train.shared_trunk",
+    "train.mirrored",
+)
 
 
 def run(arguments: Namespace) -> int:
@@ -38,14 +47,17 @@ def run(arguments: Namespace) -> int:
     if area > MAX_AREA:
         raise UserError(f"the map has {area:,.0f} m^2 of floor, and practice takes up to {MAX_AREA:,}; crop it")
 
+    defaults = keys(Config())
+    stated = {key: value for key, value in keys(given).items() if value != defaults.get(key)} | arguments.changes
+    if fixed := [key for key in stated if key.startswith(FIXED)]:
+        raise UserError(f"{fixed[0]} is fixed by the shipped network, which practice starts from; leave it out")
+
     # torch takes seconds to import, so mistakes are caught first.
     from sweeper_rl.learn.practice import Practising, practice_config
 
-    network = replace(load_policy(BEST), robot=given.robot)
-    config = changed(practice_config(given, network), arguments.changes)
-    fixed = [key for key in arguments.changes if key.startswith(FIXED)]
-    if fixed:
-        raise UserError(f"{fixed[0]} is fixed by the shipped network, which practice starts from; leave it out")
+    network = load_policy(BEST)
+    config = changed(practice_config(given, network), stated)
+    network = replace(network, robot=config.robot, settings=config.policy)
     record = Practice(map=str(Path(arguments.map).expanduser().resolve()), map_fingerprint=fingerprint(mapped))
     stop = StopRequest(interrupts=True)
     with claimed_empty(arguments.out, "choose another --out"):

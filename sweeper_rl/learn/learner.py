@@ -104,8 +104,8 @@ class Learner(ABC):
 
     def _next_jobs(self, slots: Ints) -> None:
         """A job that was cut counts as it stands: leaving it out would flatter the score."""
-        full_length = slots[~self._shortened[slots] & (slots < self.env.scored)]
-        self._ended_jobs.append(self.env.jobs[full_length])
+        is_comparable = ~self._shortened[slots] & ~self.env.jobs["head_start"][slots] & (slots < self.env.scored)
+        self._ended_jobs.append(self.env.jobs[slots[is_comparable]])
         self._shortened[slots] = False
         self.env.reset(slots)
 

@@ -50,10 +50,11 @@ def _trim_veer(actions: Floats, frames: Records, robots: Records) -> None:
     for i in range(len(actions)):
         bend = weight = 0.0
         for frame in frames[i]:
-            bend += (frame.gyro - frame.turn) * frame.speed
-            weight += frame.speed**2 + 0.01  # at a crawl, the gyro shows only noise
+            if frame.t <= frames[i, frames.shape[1] - 1].t:  # after a reset, the others are the last episode's
+                bend += (frame.gyro - frame.turn) * frame.speed
+                weight += frame.speed**2 + 0.01  # at a crawl, the gyro shows only noise
         speed = (clamp(actions[i, 0], 1.0) + 1) / 2 * robot.max_speed
-        actions[i, 1] -= clamp(bend / weight, MOST_VEER) * speed / robot.max_turn
+        actions[i, 1] -= clamp(bend / max(weight, 0.01), MOST_VEER) * speed / robot.max_turn
 
 
 @parallel_kernel

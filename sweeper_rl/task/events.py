@@ -41,6 +41,7 @@ JOB = np.dtype(
         ("linger_y", "f8"),
         ("finished", "?"),
         ("timed_out", "?"),
+        ("head_start", "?"),  # in training: part of the floor was swept before it began
         ("pieces", "f8", (MAX_LITTER, PIECE_COLUMNS)),  # the first `known` rows
     ],
     align=True,

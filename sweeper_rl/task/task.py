@@ -96,6 +96,7 @@ class Task:
         bits = self.tiles(self.grids.bits, slot)
         bits &= untouched_by_lanes(bits.shape, self.config.robot.brush_width, rng)
         _recount(job, self.grids, slot)
+        job["head_start"] = True
         self.reroute(slot)
 
     def update(self, frames: Records, active: Bools) -> None:

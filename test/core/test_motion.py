@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from helpers import QUIET, box_scene, config_with
 
+from sweeper_rl.core.arcs import ARCS
 from sweeper_rl.core.drive import TICK, as_driven, lead
 from sweeper_rl.core.frames import FRAME, STEP
 from sweeper_rl.core.kernel import as_record
 from sweeper_rl.core.motion import Facing, Placement, along_arc, along_slight_arc
-from sweeper_rl.drivers.arcs import ARCS, build_arcs
+from sweeper_rl.drivers.arcs import build_arcs
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.identify.log import DriveLog
 from sweeper_rl.identify.response import IDEAL, predict

@@ -31,8 +31,8 @@ def drive(driver, decisions, start=(1.0, 2.0, 0.0)):
 
 
 def test_its_actions_are_in_range_and_sweep_floor(name):
-    actions, coverage = drive(load_driver(name), 20)
-    assert actions.shape == (20, 2) and np.abs(actions).max() <= 1
+    actions, coverage = drive(load_driver(name), 30)
+    assert actions.shape == (30, 2) and np.abs(actions).max() <= 1
     assert coverage.tally.share > (0.01 if name == "random" else 0.04)
 
 

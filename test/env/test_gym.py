@@ -8,15 +8,18 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import sweeper_rl  # noqa: F401
+from sweeper_rl.drivers.catalogue import BEST, PRETRAINED
+from sweeper_rl.drivers.policy_file import load_policy
 from sweeper_rl.env import render
 from sweeper_rl.errors import UserError
 
 FEW = {"train.scenes": 2, "train.home_share": 0}
-NAMES = ["SweeperTwin-v0", "SweeperBullet-v0"]
+NAMES = ["SweeperTwin-v0", "SweeperBullet-v0", "SweeperTwin-v1", "SweeperBullet-v1"]
+STRICT = "error", "ignore:.*-v0 is out of date"  # Gymnasium says so of any version that has a successor
 CURVE = np.array([0.5, 0.4], np.float32)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings(*STRICT)
 @pytest.mark.parametrize("config", ["default", "classic"])
 @pytest.mark.parametrize("name", NAMES)
 def test_gymnasiums_checker_and_a_whole_episode(name, config):
@@ -101,7 +104,7 @@ def test_the_picture_shows_the_robot_and_what_it_has_swept(name):
     assert area(after, render.UNSWEPT) < area(before, render.UNSWEPT)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings(*STRICT)
 @pytest.mark.parametrize("name", NAMES)
 def test_each_robot_of_a_vector_has_its_picture(name):
     envs = gymnasium.make_vec(name, 2, changes=FEW, render_mode="rgb_array")
@@ -116,3 +119,16 @@ def test_no_render_mode_gives_no_picture(name):
     assert gymnasium.make_vec(name, 2, changes=FEW, render_mode=None).render_mode is None
     with pytest.raises(UserError, match="give 'rgb_array' or None"):
         gymnasium.make_vec(name, 2, changes=FEW, render_mode="depth")
+
+
+@pytest.mark.parametrize(("version", "file", "other"), [("v0", PRETRAINED, BEST), ("v1", BEST, PRETRAINED)])
+def test_each_shipped_policy_drives_its_own_version_and_names_the_other(version, file, other):
+    env, policy = gymnasium.make(f"SweeperTwin-{version}", changes=FEW), load_policy(file)
+    observation, _ = env.reset(seed=0)
+    swept = 0
+    for _ in range(100):
+        observation, _, _, _, info = env.step(policy.act(observation))
+        swept += info["terms"]["new_cell"]
+    assert swept > 250  # of 450 at top speed with no overlap
+    with pytest.raises(ValueError, match="the -v1 environments give `fine`"):
+        load_policy(other).act(observation)

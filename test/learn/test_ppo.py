@@ -7,10 +7,11 @@ from sweeper_rl.env.batch import Outcome
 from sweeper_rl.learn.optimizer import orthogonalise
 from sweeper_rl.learn.ppo import Ppo, estimate_advantages
 from sweeper_rl.task.events import JOB
-from sweeper_rl.task.observation import observation_size
+from sweeper_rl.task.observation import MAP_AT, observation_size
 from sweeper_rl.task.rewards import TERMS
 
 REMOVE = list(TERMS).index("remove")
+TURN = MAP_AT.turn  # which a mirror negates, as it does the action
 
 
 def test_advantages_by_hand():
@@ -33,16 +34,18 @@ def test_orthogonalised_updates_have_even_singular_values():
 class TurnTowardTheSign:
     """Each step is an episode that times out, and pays 1 for turning the way that the observation points."""
 
+    scored = 64
+
     def __init__(self, config, always_pays=False):
         self.observations = np.zeros((64, observation_size(config.policy)), np.float32)
         self.jobs, self.random, self.always_pays = np.zeros(64, JOB), np.random.default_rng(0), always_pays
 
     def reset(self, slots):
-        self.observations[slots, :8] = self.random.choice([-1, 1], (len(slots), 1))
+        self.observations[slots, TURN] = self.random.choice([-1, 1], len(slots))
 
     def step(self, actions):
         terms = np.zeros((64, len(TERMS)), np.float32)
-        terms[:, REMOVE] = (actions[:, 1] * self.observations[:, 0] > 0) | self.always_pays
+        terms[:, REMOVE] = (actions[:, 1] * self.observations[:, TURN] > 0) | self.always_pays
         return Outcome(terms, 64, np.zeros(64, bool), np.ones(64, bool))
 
 
@@ -55,7 +58,7 @@ def test_a_trivial_task_is_learned_and_exported(changes):
     first, *_, last = (learner.iterate(config, 1.0).terms[REMOVE] / 1024 for _ in range(15))
     assert first < 0.6 and last > 0.9
     observations, network = learner.env.observations, learner.model.export()
-    assert (network.act(observations)[:, 1] * observations[:, 0] > 0).all()
+    assert (network.act(observations)[:, 1] * observations[:, TURN] > 0).all()
     expected = learner.model(torch.from_numpy(observations))[0].detach().numpy()
     assert network.outputs(observations) == pytest.approx(expected, abs=1e-4)
 

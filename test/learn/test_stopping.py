@@ -9,7 +9,8 @@ from sweeper_rl.learn.stopper import COLUMN, Stopper
 from sweeper_rl.task.rewards import TERMS
 
 HORIZON, SIZE, DISCOUNT = 20, 10, 0.98
-UNIT = {f"reward.{name}": 0 for name in TERMS} | {"reward.edge": 1, "train.algo": "grpo", "grpo.size": SIZE}
+UNIT = {f"reward.{name}": 0 for name in TERMS} | {"reward.edge": 1}
+UNIT |= {"train.algo": "grpo", "train.discount": DISCOUNT, "grpo.size": SIZE}
 
 
 def play(rewards, rate=0.0, progress=0.5, batches=3, terms=None, **settings):

@@ -1,6 +1,7 @@
 import shlex
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from helpers import TINY, box_scene, config_with, flags
 from safetensors.numpy import load_file
@@ -9,7 +10,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from sweeper_rl.cli.main import INTERRUPTED, main
 from sweeper_rl.config.learning import RULE_NAMES
 from sweeper_rl.config.load import changed, load_config, save_config
-from sweeper_rl.drivers.catalogue import PRETRAINED
+from sweeper_rl.drivers.catalogue import BEST, PRETRAINED
 from sweeper_rl.errors import UserError
 from sweeper_rl.learn.training import Training
 from sweeper_rl.maps.mapfile import save_map
@@ -109,11 +110,17 @@ def test_other_worlds_and_presets_train(tmp_path, preset, world, steps):
     assert (load_file(training.folder.policy)["weight.0"] != before).any()
 
 
-def test_a_map_is_fine_tuned_from_the_shipped_policy(tmp_path):
+@pytest.mark.parametrize(
+    ("changes", "shipped"),
+    [({}, BEST), ({"policy.observation": "map"}, PRETRAINED), ({"train.start_from": str(PRETRAINED)}, PRETRAINED)],
+)
+def test_a_map_is_fine_tuned_from_the_shipped_policy(tmp_path, changes, shipped):
     save_map(box_scene(), tmp_path / "m.yaml")
     on_map = {"train.map": str(tmp_path / "m.yaml"), "train.robots": 4}
-    Training(config_with(on_map), RunFolder(tmp_path / "run")).close()
-    assert (load_file(tmp_path / "run" / "policy.safetensors")["weight.1"] == load_file(PRETRAINED)["weight.1"]).all()
+    Training(config_with(on_map, changes), folder := RunFolder(tmp_path / "run")).close()
+    started = load_file(folder.policy)
+    assert all(np.allclose(started[name], tensor, atol=1e-6) for name, tensor in load_file(shipped).items())
+    Training(load_config(folder.config), folder, resume=True).close()  # which holds the network's own shape
     with pytest.raises(UserError, match="another observation or network"):
         Training(config_with(TINY, {"train.start_from": "pretrained"}), RunFolder(tmp_path / "other"))
 

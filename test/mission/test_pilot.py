@@ -6,7 +6,7 @@ from helpers import QUIET, Onlooker, box_scene, config_with, frame_at, run_job, 
 
 from sweeper_rl.config.load import load_config
 from sweeper_rl.core.sectors import fill_sectors
-from sweeper_rl.drivers.catalogue import fitted, load_driver
+from sweeper_rl.drivers.catalogue import PRETRAINED, fitted, load_driver
 from sweeper_rl.drivers.policy_file import Network
 from sweeper_rl.drivers.simple import NetworkDriver
 from sweeper_rl.task.observation import observation_size
@@ -30,11 +30,13 @@ def test_it_cleans_two_rooms_in_pybullet(name):
     assert run.pilot.assisted_steps / job["steps"] < 0.15 or name == "planner"
 
 
-def test_the_shipped_network_keeps_its_arcs_on_a_slow_base_that_turns_fast():
-    config, driver = load_config(robot="turtlebot4"), load_driver("pretrained")
+def test_a_network_for_one_base_keeps_its_arcs_on_a_slow_base_that_turns_fast():
+    config, driver = load_config(robot="turtlebot4"), load_driver(str(PRETRAINED))
     assert fitted(config, None) == config and fitted(load_config(), driver.network).robot == driver.network.robot
+    assert fitted(config, load_driver("pretrained").network).robot == config.robot
+    coarse = {"policy.observation": "map"}
     gentle, sharp = (
-        run_job(driver, "twin", {f"robot.{name}": x for name, x in robot}, box_scene(3, 3), (1, 1, 0))[0]
+        run_job(driver, "twin", coarse | {f"robot.{name}": x for name, x in robot}, box_scene(3, 3), (1, 1, 0))[0]
         for robot in (fitted(config, driver.network).robot, config.robot)
     )
     assert gentle.ending == "finished" and gentle.job.steps < 0.7 * sharp.job.steps
@@ -63,7 +65,8 @@ def test_a_robot_that_has_closed_every_exit_leaves_the_way_it_came():
 
     trapped = []
     run, path = run_job(always((1, 0)), "twin", QUIET, TWO_ROOMS, (1, 1.3, 0), each=trap_in_the_far_room)
-    assert trapped[0] < 0.15 and run.coverage.tally.share > 0.6 and path[-1, 0] < 2.5
+    assert trapped[0] < 0.15 and run.coverage.tally.share > 0.6
+    assert path[np.argmax(path[:, 0] > 3.2) :, 0].min() < 1
 
 
 def test_a_bump_on_a_wall_puts_that_wall_on_the_bodys_rim():

@@ -28,6 +28,7 @@ NODE = np.dtype(
 )
 SLOTS = 1 << 14  # of the table that spots sequences which end in the same place
 NO_ARC = -1
+CRAMPED = 0.08  # m² that it costs to brake too near a wall; more than sweeping there could gain
 LAST_PLAN_FIRST = 1e3  # added to a score for sorting, so that the last plan stays in the beam
 
 
@@ -166,7 +167,7 @@ def _expand(
             child.to_go = min(_to_go(view, child.x, child.y, child.yaw), node.to_go)
             worth += view.pull * (node.to_go - child.to_go)
         if cramped:
-            worth -= 0.01 + min(view.keep, room) - min(tightest, room)
+            worth -= CRAMPED + min(view.keep, room) - min(tightest, room)
         child.score = node.score + discount * worth
     return made
 

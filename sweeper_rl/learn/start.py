@@ -10,6 +10,9 @@ from sweeper_rl.errors import UserError
 from sweeper_rl.task.observation import layout
 
 
+SHAPE = "train.hidden", "policy.observation", "train.mirrored"  # keys that a starting policy may decide
+
+
 class Start(NamedTuple):
     config: Config  # with the network's shape
     network: Network | None

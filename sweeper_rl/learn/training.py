@@ -22,7 +22,7 @@ from sweeper_rl.learn.cut_log import CutLog, latest
 from sweeper_rl.learn.grpo import Grpo
 from sweeper_rl.learn.learner import Iteration, Learner
 from sweeper_rl.learn.ppo import Ppo
-from sweeper_rl.learn.start import starting_point
+from sweeper_rl.learn.start import SHAPE, starting_point
 from sweeper_rl.runs.checkpoint import Counters, Header, read_header, read_state, save_checkpoint
 from sweeper_rl.runs.folder import RunFolder
 from sweeper_rl.task.rewards import term_names, weights
@@ -82,6 +82,9 @@ class Training:
         start = self.config.train.start_from
         if start not in START_NAMES and not Path(start).is_absolute():
             differences.pop("train.start_from", None)  # release 1.0.0 stored the path as it was typed
+        if self.counters.tuning:  # where `config` keeps the default, the starting policy decided
+            defaults = keys(Config())
+            differences = {name: x for name, x in differences.items() if name not in SHAPE or x != defaults[name]}
         fixed = [name for name in differences if not (is_live(name) and name in stored)]
         if fixed:
             raise UserError(f"{fixed[0]} cannot change when a run resumes; leave it out, or start a new run")

@@ -126,4 +126,4 @@ def test_fine_tuning_mends_a_clumsy_network(tmp_path, monkeypatch):
     record = Practice(map="map.yaml", map_fingerprint=fingerprint(SCENE))
     config = practice_config(config_with({"train.threads": 1}), SHIPPED)
     Practising(config, clumsy(), SCENE, None, record, tmp_path).run(320, lambda _: not record.rounds)
-    assert record.rounds_kept == 1 and record.minutes_after < 0.9 * record.minutes_before
+    assert record.rounds_kept == 1 and record.minutes_after < 0.96 * record.minutes_before

@@ -120,7 +120,8 @@ def test_a_map_is_fine_tuned_from_the_shipped_policy(tmp_path, changes, shipped)
     Training(config_with(on_map, changes), folder := RunFolder(tmp_path / "run")).close()
     started = load_file(folder.policy)
     assert all(np.allclose(started[name], tensor, atol=1e-6) for name, tensor in load_file(shipped).items())
-    Training(load_config(folder.config), folder, resume=True).close()  # which holds the network's own shape
+    for config in (load_config(folder.config), config_with(on_map, changes)):  # as the command and a node resume
+        Training(config, folder, resume=True).close()
     with pytest.raises(UserError, match="another observation or network"):
         Training(config_with(TINY, {"train.start_from": "pretrained"}), RunFolder(tmp_path / "other"))
 

@@ -174,7 +174,7 @@ class Policy(Section):
     actions: Annotated[Literal["menu", "gaussian"], Word] = key("menu", "pick from set commands, or give two numbers")
     brake: bool = key(True, "lower the speed where the lidar shows that the command would hit something")
     brake_margin: Real = key(0.006, "gap that the brake keeps around the body, m", 0, 0.3)
-    corner_margin: Real = key(0.006, "more gap for a network outside training, as a scan rounds corners off, m", 0, 0.3)
+    corner_margin: Real = key(0.006, "more gap on a job, as a scan rounds corners off, m; not with `fine`", 0, 0.3)
 
 
 class Planner(Section):
@@ -185,7 +185,7 @@ class Planner(Section):
     arc_seconds: Real = key(0.3, "length of an arc, rounded to whole holds", 0.1, 3)
     arcs_driven: Count = key(1, "between searches", 1, 10)
     discount: Real = key(0.96, "per arc", 0.1, 1)
-    border: Real = key(0.1, "cost of new border around unswept floor, m^2 per m", 0, 1)
+    border: Real = key(0.1, "cost of new border around unswept floor in a cluttered home, m^2 per m", 0, 1)
     spacing: Real = key(0.04, "sequences that end this near each other count as one, m", 0.005, 1)
     cells_merged: Count = key(2, "the search's cells are this many times 1.25 cm", 1, 8)
     wall_gap: Real = key(0.01, "planned gap between the body and a wall, m", 0, 0.3)
@@ -207,7 +207,7 @@ class Recovery(Section):
 
     enabled: bool = key(True, "the planner frees a stalled network, and gives up what it cannot reach itself")
     patience: Real = key(2.0, "seconds without new floor, beyond the time to turn round and to travel", 0, 600)
-    dawdling: Real = key(0.15, "new floor expected of the network in that time while a whole patch waits, m^2", 0, 10)
+    dawdling: Real = key(0.15, "new floor expected in that time while a whole patch waits, m^2; not with `fine`", 0, 10)
 
 
 class Job(Section):

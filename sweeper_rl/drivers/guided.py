@@ -10,6 +10,7 @@ import numpy as np
 
 from sweeper_rl.core.types import Floats, Ints, Record
 from sweeper_rl.drivers.lookahead import Lookahead
+from sweeper_rl.drivers.neatness import neatness
 from sweeper_rl.drivers.policy_file import Network
 from sweeper_rl.drivers.protocol import Situation
 
@@ -40,7 +41,8 @@ class GuidedDriver:
     def begin(self, situation: Situation) -> None:
         self._random = situation.random
         self._settings = situation.task.config.guided
-        self._lookahead = Lookahead(situation, self._settings.width, self._settings.depth, self._reward)
+        reward = self._reward.model_copy(update={"edge": neatness(situation.task) * self._reward.edge})
+        self._lookahead = Lookahead(situation, self._settings.width, self._settings.depth, reward)
         self.forget_plan()
 
     def forget_plan(self) -> None:

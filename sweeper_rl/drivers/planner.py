@@ -11,6 +11,7 @@ from sweeper_rl.core.kernel import as_record
 from sweeper_rl.core.types import Array, Floats, Record, Records
 from sweeper_rl.drivers.actions import refined_veer
 from sweeper_rl.drivers.arcs import WORD, build_arcs
+from sweeper_rl.drivers.neatness import neatness
 from sweeper_rl.drivers.protocol import Situation
 from sweeper_rl.drivers.route_guide import RouteGuide
 from sweeper_rl.drivers.search import NODE, View, search
@@ -41,6 +42,7 @@ class PlannerDriver:
         config = self._task.config
         self._robot, self._settings = config.robot, config.planner
         self._search_settings = as_record(config.planner)
+        self._search_settings["border"] *= neatness(self._task)
         self._rules = as_record(config.task)[0]
 
         hold_seconds = config.policy.hold * STEP

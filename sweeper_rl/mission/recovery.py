@@ -23,6 +23,7 @@ from sweeper_rl.task.route import NO_TARGET
 
 HAND_BACK = 0.04  # m² of new floor after which the network drives again
 LATE = 0.55  # share of the job's time limit
+LATE_WITH_FINE = 0.8  # with that observation, a trained network is as quick as the planner
 NEARLY_DONE = 0.8  # share of the floor
 BACK_OUT = 0.24  # m, from a pinch
 SQUEEZE_LASTS = 0.6  # m
@@ -161,7 +162,8 @@ class Recovery:
     @property
     def _is_short_of_time(self) -> bool:
         """For the last slivers, which the planner collects faster than a network."""
-        is_late = self.steps > LATE * self._coverage.mapped.max_steps
+        late = LATE_WITH_FINE if self._task.config.policy.observation == "fine" else LATE
+        is_late = self.steps > late * self._coverage.mapped.max_steps
         return is_late and self._coverage.tally.share > NEARLY_DONE and not self._driver_is_the_planner
 
     @property

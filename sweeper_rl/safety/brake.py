@@ -40,8 +40,13 @@ class Commander:
 
 
 def policy_commander(config: Config, more_margin: float = 0.0) -> Commander:
-    """The observation `fine` tells what each arc would do, which holds only if the robot drives it truly."""
-    return Commander(config, more_margin, trims_veer=config.policy.observation == "fine")
+    """The observation `fine` tells what each arc would do, which holds only if the robot drives it truly.
+
+    It also shows the gap to the map's walls, so such a policy needs no `more_margin` for the scan's rounded corners.
+    """
+    if config.policy.observation == "fine":
+        return Commander(config, trims_veer=True)
+    return Commander(config, more_margin)
 
 
 @kernel

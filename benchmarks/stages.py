@@ -1,4 +1,4 @@
-"""The classic recipe stage by stage, two of its known faults, and `default` at equal steps and at equal time."""
+"""The classic recipe stage by stage, two of its known faults, and the preset `map` at equal steps and at equal time."""
 
 import argparse
 from pathlib import Path
@@ -15,7 +15,9 @@ from sweeper_rl.runs.history import History, late
 Configs = dict[str, dict[str, Any]]
 STEPS = {"sparse": 40_000, "dense": 120_000, "classic": 450_000}
 STAGES: Configs = {name: {"extends": name, "train.steps": steps} for name, steps in STEPS.items()}
-EQUAL_STEPS: Configs = {f"default_steps_of_{name}": {"train.steps": steps} for name, steps in STEPS.items()}
+EQUAL_STEPS: Configs = {
+    f"map_steps_of_{name}": {"extends": "map", "train.steps": steps} for name, steps in STEPS.items()
+}
 FAULTS: Configs = {
     "collision_-1": STAGES["classic"] | {"reward.collision": -1},
     "running_total": STAGES["classic"] | {"task.progress_as_total": True},
@@ -64,7 +66,7 @@ def main() -> None:
     sweep_configs(out, STAGES | EQUAL_STEPS, "--seeds", arguments.seeds, *jobs)
     sweep_configs(out, FAULTS, "--seeds", arguments.fault_seeds, *jobs)
     seconds = {name: float(History(runs(out / name)[0])["seconds"][-1]) for name in arguments.equal_time}
-    equal_time = {f"default_time_of_{name}": {"train.minutes": x / 60} for name, x in seconds.items()}
+    equal_time = {f"map_time_of_{name}": {"extends": "map", "train.minutes": x / 60} for name, x in seconds.items()}
     sweep_configs(out, equal_time, "--seeds", arguments.seeds, *jobs)
     header = ["median", "seeds", "seconds", "worst score", *COLUMNS, "entropy", "speed", "findings, in so many seeds"]
     print_table(header, [row(out / name) for name in STAGES | FAULTS | EQUAL_STEPS | equal_time])

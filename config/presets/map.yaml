@@ -3,5 +3,7 @@ version: 1
 policy:
   observation: map
 train:
+  robots: 512
+  minibatch: 2048
   discount: 0.98
   gae_lambda: 0.75

@@ -4,7 +4,6 @@ import argparse
 import importlib
 import io
 import logging
-import os
 import sys
 from collections.abc import Sequence
 
@@ -12,12 +11,13 @@ from threadpoolctl import threadpool_limits
 
 from sweeper_rl.cli.parser import build_parser as _parser
 from sweeper_rl.errors import UserError, explained
+from sweeper_rl.threads import share_the_cores
 
 INTERRUPTED = 130  # the exit status after Ctrl-C
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads would spin on the learner's cores
+    share_the_cores()
     threadpool_limits(1, "blas")  # where the caller has loaded numpy already
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a user's note may not fit the terminal's encoding

@@ -34,7 +34,7 @@ class Train(Section):
     bases: Count = key(0, "other bases to draw, with their own size, speed, roller, lidar and delay; for PPO", 0, 64)
     bases_share: Real = key(0.35, "share of the twin's robots and scenes that those get", 0.01, 0.99)
     pose_error: Real = key(0.02, "half the twin's episodes have a wandering pose error of up to this, m", 0, 0.3)
-    robots: Count = key(512, "robots in the twin; the other worlds have one", 1, 16_384)
+    robots: Count = key(1024, "robots in the twin; the other worlds have one", 1, 16_384)
     rollout: Count = key(16, "decisions per robot and iteration in the twin", 2, 16_384)
     solo_rollout: Count = key(512, "decisions per iteration in the other worlds", 2, 16_384)
     hidden: Annotated[tuple[Annotated[Count, Field(ge=1, le=4096)], ...], Listed] = Field(
@@ -45,7 +45,7 @@ class Train(Section):
     mirrored: bool = key(True, "the network treats left and right alike; for the observation `fine` with a menu")
     optimizer: Annotated[Literal["muon", "adam"], Word] = key("muon", "`muon` orthogonalises hidden layers' updates")
     epochs: Count = key(1, "passes over each rollout", 1, 100)
-    minibatch: Count = key(2048, "decisions per gradient step", 2, 10**6)
+    minibatch: Count = key(4096, "decisions per gradient step", 2, 10**6)
     learning_rate: Real = key(4e-3, "at the start", 0, 1)
     tuning_rate: Real = key(1e-3, "in its place, when starting from a trained policy", 0, 1)
     anneal: bool = key(True, "learning rate and entropy bonus fall to 0 over the budget")

@@ -1,7 +1,6 @@
 """Training in a process of its own, so that the policy node's parameters and services answer at once."""
 
 import multiprocessing
-import os
 import signal
 import time
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from sweeper_rl.report.doctor import examine
 from sweeper_rl.runs.folder import RunFolder
 from sweeper_rl.runs.history import History
 from sweeper_rl.signals import StopRequest
+from sweeper_rl.threads import share_the_cores
 
 if TYPE_CHECKING:
     from sweeper_rl.learn.training import Training
@@ -38,8 +38,7 @@ class Worker:
     """The node's handle on the training process."""
 
     def __init__(self, config: Config, folder: RunFolder, resume: bool, namespace: str) -> None:
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # spinning threads stall whenever a node holds a core
+        share_the_cores()
         context = multiprocessing.get_context("spawn")
         self.folder = folder
         self._pipe, theirs = context.Pipe()

@@ -34,14 +34,16 @@ def found(path: Path) -> list[str]:
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("--out", type=Path, required=True, help="finished runs in it are kept, so it resumes")
-    options.add_argument("--healthy", type=Path, nargs="*", help="runs of `default`; without it, five are trained")
+    options.add_argument(
+        "--healthy", type=Path, nargs="*", help="runs of the preset `map`; without it, five are trained"
+    )
     arguments = options.parse_args()
-    configs = {name: SHORT | changes for name, changes in FAULTS.items()}
+    configs = {name: {"extends": "map"} | SHORT | changes for name, changes in FAULTS.items()}
     sweep_configs(arguments.out, configs, "--seeds", 1, "--train.eval_episodes", 3)
     healthy = arguments.healthy
     if healthy is None:
-        sweep(arguments.out)
-        healthy = sorted(arguments.out.glob("default/seed_*"))
+        sweep(arguments.out, "--configs", "map")
+        healthy = sorted(arguments.out.glob("map/seed_*"))
     rows = []
     for name, changes in FAULTS.items():
         kinds = found(arguments.out / name / "seed_0")

@@ -22,7 +22,7 @@ _INSTALLED_BY = {
 
 @contextmanager
 def explained() -> Iterator[None]:
-    """Turn what the machine refuses or lacks into a UserError."""
+    """Turn what the machine refuses or lacks into a UserError, and let an interruption be one."""
     try:
         yield
     except OSError as error:
@@ -32,3 +32,7 @@ def explained() -> Iterator[None]:
         if error.name not in _INSTALLED_BY:
             raise
         raise UserError(f"this needs {error.name}; {_INSTALLED_BY[error.name]}") from None
+    except SystemError as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):  # as Numba reports one that comes while a kernel returns
+            raise KeyboardInterrupt from None
+        raise

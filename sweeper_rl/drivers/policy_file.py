@@ -67,7 +67,8 @@ def is_mirrored(config: Config) -> bool:
     """Whether the config's network can treat left and right alike, and is meant to."""
     policy, train = config.policy, config.train
     has_twins = train.shared_trunk and not any(width % 2 for width in train.hidden)
-    return train.mirrored and has_twins and policy.observation == "fine" and policy.actions == "menu"
+    is_even_handed = train.mirrored and not config.task.terms  # a term of the user's may favour one side
+    return is_even_handed and has_twins and policy.observation == "fine" and policy.actions == "menu"
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,9 +16,8 @@ from sweeper_rl.env.mixed import MixedEnv
 def training_env(config: Config) -> Env:
     """With its kernels compiled, so that the budget goes to learning."""
     train = config.train
-    print("Loading the kernels; the first start compiles them, which takes about a minute.", file=sys.stderr)
     if not (train.goals or train.bases):
-        return single_env(config)
+        return single_env(config, announces=True)
     goals = train.goals or (config.task.coverage_goal,)
     own_share = 1 - train.bases_share if train.bases else 1.0
     own = [_part(config, number, own_share / len(goals), goal) for number, goal in enumerate(goals)]
@@ -38,13 +37,15 @@ def _part(config: Config, number: int, share: float, goal: float) -> SimEnv:
         "train.scenes": max(round(share * train.scenes), 1),
         "task.coverage_goal": goal,
     }
-    return single_env(changed(config, changes))
+    return single_env(changed(config, changes), announces=number == 0)
 
 
-def single_env(config: Config) -> SimEnv:
+def single_env(config: Config, announces: bool = False) -> SimEnv:
     """For one base and one goal."""
     train = config.train
     sites = training_sites(config)
+    if announces:
+        print("Loading the kernels; the first start compiles them, which takes about a minute.", file=sys.stderr)
     robots = train.robots if train.world == "twin" else 1
     if train.algo == "grpo":  # a robot for each group's job, and places for the branches
         robots = config.grpo.groups + min(robots, config.grpo.groups * (config.grpo.size - 1))

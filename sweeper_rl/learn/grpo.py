@@ -105,7 +105,7 @@ class Grpo(Learner):
             ended=self._take_ended_jobs(),
             rollouts=rollouts,
             rules_seconds=self.stopper.seconds,
-            figures=figures | mean_motion(batch.observations, config.policy),
+            figures=figures | mean_motion(batch.observations[None], config),
         )
 
     def _roll_out(self, config: Config) -> GroupRollouts:

@@ -11,8 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sweeper_rl.config.schema import Config, Policy
+from sweeper_rl.config.schema import Config
 from sweeper_rl.core.types import Array, Bools, Floats, Ints, Records
+from sweeper_rl.drivers.policy_file import is_mirrored
 from sweeper_rl.env.batch import Env
 from sweeper_rl.learn.network import ActorCritic
 from sweeper_rl.learn.optimizer import Optimizer
@@ -36,10 +37,13 @@ class Prediction(NamedTuple):
     values: Floats  # [robot], in units of reward
 
 
-def mean_motion(observations: Tensor, policy: Policy) -> dict[str, float]:
-    """The mean speed and leftward turn in [decision, feature] observations, as shares of the robot's limits."""
-    where = columns(policy)
-    return {name: observations[:, where[name]].float().mean().item() for name in ("speed", "turn")}
+def mean_motion(observations: Tensor, config: Config) -> dict[str, float]:
+    """The mean speed and leftward turn in [decision, robot, feature] observations, as shares of the robot's limits."""
+    where = columns(config.policy)
+    speeds, turns = (observations[..., where[name]].float().mean(dim=0) for name in ("speed", "turn"))
+    if is_mirrored(config):  # it circles left as often as right, which would cancel out
+        turns = turns.abs()
+    return {"speed": speeds.mean().item(), "turn": turns.mean().item()}
 
 
 class Learner(ABC):

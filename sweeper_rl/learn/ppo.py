@@ -84,7 +84,7 @@ class Ppo(Learner):
             ended=self._take_ended_jobs(),
             rollouts=episodes,
             rules_seconds=self.stopper.seconds,
-            figures=figures | mean_motion(batch.observations, config.policy),
+            figures=figures | mean_motion(rollout.observations, config),
         )
 
     def _roll_out(self, config: Config) -> Rollout:

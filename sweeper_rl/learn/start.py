@@ -9,7 +9,6 @@ from sweeper_rl.drivers.policy_file import Network, is_mirrored, load_policy
 from sweeper_rl.errors import UserError
 from sweeper_rl.task.observation import layout
 
-
 SHAPE = "train.hidden", "policy.observation", "train.mirrored"  # keys that a starting policy may decide
 
 

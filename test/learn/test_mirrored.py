@@ -4,8 +4,10 @@ import torch
 from helpers import config_with
 
 from sweeper_rl.core.arcs import MIRRORED_ARCS
+from sweeper_rl.learn.learner import mean_motion
 from sweeper_rl.learn.network import ActorCritic
 from sweeper_rl.task.mirror import observation_mirror
+from sweeper_rl.task.observation import MAP_AT
 
 MIRROR = observation_mirror()
 OBSERVATIONS = np.random.default_rng(0).uniform(-1, 1, (5, len(MIRROR.sources))).astype(np.float32)
@@ -44,3 +46,10 @@ def test_its_gradients_are_those_of_finite_differences():
         return torch.func.functional_call(trunk, {"0.bias": bias}, observations)
 
     assert torch.autograd.gradcheck(features, trunk[0].bias.detach().requires_grad_())
+
+
+def test_robots_that_circle_in_opposite_ways_do_not_cancel_out_in_the_metrics():
+    observations = torch.zeros(4, 2, len(MIRROR.sources))
+    observations[..., MAP_AT.turn] = torch.tensor([0.9, -0.9])
+    assert mean_motion(observations, config_with())["turn"] == pytest.approx(0.9)
+    assert mean_motion(observations, config_with({"train.mirrored": False}))["turn"] == 0

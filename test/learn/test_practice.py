@@ -21,10 +21,10 @@ SCENE = box_scene(3, 2.5, [(1.5, 1, 1.8, 1.4)])
 SHIPPED = load_policy(BEST)
 
 
-def clumsy():
+def clumsy(liking=25):
     """The shipped network with a liking for slow driving, which a little practice undoes."""
     *hidden, (weight, bias) = SHIPPED.layers
-    return replace(SHIPPED, layers=[*hidden, (weight, bias + 10 * (SHIPPED.menu[:, 0] < 0))])
+    return replace(SHIPPED, layers=[*hidden, (weight, bias + liking * (SHIPPED.menu[:, 0] < 0))])
 
 
 @pytest.fixture(scope="module")
@@ -125,5 +125,5 @@ def test_fine_tuning_mends_a_clumsy_network(tmp_path, monkeypatch):
     monkeypatch.setattr(practice, "time", SimpleNamespace(monotonic=lambda: next(ticks)))
     record = Practice(map="map.yaml", map_fingerprint=fingerprint(SCENE))
     config = practice_config(config_with({"train.threads": 1}), SHIPPED)
-    Practising(config, clumsy(), SCENE, None, record, tmp_path).run(320, lambda _: not record.rounds)
+    Practising(config, clumsy(10), SCENE, None, record, tmp_path).run(320, lambda _: not record.rounds)
     assert record.rounds_kept == 1 and record.minutes_after < 0.96 * record.minutes_before

@@ -85,7 +85,7 @@ def main() -> None:
     if arguments.pose != "true" or arguments.walls:
         out = out / f"pose_{arguments.pose}_walls_{arguments.walls:g}"
     out = out.joinpath(*arguments.set)
-    results = {}
+    results: dict[str, list[Summary]] = {}
     for title, path in maps.items():
         places = load_places(path.with_name(PLACES)) if path.with_name(PLACES).exists() else None
         results[title] = []

@@ -39,7 +39,7 @@ def lessons(
     env.start(0, draw_episode(config, [site], rng))
     teacher = PlannerDriver()
     teacher.begin(Situation(env.task, LayeredMap(site.scene, config.robot.radius), rng))
-    found = []
+    found: list[tuple[np.ndarray, int]] = []
     while env.active[0] and len(found) < JOB_DECISIONS:
         choice = int(np.abs(ARC_MENU - teacher.act(env.world.frames[0, -1])).sum(axis=1).argmin())
         found.append((env.observations[0].copy(), choice))

@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,8 +18,10 @@ from sweeper_rl.env.episodes import home_site
 from sweeper_rl.evaluate.evaluation import Evaluation, evaluate
 from sweeper_rl.evaluate.suites import suite_config
 from sweeper_rl.maps.mapfile import load_map
+from sweeper_rl.maps.places import Places
+from sweeper_rl.maps.places_fit import fitted_zones
+from sweeper_rl.maps.site import Site
 from sweeper_rl.runs.folder import RunFolder
-from sweeper_rl.worlds.places import Places
 
 Summary = dict[str, Any]
 PANEL = 360  # pixels
@@ -49,10 +52,11 @@ def measure(
     changes: dict[str, Any] | None = None,
     truth: Config | None = None,
     places: Places | None = None,
+    rooms: tuple[str, ...] = (),
 ) -> Summary:
     """An evaluation's summary, with its `name` and `path`. One that is in `out` already is read back.
 
-    With `places`, jobs start on the dock, and keep-out zones are walls.
+    With `places`, jobs start and end on the dock.
     """
     out = out / Path(policy).stem
     if not (out / "summary.json").exists():
@@ -60,9 +64,17 @@ def measure(
         config = suite_config(suite, driver, robot=robot, changes=changes)
         places = places or Places()
         start = places.dock.pose if places.dock else None
-        site = home_site(config, places.walled_off(load_map(map_file)), start) if map_file else None
-        evaluate(Evaluation(config, driver, out, suite=suite, site=site, start=start, pose=pose, truth=truth), episodes)
+        site = site_of(config, map_file, places) if map_file else None
+        spec = Evaluation(config, driver, out, suite=suite, site=site, start=start, pose=pose, truth=truth)
+        evaluate(replace(spec, places=places, rooms=rooms), episodes)
     return {"name": out.name, "path": out, **json.loads((out / "summary.json").read_text())}
+
+
+def site_of(config: Config, map_file: Path, places: Places) -> Site:
+    """As it is reached from the dock, if there is one."""
+    scene = load_map(map_file)
+    zones = fitted_zones(places, scene, config.robot)
+    return home_site(config, scene, places.dock.pose if places.dock else None, zones=zones)
 
 
 def train(out: Path, *words: str) -> RunFolder:

@@ -1,6 +1,6 @@
 """The suite `homes` or `mowing` on every ROS map under a folder, in PyBullet: a table, and paths.png.
 
-A map with a places.yaml beside it is cleaned from its dock, with its keep-out zones as walls.
+A map with a places.yaml beside it is cleaned from its dock and back, around its keep-out zones.
 The policy `practised` is `guided` after five minutes of practice on that map.
 """
 
@@ -14,7 +14,7 @@ from sweeper_rl.config.load import changed
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.errors import UserError
-from sweeper_rl.worlds.places import load_places
+from sweeper_rl.maps.places_file import load_places
 
 PLACES = "places.yaml"
 HEADER = "map,policy,m²,coverage,worst,believed,pace90,contacts,assisted,finished,min to 90 %,min in all".split(",")

@@ -29,13 +29,19 @@ def ros_home() -> Path:
     return Path(os.environ.get("ROS_HOME", "~/.ros")).expanduser()
 
 
-def read_yaml(path: Path, kind: str) -> dict[str, Any]:
+class Key(str):
+    """Of a YAML mapping, in lower case."""
+
+    as_typed: str
+
+
+def read_yaml(path: Path, kind: str, most_bytes: int = MAX_YAML_BYTES) -> dict[str, Any]:
     """A YAML mapping with lower-case keys. Values stay text, so `010`, `no` and `3e-4` mean what the schema says."""
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_YAML_BYTES + 1)
-        if len(data) > MAX_YAML_BYTES:
-            raise UserError(f"{kind} {path} is over {MAX_YAML_BYTES // 1000} kB; give the YAML file itself")
+            data = file.read(most_bytes + 1)
+        if len(data) > most_bytes:
+            raise UserError(f"{kind} {path} is over {most_bytes // 1000} kB; give the YAML file itself")
         content = yaml.load(data, _TextLoader)
     except OSError as error:
         raise UserError(f"cannot read {kind} {path}: {error.strerror}; check the path") from None
@@ -59,7 +65,9 @@ class _TextLoader(yaml.BaseLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         mapping = {}
         for key_node, value_node in node.value:
-            key = str(self.construct_object(key_node, deep=True)).strip().lower()
+            as_typed = str(self.construct_object(key_node, deep=True)).strip()
+            key = Key(as_typed.lower())
+            key.as_typed = as_typed
             if key in mapping:  # PyYAML would silently keep the last
                 raise yaml.YAMLError(f"`{key}` is given twice, again on line {key_node.start_mark.line + 1}")
             mapping[key] = self.construct_object(value_node, deep=True)

@@ -3,6 +3,8 @@
 import json
 import math
 from argparse import Namespace
+from pathlib import Path
+from typing import NamedTuple
 
 from sweeper_rl.config.load import load_config
 from sweeper_rl.config.schema import Config
@@ -14,6 +16,9 @@ from sweeper_rl.evaluate.evaluation import Evaluation, describe, evaluate, stage
 from sweeper_rl.evaluate.suites import suite_config
 from sweeper_rl.files import claimed_empty, require_empty
 from sweeper_rl.maps.mapfile import load_map
+from sweeper_rl.maps.places import Places
+from sweeper_rl.maps.places_file import load_places
+from sweeper_rl.maps.places_fit import fitted_zones, require_out_of_zones, require_reachable
 from sweeper_rl.maps.site import Site
 from sweeper_rl.signals import StopRequest
 from sweeper_rl.worlds.scenario_file import load_scenario
@@ -27,17 +32,44 @@ def given_start(arguments: Namespace) -> Pose | None:
     return tuple(arguments.start) if arguments.start else None
 
 
-def read_site(arguments: Namespace, config: Config, suite: str) -> Site | None:
-    """None where scenes are generated."""
-    return (
-        home_site(config, load_map(arguments.map), given_start(arguments), suite == "rooms") if arguments.map else None
-    )
+class Home(NamedTuple):
+    site: Site | None  # None where scenes are generated
+    start: Pose | None  # None for a random one
+    places: Places
+    rooms: tuple[str, ...]
+
+
+def read_home(arguments: Namespace, config: Config, suite: str) -> Home:
+    """With a dock and no --start, the job starts on the dock."""
+    start = given_start(arguments)
+    if not arguments.map:
+        if arguments.places or arguments.rooms or suite == "households":
+            raise UserError("places and rooms are those of one home; give its --map and --places")
+        return Home(None, start, Places(), ())
+    scene = load_map(arguments.map)
+    places = load_places(path) if (path := _places_path(arguments, suite)) else Places()
+    rooms = places.rooms_named(arguments.rooms)
+    zones = fitted_zones(places, scene, config.robot)
+    if start:
+        require_out_of_zones(zones, start, config.robot)
+    start = start or (places.dock.pose if places.dock else None)
+    site = home_site(config, scene, start, suite == "rooms", zones)
+    require_reachable(places, rooms, site, config.robot)
+    return Home(site, start, places, rooms)
+
+
+def _places_path(arguments: Namespace, suite: str) -> Path | None:
+    if arguments.places or suite != "households":
+        return Path(arguments.places) if arguments.places else None
+    beside = Path(arguments.map).expanduser().with_name("places.yaml")
+    if not beside.exists():
+        raise UserError(f"the suite households starts from a dock, and there is no {beside}; give --places")
+    return beside
 
 
 def run(arguments: Namespace) -> int:
-    suite = arguments.suite or ("homes" if arguments.map else "rooms")
-    start = given_start(arguments)
-    episodes = (1 if start else 3 if arguments.map else 20) if arguments.episodes is None else arguments.episodes
+    suite = arguments.suite or ("households" if arguments.places else "homes" if arguments.map else "rooms")
+    episodes = 1 if arguments.episodes is None else arguments.episodes
     if not 1 <= episodes <= MAX_EPISODES or arguments.seed < 0:
         raise UserError(f"--episodes should be 1 to {MAX_EPISODES:,} and --seed 0 or more; correct them")
     pose = arguments.pose or ("coarse" if suite == "lived_in" else "true")
@@ -50,12 +82,15 @@ def run(arguments: Namespace) -> int:
     driver = load_driver(arguments.policy)
     config = suite_config(suite, driver, arguments.config, arguments.robot, arguments.changes)
     truth = load_config(robot=arguments.true_robot, base=config) if arguments.true_robot else None
-    site = read_site(arguments, config, suite)
+    site, start, places, rooms = read_home(arguments, config, suite)
+    if arguments.episodes is None:
+        episodes = 1 if start else 3 if site else 20
     require_fit(driver, site.scene if site else None, config.robot)
     StopRequest(interrupts=True)  # so that SIGTERM, too, ends the workers
     spec = Evaluation(
-        config, driver, arguments.out, arguments.world, suite, site, start, arguments.seed, pose, truth, scenario
-    )
+        config, driver, arguments.out, arguments.world, suite, site, start, arguments.seed, pose, truth, scenario,
+        places, rooms,
+    )  # fmt: skip
     if scenario:
         stage(spec, 0)  # refuses one that does not suit the home, before any folder is made
     with claimed_empty(arguments.out, "choose another --out"):

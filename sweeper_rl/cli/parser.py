@@ -77,6 +77,12 @@ def _add_scenario(parser: Parser) -> None:
     parser.add_argument("--scenario", metavar="FILE", help="how the simulated home differs from the map")
 
 
+def _add_places(parser: Parser) -> None:
+    places = "the home's rooms, keep-out zones and dock; with no --start, the job starts on the dock"
+    parser.add_argument("--places", metavar="FILE", help=places)
+    parser.add_argument("--rooms", nargs="+", default=[], metavar="NAME", help="clean only these, in this order")
+
+
 def _add_json(parser: Parser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
 
@@ -102,12 +108,18 @@ def _eval(commands: Commands) -> None:
     parser.add_argument("--policy", required=True, metavar="POLICY", help=POLICIES)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the eval folder")
     parser.add_argument("--world", choices=("bullet", "twin"), default="bullet")
-    suites = "rooms by default, homes with a map; lived_in draws a scenario for each job, and implies --pose coarse"
-    parser.add_argument("--suite", choices=("rooms", "homes", "mowing", "lived_in"), help=suites)
+    suites = (
+        "rooms by default, homes with a map, households with places; lived_in draws a scenario for each job, "
+        "and implies --pose coarse"
+    )
+    parser.add_argument("--suite", choices=("rooms", "homes", "households", "mowing", "lived_in"), help=suites)
     parser.add_argument("--map", metavar="YAML", help="a ROS map; without one, scenes are generated")
     _add_scenario(parser)
+    _add_places(parser)
     _add_start(parser)
-    parser.add_argument("--episodes", type=int, metavar="N", help="20 by default, 3 with a map, 1 with a start")
+    parser.add_argument(
+        "--episodes", type=int, metavar="N", help="20 by default, 3 with a map, 1 with a start or a dock"
+    )
     parser.add_argument("--seed", type=int, default=0, metavar="S")
     poses = "amcl: from our particle filter; coarse: from a localiser as poor as Nav2's; lost: coarse, with no start"
     parser.add_argument("--pose", choices=("true", "amcl", "coarse", "lost"), help=poses)
@@ -196,6 +208,7 @@ def _video(commands: Commands) -> None:
     parser.add_argument("--world", choices=("bullet", "twin"), default="bullet")
     parser.add_argument("--map", metavar="YAML", help="a ROS map; without one, a generated room")
     _add_scenario(parser)
+    _add_places(parser)
     _add_start(parser)
     parser.add_argument("--episode", type=int, default=0, metavar="N", help="as numbered by eval and the report")
     parser.add_argument("--seed", type=int, default=0, metavar="S")

@@ -17,9 +17,11 @@ from sweeper_rl.errors import UserError
 from sweeper_rl.files import claimed_empty, require_empty
 from sweeper_rl.maps.floor import find_reach
 from sweeper_rl.maps.mapfile import load_map
+from sweeper_rl.maps.places import Places
+from sweeper_rl.maps.places_file import load_places
+from sweeper_rl.maps.places_fit import fitted_zones
 from sweeper_rl.signals import StopRequest
 from sweeper_rl.terminal import progress, waiting
-from sweeper_rl.worlds.places import Places, load_places
 
 MAX_MINUTES = 1440
 MAX_AREA = 1000  # m² of reachable floor; every practising robot keeps a grid of its own
@@ -42,7 +44,7 @@ def run(arguments: Namespace) -> int:
     mapped = load_map(arguments.map)
     places = load_places(arguments.places) if arguments.places else Places()
     start = given_start(arguments) or (places.dock.pose if places.dock else None)
-    scene = places.walled_off(mapped)
+    scene = fitted_zones(places, mapped, given.robot).walled_off(mapped)
     area = find_reach(scene, given.robot, start[:2] if start else None).area
     if area > MAX_AREA:
         raise UserError(f"the map has {area:,.0f} m^2 of floor, and practice takes up to {MAX_AREA:,}; crop it")

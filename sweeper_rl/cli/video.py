@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from sweeper_rl.cli.eval import given_start, read_site
+from sweeper_rl.cli.eval import read_home
 from sweeper_rl.config.load import load_config
 from sweeper_rl.core.kernel import use_threads
 from sweeper_rl.drivers.catalogue import fitted, load_driver, require_fit
@@ -33,13 +33,14 @@ def run(arguments: Namespace) -> int:
     else:
         driver = load_driver(arguments.policy)
         config = suite_config("rooms", driver, *settings)
-    suite, start = "homes" if arguments.map else "rooms", given_start(arguments)
-    site = read_site(arguments, config, suite)
+    suite = "homes" if arguments.map else "rooms"
+    site, start, places, rooms = read_home(arguments, config, suite)
     require_fit(driver, site.scene if site else None, config.robot)
     scenario = load_scenario(arguments.scenario) if arguments.scenario else None
     spec = Evaluation(
-        config, driver, arguments.out.parent, arguments.world, suite, site, start, arguments.seed, scenario=scenario
-    )
+        config, driver, arguments.out.parent, arguments.world, suite, site, start, arguments.seed,
+        scenario=scenario, places=places, rooms=rooms,
+    )  # fmt: skip
     StopRequest(interrupts=True)
     use_threads(1)  # the other core encodes
     score = write_video(spec, arguments.episode, arguments.out, arguments.view, arguments.speed)

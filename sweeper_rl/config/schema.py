@@ -10,6 +10,8 @@ from sweeper_rl.config.section import Count, Interval, Listed, Real, RosName, Se
 
 CONFIG_VERSION = 1
 Vendor = Literal["plain", "create3", "neato", "roomba"]
+Docking = Literal["plain", "create3", "roomba"]
+Motors = Literal["plain", "roomba"]
 HazardTopic = Literal["bumper", "cliff", "wheel_drop", "hazard_detection", "bump", "wheeldrop"]
 
 
@@ -24,7 +26,7 @@ class Robot(Section):
     brush_depth: Real = key(0.06, "roller depth, m", 0.02, 0.6)
     brush_offset: Real = key(0.05, "roller centre ahead of the axle, m", -0.6, 0.6)
     max_speed: Real = key(0.5, "m/s", 0.05, 1.5)
-    max_reverse: Real = key(0.1, "for backing off a bump, an edge, a pinch or a mover, m/s; 0 never reverses", 0, 0.1)
+    max_reverse: Real = key(0.1, "for backing off a bump, an edge, a mover or the dock, m/s; 0 never reverses", 0, 0.1)
     reverse_limit: Real = key(0.3, "the farthest that the base backs up at a time, m", 0, 1)
     max_turn: Real = key(1.0471975511965976, "rad/s", 0.1, 4)
     max_wheel_speed: Real = key(10.0, "at the rim, where it keeps the base from both limits at once, m/s", 0.05, 10)
@@ -47,7 +49,7 @@ class Robot(Section):
     detect_range: Real = key(2.0, "litter is seen this far, m; 0 for no detector", 0, 10)
     pickup_probability: Real = key(0.95, "that a step under the roller removes a piece", 0, 1)
     pickup_sensor: bool = key(True, "the robot reports each piece that it engages and removes")
-    battery_minutes: Real = key(120.0, "a full battery at top speed", 1, 10_000)
+    battery_minutes: Real = key(120.0, "a full battery at top speed; a simulated dock fills it in as long", 1, 10_000)
 
     @model_validator(mode="after")
     def _wheels_fit(self) -> "Robot":
@@ -72,6 +74,8 @@ class Base(Section):
     pickup_topic: RosName = key("litter/removed", "PointStamped, one per piece removed")
     frame: str = key("base_footprint", "the child of `odom` in TF, at the axle's midpoint")
     hazards: Annotated[Vendor, Word] = key("plain", "whose hazard topics the gate needs: create3, neato or roomba")
+    docking: Annotated[Docking, Word] = key("plain", "whose base docks by itself, and tells so: create3 or roomba")
+    motors: Annotated[Motors, Word] = key("plain", "whose topics switch the brush and the vacuum: roomba")
     urdf: str = key("", "a URDF that gives the geometry which the robot file leaves out, and the simulated shape")
 
 
@@ -96,7 +100,7 @@ class Safety(Section):
     headway: Real = key(1.0, "and slows so as to stay this many seconds from that point", 0.1, 10)
     clock_offset: Real = key(0.5, "a real robot does not start if a sensor's stamps are further off, s", 0.05, 1e9)
     lost_share: Real = key(0.3, "lost, when beams through mapped walls exceed this share of those that fit", 0, 100)
-    low_battery: Real = key(0.15, "share of a full charge at which the job pauses", 0, 1)
+    low_battery: Real = key(0.15, "share of a full charge to reach the dock with; with no dock, the job pauses", 0, 1)
     waived: Annotated[tuple[HazardTopic, ...], Listed] = key((), "hazard topics that the robot may drive without")
 
 
@@ -216,6 +220,8 @@ class Job(Section):
     wait_seconds: Real = key(120.0, "with all else swept, wait at least this long for a shut door to open", 0, 1e5)
     clean_freed_floor: bool = key(True, "sweep where mapped furniture has gone; not for a map with walls painted in")
     resume_hours: Real = key(12.0, "saved coverage is carried on for this long; then the floor is dirty again", 0, 1e6)
+    resume_charge: Real = key(0.9, "leave the dock again at this charge, or sooner if less will finish the job", 0.2, 1)
+    history_megabytes: Real = key(50.0, "of disk for past jobs; the oldest are deleted, and 0 keeps none", 0, 1e5)
 
 
 class Config(Section):

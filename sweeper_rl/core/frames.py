@@ -24,6 +24,8 @@ FRAME = np.dtype(
         ("battery", "f4"),
         ("bumper", "?"),
         ("cliff", "?"),  # a cliff sensor saw no floor during the step
+        ("roller_off", "?"),  # the cleaning motors stood, so the step swept nothing
+        ("charging", "?"),
         ("litter_total", "i2"),  # only a simulator knows it; otherwise UNKNOWN
         ("seen", "i2"),  # how many rows of seen_at are filled, and so on
         ("engaged", "i2"),

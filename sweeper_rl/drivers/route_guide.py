@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
-from sweeper_rl.core.types import Floats
-from sweeper_rl.maps.floor import NEIGHBOURS
+from sweeper_rl.core.types import Array, Floats
+from sweeper_rl.maps.floor import NEIGHBOURS, Floor
 from sweeper_rl.task.route import NO_TARGET
 from sweeper_rl.task.task import Task
 
@@ -15,8 +15,12 @@ FAR_AWAY = 1e4  # m, for tiles with no path
 
 def link_graph(task: Task) -> sparse.csr_matrix:
     """[tile, tile] metres, between the tiles that the one robot of a task can drive between."""
-    floor, links = task.sites[0].floor, task.links(0).ravel()
-    nodes = floor.nodes.reshape(-1, 2)
+    return floor_graph(task.sites[0].floor, task.links(0))
+
+
+def floor_graph(floor: Floor, links: Array) -> sparse.csr_matrix:
+    """The same, by these [row, column] link bits."""
+    nodes, links = floor.nodes.reshape(-1, 2), links.ravel()
     tiles, directions = np.nonzero(np.unpackbits(links[:, None], axis=1, bitorder="little"))
     neighbours = tiles + (np.array(NEIGHBOURS) @ (1, floor.bits.shape[1]))[directions]
     lengths = np.hypot(*(nodes[tiles] - nodes[neighbours]).T)

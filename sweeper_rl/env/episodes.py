@@ -16,6 +16,7 @@ from sweeper_rl.maps.floor import CELL, SIDE, TILE_CELLS, Floor, survey
 from sweeper_rl.maps.mapfile import load_map
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.site import Site
+from sweeper_rl.maps.zones import NO_ZONES, Zones
 from sweeper_rl.worlds.homes import random_home
 from sweeper_rl.worlds.protocol import Episode
 from sweeper_rl.worlds.rooms import random_room
@@ -39,13 +40,15 @@ def room_site(config: Config, rng: np.random.Generator) -> Site:
     return home_site(config, random_room(rng), as_room=True)
 
 
-def home_site(config: Config, scene: Scene, start: Pose | None = None, as_room: bool = False) -> Site:
+def home_site(
+    config: Config, scene: Scene, start: Pose | None = None, as_room: bool = False, zones: Zones = NO_ZONES
+) -> Site:
     """A whole map, with no litter and time in proportion to its floor, unless it is to follow a room's rules."""
-    floor = survey(scene, config.robot, start[:2] if start else None)
+    floor = survey(zones.walled_off(scene), config.robot, start[:2] if start else None)
     if as_room:
-        return Site(scene, floor, config.task.max_steps, littered=True)
+        return Site(scene, floor, config.task.max_steps, littered=True, zones=zones)
     max_steps = math.ceil(config.task.time_allowance * floor.ideal_seconds(config.robot) / STEP)
-    return Site(scene, floor, max_steps, littered=False)
+    return Site(scene, floor, max_steps, littered=False, zones=zones)
 
 
 def training_sites(config: Config) -> list[Site]:

@@ -24,10 +24,10 @@ from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.env.discoveries import DISCOVERIES, SHUT_DOOR, discover, open_doors
 from sweeper_rl.env.episodes import Stream, generator, random_start
 from sweeper_rl.maps.floor import Floor, survey
+from sweeper_rl.maps.polygons import with_walls
 from sweeper_rl.maps.site import Site
 from sweeper_rl.task.task import Task
 from sweeper_rl.worlds.lived_in import DOOR, START_GAP, draw_scenario
-from sweeper_rl.worlds.polygons import with_walls
 from sweeper_rl.worlds.prop_tables import build_props
 from sweeper_rl.worlds.protocol import Episode
 from sweeper_rl.worlds.scenario import Carry, Scenario

@@ -8,10 +8,10 @@ import numpy as np
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.types import Pose
 from sweeper_rl.env.episodes import draw_episode, home_site, random_start
+from sweeper_rl.maps.polygons import with_walls
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.site import Site
 from sweeper_rl.worlds.lived_in import draw_scenario
-from sweeper_rl.worlds.polygons import with_walls
 from sweeper_rl.worlds.protocol import Episode
 
 

@@ -17,6 +17,7 @@ from sweeper_rl.estimate.particles import ParticleFilter
 from sweeper_rl.estimate.searcher import Searcher
 from sweeper_rl.estimate.tracker import PoseTracker
 from sweeper_rl.estimate.walls import Walls
+from sweeper_rl.maps.places import Dock
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.site import Site
 from sweeper_rl.worlds.protocol import Episode
@@ -70,12 +71,12 @@ LOCALISERS: dict[str, Callable[[Scene, Episode, Any], Localiser]] = {
 class SimulatedPose:
     """Follows the one robot of a world whose episode has just started. `pose` is `true`, or names a localiser."""
 
-    def __init__(self, config: Config, site: Site, episode: Episode, world: Any, pose: str) -> None:
+    def __init__(self, config: Config, site: Site, episode: Episode, world: Any, pose: str, dock: Dock | None) -> None:
         self.frames: Records = world.frames.copy()  # with the pose that the robot believes
         self.odometry = ORIGIN
         self.walls = Walls(site.scene)
         self.tracker = PoseTracker(self.walls)
-        self.searcher = Searcher(self.tracker, finds_start=pose == "lost")
+        self.searcher = Searcher(self.tracker, finds_start=pose == "lost", hints=[dock.pose] if dock else [])
         self._world, self._lost_share = world, config.safety.lost_share
         self._found: Sample | None = None
         self._locate = None if pose == "true" else LOCALISERS[pose](site.scene, episode, world)

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,10 +22,13 @@ from sweeper_rl.core.types import Array, Floats, Pose
 from sweeper_rl.drivers.protocol import Driver
 from sweeper_rl.env.episodes import Stream, evaluation_episode, generator
 from sweeper_rl.errors import UserError
-from sweeper_rl.evaluate.picture import draw_episode_picture, draw_overlap
+from sweeper_rl.evaluate.picture import draw_episode_picture, draw_overlap, only_rooms
+from sweeper_rl.evaluate.place_figures import describe_places, places_figures
 from sweeper_rl.evaluate.simulated_job import SimulatedJob
 from sweeper_rl.files import check_version, replacing
+from sweeper_rl.maps.floor import CELL
 from sweeper_rl.maps.mapfile import save_map
+from sweeper_rl.maps.places import Places
 from sweeper_rl.maps.site import Site
 from sweeper_rl.mission.leftovers import Leftover, Why, in_words, list_leftovers
 from sweeper_rl.mission.status import Ending
@@ -61,6 +64,8 @@ class Evaluation:
     pose: str = "true"  # or, in PyBullet, `amcl`, `coarse` or `lost`
     truth: Config | None = None  # what to simulate, where that is not what the robot is told
     scenario: Scenario | None = None  # without one, the suite `lived_in` draws its own for each episode
+    places: Places = field(default_factory=Places)  # whose zones `site` has already
+    rooms: tuple[str, ...] = ()  # to clean, in order; none for the whole home
 
 
 class Staged(NamedTuple):
@@ -74,7 +79,7 @@ def evaluate(spec: Evaluation, episodes: int) -> dict[str, Any]:
     spec.out.mkdir(parents=True, exist_ok=True)
     results = list(counted(_results(spec, episodes), episodes, "evaluating"))
     summary = {"version": EVAL_VERSION, "suite": spec.suite, "world": spec.world, "seed": spec.seed}
-    summary |= {"pose": spec.pose}
+    summary |= {"pose": spec.pose} | ({"rooms": list(spec.rooms)} if spec.rooms else {})
     summary |= {name: _mean(results, name) for name in MEANS}
     summary |= {"worst_coverage": min(result["coverage"] for result in results), "episodes": results}
     with replacing(spec.out / "summary.json") as scratch:
@@ -143,7 +148,10 @@ def stage(spec: Evaluation, index: int) -> Staged:
 
 def start_job(spec: Evaluation, staged: Staged) -> SimulatedJob:
     site, episode, scenario = staged
-    return SimulatedJob(spec.config, spec.driver, site, episode, spec.world, spec.pose, spec.truth, scenario=scenario)
+    return SimulatedJob(
+        spec.config, spec.driver, site, episode, spec.world, spec.pose, spec.truth,
+        scenario=scenario, places=spec.places, rooms=spec.rooms,
+    )  # fmt: skip
 
 
 @one_thread()
@@ -156,10 +164,13 @@ def run_episode(spec: Evaluation, index: int) -> dict[str, Any]:
     folder = spec.out / f"episode_{index:03d}"
     true_robot = (spec.truth or spec.config).robot
     path = np.concatenate(stretches)
-    counted_truly = run.home.count_swept(path) if staged.scenario else run.env.task
+    counted_truly = run.env.task
+    if staged.scenario or spec.rooms:
+        shapes = [spec.places.room_shape(name) for name in spec.rooms]
+        counted_truly = run.home.count_swept(path, run.timeline.sweeping, shapes)
     _save_episode(folder, run, staged, path, counted_truly, true_robot)
     figures = _figures(run, staged.episode, counted_truly, true_robot) | run.home.figures(path)
-    return figures | {"docked": False, "recharges": 0, "folder": folder.name}  # the simulated home has no dock
+    return figures | places_figures(run, path, counted_truly) | {"folder": folder.name}
 
 
 def _litter_left(run: SimulatedJob) -> Floats:
@@ -177,14 +188,18 @@ def _save_episode(folder: Path, run: SimulatedJob, staged: Staged, path: Floats,
     if scenario and scenario.carry:
         columns["carried"] = carried
     _save_table(folder / "path.csv", columns)
+    if run.job.places.dock or run.job.rooms:
+        run.timeline.save(folder / "states.csv")
     if scenario:
         save_scenario(scenario, folder / "scenario.yaml")
     if scenario and scenario.movers:
         _save_table(folder / "movers.csv", run.home.mover_columns())
-    unswept = task.tiles(task.grids.bits, 0)
-    picture = draw_episode_picture(site, unswept, path, staged.episode.litter, _litter_left(run), scenario, carried)
+    unswept, places, sweeping = task.tiles(task.grids.bits, 0), run.job.places, run.timeline.sweeping
+    shown = only_rooms(site, places, run.job.rooms)
+    litter = staged.episode.litter, _litter_left(run)
+    picture = draw_episode_picture(shown, unswept, path, *litter, scenario, carried, places, sweeping)
     picture.save(folder / "picture.png")
-    draw_overlap(site, robot, unswept, path, carried).save(folder / "overlap.png")
+    draw_overlap(shown, robot, unswept, path, carried, sweeping).save(folder / "overlap.png")
 
 
 def _save_table(path: Path, columns: dict[str, Array]) -> None:
@@ -198,6 +213,7 @@ def _figures(run: SimulatedJob, episode: Episode, task: Task, robot: Robot) -> d
     true_job["removed"] = pieces - len(_litter_left(run))
     figures = {name: float(values[0]) for name, values in measures(true_job, robot).items()}
     believed, steps = run.tally, max(figures["steps"], 1)
+    leftovers = run.job.leftovers if run.job.outing and run.job.outing.ending else list_leftovers(run.coverage)
     return figures | {
         "litter": figures["litter"] if pieces else None,
         "litter_pieces": pieces,
@@ -208,9 +224,9 @@ def _figures(run: SimulatedJob, episode: Episode, task: Task, robot: Robot) -> d
         "doubted_steps": run.doubted_steps,
         "steps_to_90": int(true_job["steps_to_90"][0]),  # 0 if never
         "reason": run.ending,
-        "area_m2": task.sites[0].floor.area,
+        "area_m2": int(true_job["floor"][0]) * CELL**2,
         "area_left_m2": believed.area_left,
-        "left": [_as_entry(leftover) for leftover in list_leftovers(run.coverage)],
+        "left": [_as_entry(leftover) for leftover in leftovers],
     }
 
 
@@ -244,6 +260,9 @@ def describe(summary: dict[str, Any]) -> str:
     falls, runs_into = (sum(each.get(name, 0) for each in summary["episodes"]) for name in ("falls", "ran_into_movers"))
     if falls or runs_into:
         lines.append(f"  falls {falls}, runs into a mover {runs_into}")
+    for episode in summary["episodes"][:LISTED]:
+        prefix = f"{episode['folder']}: " if len(summary["episodes"]) > 1 else ""
+        lines += [f"  {prefix}{line}" for line in describe_places(episode, with_rooms="rooms" in summary)]
     unfinished = [episode for episode in summary["episodes"] if episode["reason"] != Ending.FINISHED.value]
     for episode in unfinished[:LISTED]:
         lines.append(f"  {episode['folder']}: {episode['reason']}, {_left_in_words(episode)}")

@@ -1,17 +1,24 @@
 """A job seen from above."""
 
+import bisect
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
+import shapely
 from PIL import Image, ImageDraw
 
 from sweeper_rl.config.schema import Robot
 from sweeper_rl.core.frames import STEP
+from sweeper_rl.core.geometry import moved
 from sweeper_rl.core.types import Array, Bools, Floats, Ints
 from sweeper_rl.env.render import OUT_OF_REACH, SWEPT, UNSWEPT, WALL
 from sweeper_rl.maps.floor import CELL, Reach, cell_mask, fine_grid
+from sweeper_rl.maps.places import Dock, Places
+from sweeper_rl.maps.regions import Region, joined_bits
 from sweeper_rl.maps.site import Site
+from sweeper_rl.maps.zones import Zones
 from sweeper_rl.worlds.scenario import Polygon, Scenario
 
 Colour = tuple[int, int, int]
@@ -25,6 +32,10 @@ OBSTACLE = 140, 97, 61
 LOW_OBSTACLE = 230, 200, 25
 DROP = 0, 0, 0
 MOVER = 0, 153, 140
+TRANSIT = 150, 150, 150
+ZONE = 200, 40, 40
+DOCK = 20, 130, 70
+DOCK_SHAPE = np.array([(0.2, 0), (-0.1, 0.14), (-0.1, -0.14)])  # m; an arrow that faces as the docked robot does
 PASSES = SWEPT, (120, 174, 218), (52, 108, 180), (58, 30, 110)  # once, twice, three times, more
 SIDE = 800  # pixels, at least
 LARGEST = 2400  # pixels
@@ -87,30 +98,58 @@ class Plan:
             if present is None:
                 self.dots(image, np.array(mover.path[:1]), MOVER, mover.radius * self.zoom / CELL)
 
+    def places(self, image: Image.Image, zones: Zones, dock: Dock | None) -> None:
+        pen = ImageDraw.Draw(image, "RGBA")
+        width = max(round(0.025 * self.zoom / self._cell), 1)
+        for part in shapely.get_parts(list(zones.shapes.values()) or None):
+            if isinstance(part, shapely.Polygon):
+                fill = None if part.interiors else (*ZONE, 90)  # Pillow would fill the holes too
+                pen.polygon(self.pixels(np.array(part.exterior.coords)).ravel().tolist(), fill)
+                for ring in (part.exterior, *part.interiors):
+                    pen.line(self.pixels(np.array(ring.coords)).ravel().tolist(), ZONE, width)
+        if dock:
+            pen.polygon(self.pixels(moved(dock.pose, DOCK_SHAPE)).ravel().tolist(), DOCK)
+
     def _flat(self, points: Polygon) -> list[float]:
         return list(self.pixels(np.array(points)).ravel().tolist())
 
 
+def only_rooms(site: Site, places: Places, rooms: Sequence[str]) -> Site:
+    """To draw a job in those rooms: the others look like floor that is out of reach."""
+    if not rooms:
+        return site
+    chosen = joined_bits((Region.of(places.room_shape(name), site.floor) for name in rooms), site.floor)
+    return replace(site, floor=replace(site.floor, bits=site.floor.bits & chosen))
+
+
 def _side(site: Site) -> int:
-    return max(SIDE, *cell_mask(site.floor.bits).shape)
+    return min(max(SIDE, *cell_mask(site.floor.bits).shape), LARGEST)
 
 
-def _legs(path: Floats, carried: Bools | None) -> list[Floats]:
-    """The stretches that the robot drove itself."""
-    return [path] if carried is None else np.split(path, np.flatnonzero(carried))
+def _legs(path: Floats, carried: Bools | None, sweeping: Bools | None = None) -> list[Floats]:
+    """The stretches that the robot drove itself. With `sweeping`, only those on which its motors ran."""
+    is_cut = np.zeros(len(path), bool) if carried is None else carried
+    if sweeping is not None:
+        is_cut = is_cut | ~sweeping
+    starts = np.flatnonzero(is_cut[:-1] & ~is_cut[1:]).tolist() if is_cut.any() else []
+    ends = [*np.flatnonzero(is_cut).tolist(), len(path)]
+    starts = starts if is_cut[0] else [0, *starts]
+    return [path[start : ends[bisect.bisect_right(ends, start)]] for start in starts]
 
 
 def draw_episode_picture(
     site: Site, unswept: Array, path: Floats, litter: Floats, missed: Floats, scenario: Scenario | None = None,
-    carried: Bools | None = None,
+    carried: Bools | None = None, places: Places | None = None, sweeping: Bools | None = None,
 ) -> Image.Image:  # fmt: skip
-    """`unswept` is the tiles' bits, `path` is [step, (x, y, yaw, contact)], and `carried` is [step]."""
+    """`unswept` is the tiles' bits, `path` is [step, (x, y, yaw, contact)], and `carried` and `sweeping` are [step]."""
     plan = Plan.of(site, SMOOTHING * _side(site))
     image = plan.image(cell_mask(unswept))
     if scenario:
         plan.props(image, scenario)
-    for leg in _legs(path, carried):
-        ImageDraw.Draw(image).line(plan.pixels(leg).ravel().tolist(), PATH, width=2 * SMOOTHING)
+    for colour, legs in ((TRANSIT, _legs(path, carried)), (PATH, _legs(path, carried, sweeping))):
+        for leg in legs:
+            ImageDraw.Draw(image).line(plan.pixels(leg).ravel().tolist(), colour, width=2 * SMOOTHING)
+    plan.places(image, site.zones, places.dock if places else None)
     *_, contact = path.T
     for points, colour in ((litter, PICKED), (missed, MISSED), (path[contact > 0], CONTACT), (path[:1], START)):
         plan.dots(image, points, colour, 5 * SMOOTHING)
@@ -128,20 +167,25 @@ def draw_reach(reach: Reach, start: Floats) -> Image.Image:
     return image
 
 
-def count_passes(site: Site, robot: Robot, path: Floats) -> Ints:
+def count_passes(site: Site, robot: Robot, *legs: Floats) -> Ints:
     """How often the roller's middle line crossed each [row, column] cell."""
     shape = cell_mask(site.floor.bits).shape
-    counts = np.zeros(math.prod(shape), int)
-    last_visit = np.full(math.prod(shape), -np.inf)  # in steps
+    counts = np.zeros(math.prod(shape), np.int32)
+    for leg in legs:
+        _add_passes(counts, site, robot, leg)
+    return counts.reshape(shape)
+
+
+def _add_passes(counts: Ints, site: Site, robot: Robot, path: Floats) -> None:
+    last_visit = np.full(len(counts), -np.inf, np.float32)  # in steps
     for cells, times in _roller_visits(site, robot, path):
         by_cell = cells.argsort(kind="stable")  # each cell's visits stay in order of time
         cells = cells[by_cell]
         times = times[by_cell]
         is_cells_first = np.diff(cells, prepend=-1) != 0
         visit_before = np.where(is_cells_first, last_visit[cells], np.roll(times, 1))
-        counts += np.bincount(cells[times - visit_before > AWAY], minlength=len(counts))
-        np.maximum.at(last_visit, cells, times)
-    return counts.reshape(shape)
+        np.add.at(counts, cells[times - visit_before > AWAY], np.int32(1))
+        np.maximum.at(last_visit, cells, times.astype(np.float32))
 
 
 def _roller_visits(site: Site, robot: Robot, path: Floats) -> Iterator[tuple[Ints, Floats]]:
@@ -163,7 +207,9 @@ def _roller_visits(site: Site, robot: Robot, path: Floats) -> Iterator[tuple[Int
         yield np.ravel_multi_index((rows, columns), shape, "clip").ravel(), times.repeat(len(roller))
 
 
-def draw_overlap(site: Site, robot: Robot, unswept: Array, path: Floats, carried: Bools | None = None) -> Image.Image:
-    passes = np.sum([count_passes(site, robot, leg) for leg in _legs(path, carried)], axis=0).clip(1, len(PASSES))
+def draw_overlap(
+    site: Site, robot: Robot, unswept: Array, path: Floats, carried: Bools | None = None, sweeping: Bools | None = None
+) -> Image.Image:
+    passes = count_passes(site, robot, *_legs(path, carried, sweeping)).clip(1, len(PASSES)).astype(np.uint8)
     passes[cell_mask(unswept)] = 0
     return Plan.of(site, _side(site)).image(passes, (UNSWEPT, *PASSES))

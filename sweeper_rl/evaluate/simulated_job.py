@@ -1,23 +1,27 @@
 """One job in a simulator, run as the nodes would run it: the same pose estimate, state machine and gate."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 
 from sweeper_rl.config.load import changed
 from sweeper_rl.config.schema import Config
-from sweeper_rl.core.frames import FRAME
+from sweeper_rl.core.frames import FRAME, STEP, pose_of
 from sweeper_rl.core.scan import PlacedScan, lidar_mount
 from sweeper_rl.core.types import Floats, Record, Records
 from sweeper_rl.drivers.protocol import Driver
 from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.evaluate.estimated import SimulatedPose
+from sweeper_rl.evaluate.timeline import Timeline
 from sweeper_rl.evaluate.true_home import TrueHome
+from sweeper_rl.maps.places import Places
 from sweeper_rl.maps.site import Site
-from sweeper_rl.mission.coverage import Coverage, Tally
+from sweeper_rl.mission.coverage import NO_LIMIT, Coverage, Tally
 from sweeper_rl.mission.job import Job
 from sweeper_rl.mission.pilot import Pilot
-from sweeper_rl.mission.status import Ending, Readings, Request, Search
+from sweeper_rl.mission.status import Ending, Readings, Request, Search, State
 from sweeper_rl.safety.blind_sectors import Lookout, View
 from sweeper_rl.safety.gate import STOP, Command, Gate, GateStatus, Source
 from sweeper_rl.worlds.prop_tables import build_props
@@ -26,6 +30,9 @@ from sweeper_rl.worlds.scenario import Scenario
 
 LOST = "lost"
 FELL = "fell"
+FLAT = "flat battery"
+NOT_DOCKED = "could not dock"
+HELD = "held"
 
 
 class SimulatedJob:
@@ -34,30 +41,40 @@ class SimulatedJob:
     def __init__(
         self, config: Config, driver: Driver, site: Site, episode: Episode, world: str = "bullet", pose: str = "true",
         truth: Config | None = None, true_site: Site | None = None, scenario: Scenario | None = None,
+        places: Places | None = None, rooms: Sequence[str] = (),
     ) -> None:  # fmt: skip
         """`truth`, `true_site` and `scenario` are what to simulate, where that is not what the robot is told."""
-        truth = truth or config
+        truth, places = truth or config, places or Places()
+        if config.base.docking != "plain":  # the simulated base has no firmware to hand over to
+            config = changed(config, {"base.docking": "plain"})
+        self._config, self._dock = config, places.dock
+        self._is_open_ended = bool(places.dock or rooms)  # the site's limit is not that of this job
         self.home = TrueHome(true_site or site, episode, config, truth, scenario)
         self.true_site = self.home.site
         counting = changed(config, {"task.coverage_goal": 1})  # only the robot's own belief ends the job
         simulated = changed(truth, {"noise.walls": 0})  # they have been moved already
-        self.env = SimEnv(counting, [self.true_site], world, 1, truth=simulated)
-        self.env.world.props = build_props([scenario])
+        unlimited = replace(self.true_site, max_steps=NO_LIMIT)
+        self.env = SimEnv(counting, [unlimited if self._is_open_ended else self.true_site], world, 1, truth=simulated)
+        self.env.world.props = build_props([scenario], places.dock)
         self.env.start(0, episode)
         self.home.note(self.env.world.situations[0, -1:])
+        self.timeline = Timeline()
+        self._standing_steps = 0  # in a row, other than to charge
 
-        self._pose = SimulatedPose(config, site, episode, self.env.world, pose)
+        self._pose = SimulatedPose(config, site, episode, self.env.world, pose, places.dock)
         self._has_begun = self._pose.is_known  # whether the coverage is of a robot that has had a pose
         self.coverage = Coverage(config, site, self._pose.frames[0, -1] if self._has_begun else _anywhere(site))
         # The twin's few, rounded returns would move walls that are right.
         self._measures_walls = world == "bullet" or self.true_site is not site
         self._gate = Gate(config, timeout=0, armed=True)
+        self._gate.use_places(site.zones, places.dock)
         self._lookout = Lookout(config.robot) if world == "bullet" else None
-        self.job = Job(config.safety, seed=episode.seed, robot=config.robot)
+        self.job = Job(config.safety, seed=episode.seed, robot=config.robot, places=places)
         self.job.use(driver)
-        self.job.request(Request.START_WHEN_READY)
+        self.job.request(Request.START_WHEN_READY, rooms)
         self.doubted_steps = 0
         self._command = self._decide()
+        self._note(steps=1)
 
     @property
     def frames(self) -> Records:
@@ -75,7 +92,13 @@ class SimulatedJob:
     @property
     def tally(self) -> Tally:
         """What the robot believes it has swept."""
-        return self.coverage.tally if self._has_begun else self.coverage.tally._replace(swept=0)
+        tally = self.job.cleaning.tally if self.job.cleaning else self.coverage.tally
+        return tally if self._has_begun else tally._replace(swept=0)
+
+    @property
+    def is_on_contacts(self) -> bool:
+        """Truly."""
+        return bool(self.env.world.frames["charging"][0, -1])
 
     @property
     def ending(self) -> str | None:
@@ -83,19 +106,36 @@ class SimulatedJob:
         status = self.job.status
         if self.home.robot_fell:
             return FELL
+        if self._dock and self.env.world.bodies["charge"][0] <= 0 and not self.is_on_contacts:
+            return FLAT
         if status.ending:
             return str(status.ending.value)
         if self.job.is_lost:
             return LOST
+        if self._is_open_ended:
+            return self._why_it_stands()
         if self.env.active[0]:
             return None
         if not self._has_begun:
             return LOST
         return Ending.FINISHED.value if self.env.jobs["finished"][0] else Ending.OUT_OF_TIME.value
 
+    def _why_it_stands(self) -> str | None:
+        """No one comes to help a simulated robot. One that only waits gets twice as long as it would give a door."""
+        has_waited = self._standing_steps * STEP > 2 * max(self._config.job.wait_seconds, 60)
+        if not (self.job.is_paused or has_waited or self.job.status.state is State.DOCKED):
+            return None
+        outing = self.job.outing
+        if outing and outing.ending:
+            return str(outing.ending.value)
+        return NOT_DOCKED if outing and outing.leg is not outing.cleaning else HELD
+
     def advance(self) -> Floats:
         """Hold one command. Returns the true [step, (x, y, yaw, contact)]."""
+        self.env.world.frames["roller_off"] = self.job.is_in_transit
         steps = self.env.drive(np.array([self._command])).steps
+        self.env.active |= self._is_open_ended
+        self._note(steps)
         self.home.note(self.env.world.situations[0, :steps])
         self._pose.update()
         if not self._pose.is_known:  # nothing counts as swept meanwhile
@@ -108,12 +148,18 @@ class SimulatedJob:
         self._command = self._decide()
         return self.env.world.truth[0, :steps].copy()
 
+    def _note(self, steps: int) -> None:
+        state = self.job.status.state
+        self._standing_steps = self._standing_steps + steps if state in (State.PAUSED, State.LOCATING) else 0
+        self.timeline.note(steps, state, not self.job.is_in_transit, float(self.env.world.bodies["charge"][0]))
+
     def close(self) -> None:
         self.env.close()
 
     def _decide(self) -> Command:
-        """There is no dock to charge at, so the battery is taken to last."""
+        """Where there is no dock to charge at, the battery is taken to last."""
         frames, now = self._pose.frames, float(self._pose.frames["t"][0, -1])
+        frame, zones = frames[0, -1], self.coverage.mapped.zones
         self._show_the_gate(self._pose.scan(), now)
         self._gate.true_output(now)  # brings its state up to date
         readings = Readings(
@@ -121,6 +167,9 @@ class SimulatedJob:
             gate=GateStatus.of(self._gate.state),
             frames=frames if self._pose.is_known else None,
             doubts=self._pose.tracker.doubts,
+            battery=float(frame["battery"]) if self._dock else 1.0,
+            is_charging=bool(frame["charging"]),
+            zone=zones.entered_at(*pose_of(frame)[:2], self._config.robot.radius) if self._pose.is_known else "",
             search=Search.of(self._pose.searcher, frames),
         )
         self._gate.ask(Source.POLICY, self.job.update(readings) or STOP, now)
@@ -131,6 +180,8 @@ class SimulatedJob:
         self._gate.bumped = bool(self._pose.frames["bumper"][0, -1])
         self._gate.sense_cliff(bool(self._pose.frames["cliff"][0, -1]), now)
         self._gate.way_back.follow(self._pose.odometry)
+        frame = self._pose.frames[0, -1]
+        self._gate.locate(pose, (float(frame["speed"]), float(frame["turn"])))
         self._gate.see(scan.points, walls.unexplained(pose, scan.points) if pose else scan.points, now)
         if self._lookout:
             robot = self.coverage.task.config.robot

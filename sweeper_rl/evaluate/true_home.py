@@ -1,22 +1,26 @@
 """The home as it truly is during one simulated job, and what happened in it. The robot is told none of this."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import shapely
 
 from sweeper_rl.config.load import changed
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.frames import FRAME, STEP
-from sweeper_rl.core.types import Array, Floats, Pose, Records
+from sweeper_rl.core.types import Array, Bools, Floats, Pose, Records
 from sweeper_rl.maps.floor import CELL, PASSABLE_GAP, measure_clearance, survey
+from sweeper_rl.maps.polygons import with_walls
+from sweeper_rl.maps.regions import Region, joined_bits
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.site import Site
 from sweeper_rl.task.task import Task
 from sweeper_rl.worlds.inexact import true_walls
-from sweeper_rl.worlds.polygons import with_walls
 from sweeper_rl.worlds.protocol import Episode
 from sweeper_rl.worlds.scenario import Polygon, Scenario
 
+STRETCH = 5000  # steps that are counted at once, to bound the memory
 TOUCHING = 0.002  # m between the body and a mover
 CLOSING = 0.05  # m/s toward a mover, above which a touch is the robot's doing
 
@@ -25,14 +29,14 @@ class TrueHome:
     def __init__(self, site: Site, episode: Episode, config: Config, truth: Config, scenario: Scenario | None) -> None:
         """`site` is the robot's map, and `truth` has the walls' noise."""
         self.scenario = scenario or Scenario()
-        self._config = config
+        self._config, self._has_a_scenario = config, scenario is not None
         self._start = episode.start
         self._situations: list[Records] = []
         walls = true_walls(episode, site.scene, truth, scenario)
         lasting = self.scenario.lasting_polygons()
         self.site = site  # the walls to simulate, and all the floor that could be reached at some time
         if walls is not site.scene or lasting:
-            drawn = with_walls(walls, lasting) if lasting else walls
+            drawn = site.zones.walled_off(with_walls(walls, lasting) if lasting else walls)
             self.site = replace(site, scene=walls, floor=survey(drawn, config.robot, episode.start[:2]))
 
     def note(self, situations: Records) -> None:
@@ -54,22 +58,27 @@ class TrueHome:
         obstacles = [each.polygon for k, each in enumerate(self.scenario.obstacles.values()) if present >> k & 1]
         return [*obstacles, *self.scenario.drops.values()]
 
-    def count_swept(self, path: Floats) -> Task:
-        """Sweep the true [step, (x, y, yaw, contact)] over the floor that can be reached now, at the job's end."""
-        scene = with_walls(self.site.scene, self.polygons_now())
-        floor = survey(scene, self._config.robot, _nearest_room(scene, self._start, self._config.robot.radius))
-        site = replace(self.site, scene=scene, floor=floor, max_steps=len(path))
+    def count_swept(self, path: Floats, sweeping: Bools | None = None, rooms: Sequence[shapely.Geometry] = ()) -> Task:
+        """Sweep the true [step, (x, y, yaw, contact)] over the floor that can be reached now, at the job's end.
+
+        `sweeping` is [step], and false where the motors stood. With `rooms`, the job's figures are of those alone.
+        """
+        site = replace(self.site, max_steps=len(path))
+        if self._has_a_scenario:
+            scene = with_walls(site.scene, self.polygons_now())
+            allowed = site.zones.walled_off(scene)
+            start = _nearest_room(allowed, self._start, self._config.robot.radius)
+            site = replace(site, scene=scene, floor=survey(allowed, self._config.robot, start))
         task = Task(changed(self._config, {"task.coverage_goal": 1}), [site], 1)
-        frames = np.zeros(len(path), FRAME)
-        carried = self.situations["carried"]
-        for name, values in zip(("x", "y", "yaw"), path.T, strict=False):
-            frames[name] = values
-            frames[f"from_{name}"] = np.where(carried, values, np.r_[values[0], values[:-1]])
-        frames["bumper"] = path[:, 3]
-        frames["litter_total"] = 1  # a piece that is never removed keeps the count from ending early
-        task.reset(0, 0, frames[0])
-        if len(frames) > 1:
-            task.update(frames[None, 1:], np.ones(1, bool))
+        befores = np.where(self.situations["carried"][:, None], path, np.concatenate([path[:1], path[:-1]]))
+        roller_off = np.zeros(len(path), bool) if sweeping is None else ~sweeping
+        task.reset(0, 0, _frames(path[:1], befores[:1], roller_off[:1])[0])
+        if rooms:
+            chosen = joined_bits((Region.of(shape, site.floor) for shape in rooms), site.floor)
+            task.recount(site.floor.bits, chosen)
+        for first in range(1, len(path), STRETCH):
+            steps = slice(first, first + STRETCH)
+            task.update(_frames(path[steps], befores[steps], roller_off[steps])[None], np.ones(1, bool))
         return task
 
     def mover_columns(self) -> dict[str, Array]:
@@ -98,6 +107,15 @@ class TrueHome:
         velocities = np.diff(path[:, :2], axis=0) / STEP
         closing = (velocities[:, None] * toward[1:]).sum(axis=2) > CLOSING * distances[1:]
         return int(np.count_nonzero(touching[1:] & ~touching[:-1] & closing))
+
+
+def _frames(path: Floats, befores: Floats, roller_off: Bools) -> Records:
+    frames = np.zeros(len(path), FRAME)
+    for axis, name in enumerate(("x", "y", "yaw")):
+        frames[name], frames[f"from_{name}"] = path[:, axis], befores[:, axis]
+    frames["bumper"], frames["roller_off"] = path[:, 3], roller_off
+    frames["litter_total"] = 1  # a piece that is never removed keeps the count from ending early
+    return frames
 
 
 def _nearest_room(scene: Scene, start: Pose, radius: float) -> tuple[float, float]:

@@ -35,6 +35,11 @@ class Cells(NamedTuple):
         row, column = map(int, self.holding(np.array([x, y])))
         return Window(slice(row, row + 1), slice(column, column + 1)).grown(math.ceil(reach / self.side), self.shape)
 
+    def covering(self, bounds: tuple[float, float, float, float]) -> Window:
+        """Of the cells under (left, bottom, right, top). It holds one cell at least, even for bounds off the grid."""
+        (bottom, top), (left, right) = self.holding(np.reshape(bounds, (2, 2)))
+        return Window(slice(int(bottom), int(top) + 1), slice(int(left), int(right) + 1))
+
     def distances(self, window: Window, x: float, y: float) -> Floats:
         """[row, column] metres from each centre in the window to a point."""
         rows, columns = np.ogrid[window]

@@ -114,12 +114,12 @@ def survey(scene: Scene, robot: Robot, start: tuple[float, float] | None = None)
 def tile_floor(reach: Reach, clearance: Floats) -> Floor:
     """`clearance` is [row, column] over cells, in metres."""
     drivable = reach.drivable
-    reachable = _tiled(reach.floor)
+    bits = tile_bits(reach.floor)
     distance, (nearest_row, nearest_column) = ndimage.distance_transform_edt(~drivable, return_indices=True)
 
     # A tile is swept from the tile of the drivable cell that is nearest to any of its own.
     closest = _cell_of(_tiled(distance).argmin(axis=2))
-    anchor = nearest_row[closest] // SIDE * reachable.shape[1] + nearest_column[closest] // SIDE
+    anchor = nearest_row[closest] // SIDE * bits.shape[1] + nearest_column[closest] // SIDE
     room = _tiled(clearance * drivable)
     row, column = _cell_of(room.argmax(axis=2))
     nodes = (np.stack([column, row], axis=-1) + 0.5) * CELL + reach.origin
@@ -127,13 +127,18 @@ def tile_floor(reach: Reach, clearance: Floats) -> Floor:
     nodes[most_room == 0] = np.nan
     return Floor(
         origin=reach.origin,
-        bits=np.packbits(reachable, axis=2, bitorder="little").view("<u8")[..., 0],
-        cells=reachable.sum(axis=2, dtype=np.uint8),
+        bits=bits,
+        cells=count_cells(bits).astype(np.uint8),
         links=_links(drivable),
         anchor=anchor.astype(np.int32),
         nodes=nodes.astype(np.float32),
         room=most_room.astype(np.float32),
     )
+
+
+def tile_bits(cells: Bools) -> Array:
+    """The opposite of `cell_mask`."""
+    return np.packbits(_tiled(cells), axis=2, bitorder="little").view("<u8")[..., 0]
 
 
 def cell_mask(bits: Array) -> Bools:

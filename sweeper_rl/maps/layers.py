@@ -8,15 +8,16 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw
-from scipy import ndimage
 
 from sweeper_rl.core.types import Bools, Floats, Ints
+from sweeper_rl.maps.clearance import ClearanceField
 from sweeper_rl.maps.floor import CELL, SIDE, Floor
 from sweeper_rl.maps.measured_walls import EXACT_WITHIN, MeasuredWalls
 from sweeper_rl.maps.obstacles import OVERSTATED, Obstacles
+from sweeper_rl.maps.polygons import cells_under, thickened
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.window import Window
+from sweeper_rl.maps.zones import NO_ZONES, Zones
 
 BEYOND_BODY = 0.23  # m; the planner checks an arc closely only if something is this near
 
@@ -45,7 +46,7 @@ class LayeredMap:
         self.walls = MeasuredWalls(mapped, self._influence)
         self.cells, self.origin = self.walls.cells, self.walls.origin
 
-        self._zones: dict[str, Bools] = {}
+        self.zones = NO_ZONES
         self.zone_clearance: Floats | None = None
         self.zones_revision = 0
 
@@ -62,26 +63,20 @@ class LayeredMap:
 
     # Zones.
 
-    def set_zone(self, name: str, polygon: Floats) -> None:
-        """No part of the body may enter this [corner, xy] polygon."""
-        image = Image.new("1", (self.cells.shape[1], self.cells.shape[0]))
-        corners = (np.asarray(polygon) - self.origin) / CELL - 0.5
-        ImageDraw.Draw(image).polygon(np.round(corners).ravel().tolist(), fill=1)
-        self._zones[name] = np.asarray(image)
-        self._measure_zones()
-
-    def remove_zone(self, name: str) -> None:
-        del self._zones[name]
-        self._measure_zones()
-
-    def _measure_zones(self) -> None:
+    def set_zones(self, zones: Zones) -> None:
+        """No part of the body may enter these."""
+        self.zones = zones
         self.zones_revision += 1
-        self.zone_clearance = None
         self._stale = self.cells.whole
-        inside = np.any(list(self._zones.values()), axis=0)
-        if inside.any():
-            cells = ndimage.distance_transform_edt(~inside)
-            self.zone_clearance = (np.maximum(cells - 0.5, 0) * CELL).astype(np.float32)
+        self.zone_clearance = None
+        if not zones:
+            return
+        nothing_near = np.broadcast_to(np.float32(np.inf), self.cells.shape)
+        field = ClearanceField(np.ones(self.cells.shape, bool), nothing_near, self._influence)
+        for shape in map(thickened, zones.shapes.values()):
+            window = self.cells.covering(shape.bounds)
+            field.set_free(window, field.free[window] & ~cells_under(shape, self.cells, window))
+        self.zone_clearance = field.metres
 
     # Findings.
 

@@ -51,6 +51,12 @@ class MapFile(NamedTuple):
             log.warning("%s", text)
 
 
+class MaskFile(NamedTuple):
+    occupied: Bools  # the image's [row, column], row 0 lowest
+    resolution: float
+    origin: Pose
+
+
 def load_map(path: str | Path, quiet: bool = False) -> Scene:
     found = read_map_file(path)
     if not quiet:
@@ -58,23 +64,38 @@ def load_map(path: str | Path, quiet: bool = False) -> Scene:
     return found.scene()
 
 
+def read_mask_file(path: Path) -> MaskFile:
+    """The cells that Nav2 reads as occupied. Its keep-out filter forbids those, and lets the robot onto all others."""
+    header = _read_header(path, "mask")
+    pixels = _read_image(_find_image(path, header.image, []), path)[::-1]
+    grey, alpha = pixels[..., 0], pixels[..., 1]
+    if header.mode == "raw":
+        return MaskFile(grey == 100, header.resolution, header.origin)
+    is_occupied = _occupancies(header) >= np.float32(header.occupied_thresh)  # for each grey
+    return MaskFile(is_occupied[grey] & (alpha == 255), header.resolution, header.origin)
+
+
 def read_map_file(path: str | Path) -> MapFile:
     """The cells that Nav2 reads as free, less the grey of unexplored space."""
     path = Path(path).expanduser()
     warnings: list[str] = []
-    try:
-        header = MapHeader.model_validate(read_yaml(path, "map"))
-    except ValidationError as error:
-        first = error.errors()[0]
-        name = str(first["loc"][0])
-        remedy = "write it as [x, y, yaw], with 0 for a yaw of nan" if name == "origin" else "correct that key"
-        raise UserError(f"map {path}: {name}: {first['msg'].lower()}; {remedy}") from None
+    header = _read_header(path, "map")
     image = _find_image(path, header.image, warnings)
     free = _free_pixels(_read_image(image, path), header, warnings)[::-1]
     if not free.any():
         raise UserError(f"map {path} has no free cell; check its free_thresh and negate")
     header = header.model_copy(update={"image": str(image.resolve())})
     return MapFile(free, header.resolution, header.origin, [f"map {path}: {text}" for text in warnings], header)
+
+
+def _read_header(path: Path, kind: str) -> MapHeader:
+    try:
+        return MapHeader.model_validate(read_yaml(path, kind))
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0])
+        remedy = "write it as [x, y, yaw], with 0 for a yaw of nan" if name == "origin" else "correct that key"
+        raise UserError(f"{kind} {path}: {name}: {first['msg'].lower()}; {remedy}") from None
 
 
 def _find_image(path: Path, name: str, warnings: list[str]) -> Path:
@@ -105,13 +126,17 @@ def _free_pixels(pixels: Array, header: MapHeader, warnings: list[str]) -> Bools
     grey, alpha = pixels[..., 0], pixels[..., 1]
     if header.mode == "raw":
         return np.asarray(grey == 0)
-    shades = np.arange(256, dtype=np.float32) / 255
-    occupancy = shades if header.negate else 1 - shades
-    is_free = occupancy <= np.float32(header.free_thresh)  # for each grey
+    is_free = _occupancies(header) <= np.float32(header.free_thresh)  # for each grey
     if is_free[UNKNOWN_GREY] and (grey == UNKNOWN_GREY).any():
         warnings.append("Nav2 would read unexplored grey as free; it is not floor here. Set free_thresh 0.196")
     is_free[UNKNOWN_GREY] = False
     return np.asarray(is_free[grey] & (alpha == 255))
+
+
+def _occupancies(header: MapHeader) -> Array:
+    """For each grey."""
+    shades = np.arange(256, dtype=np.float32) / 255
+    return np.asarray(shades if header.negate else 1 - shades)
 
 
 def upright_scene(free: Bools, resolution: float, origin: Pose) -> Scene:

@@ -25,7 +25,7 @@ class FloorSurveyor:
         self._layers, self._robot = layers, robot
         self._trail: Bools = np.zeros(layers.walls.free.shape, bool)  # the body has been there, whatever the clearance
         self._surveyed: tuple[Bools, Bools] | None = None  # what was drivable, and what of it had the full gap
-        self._revision = 0
+        self._revision = layers.floor_revision
         self._here = 0, 0  # the robot's cell
 
     def drove(self, start: tuple[float, float], end: tuple[float, float]) -> None:
@@ -72,7 +72,7 @@ class FloorSurveyor:
         origin = walls.origin[0] + cells.columns.start * CELL, walls.origin[1] + cells.rows.start * CELL
         free = self._layers.free_in(cells)
         reach = Reach(origin, free, drivable[cells], brushed(roomy[cells], self._robot) & free)
-        part = tile_floor(reach, self._layers.room_in(cells))
+        part = tile_floor(reach, self._layers.allowed_room_in(cells))
         rows, columns = np.divmod(part.anchor, part.bits.shape[1])
         part = replace(part, anchor=(rows + context.rows.start) * shape[1] + columns + context.columns.start)
 

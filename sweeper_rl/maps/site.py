@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from sweeper_rl.maps.floor import Floor
 from sweeper_rl.maps.scene import Scene
+from sweeper_rl.maps.zones import NO_ZONES, Zones
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +16,7 @@ class Site:
     max_steps: int
     littered: bool
     furnished: Scene | None = None  # in training: the scene with all that a scenario adds to it
+    zones: Zones = NO_ZONES  # which `floor` leaves out
 
     @property
     def known(self) -> Scene:

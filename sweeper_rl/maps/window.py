@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sweeper_rl.core.types import Bools
+from sweeper_rl.core.types import Array, Bools
 
 
 class Window(NamedTuple):
@@ -12,6 +12,10 @@ class Window(NamedTuple):
 
     rows: slice
     columns: slice
+
+    @classmethod
+    def whole(cls, array: Array) -> "Window":
+        return cls(slice(0, array.shape[0]), slice(0, array.shape[1]))
 
     @classmethod
     def around(cls, mask: Bools) -> "Window | None":

@@ -14,8 +14,10 @@ from sweeper_rl.maps.floor import CELL, SIDE, Floor, count_cells
 from sweeper_rl.maps.layers import LayeredMap
 from sweeper_rl.maps.pockets import CutOff
 from sweeper_rl.maps.reach import FloorSurveyor
+from sweeper_rl.maps.regions import Region
 from sweeper_rl.maps.site import Site
 from sweeper_rl.mission.blockages import Retries, Unproven, between_parts, forget_blockage, lies_on, part_holding
+from sweeper_rl.mission.focus import Focus, is_set
 from sweeper_rl.mission.surroundings import Surroundings
 from sweeper_rl.task.grid import stamp_steps
 from sweeper_rl.task.route import NO_TARGET
@@ -27,6 +29,7 @@ SURVEY_STEPS = 20  # at least, between two surveys of the floor
 SURVEY_CELLS = 50_000  # surveyed per step at most, so that a large map costs no more time than a small one
 CONFIRMED_AFTER = 50  # steps
 REMEMBERED = 300  # updates that a follower can paint again on top of the owner's report
+STANDING = 0.05  # m/s
 REPORT_LASTS = 10.0  # s; a follower whose owner is silent for longer carries on by itself
 
 
@@ -68,6 +71,9 @@ class Coverage:
     def __init__(self, config: Config, site: Site, frame: Record) -> None:
         self.mapped = site
         self.map = LayeredMap(site.scene, config.robot.radius)
+        if site.zones:
+            self.map.set_zones(site.zones)
+        self.focus: Focus | None = None  # None for the whole floor
         self.surroundings = Surroundings(config, self.map, self.is_unswept)
         self.task = Task(config, [site], 1)
         self.task.reset(0, 0, frame)
@@ -101,7 +107,8 @@ class Coverage:
 
     @property
     def tally(self) -> Tally:
-        if self._owners:
+        """Of the floor in focus."""
+        if self._owners and not self.focus:
             return self._owners.tally
         job = self.task.jobs[0]
         floor = int(job["floor"]) - self._unvisited
@@ -110,17 +117,40 @@ class Coverage:
     @property
     def is_done_for_now(self) -> bool:
         """Whether the goal is reached but for the floor that was put off."""
-        return self.tally.put_off > 0 and self.tally.share_within_reach >= self._aim
+        return self.tally.put_off > 0 and self.tally.share_within_reach >= self.aim
 
     @property
-    def _aim(self) -> float:
+    def wanted(self) -> Array:
+        """The tiles' bits that the robot should go and sweep, where they are floor."""
+        return self.focus.wanted(self.untouched) if self.focus else self.untouched
+
+    @property
+    def has_a_goal(self) -> bool:
+        return self.focus is not None and self.focus.is_a_goal
+
+    @property
+    def aim(self) -> float:
         return min(self.task.config.task.coverage_goal + self.task.config.task.coverage_margin, 1.0)
 
     def is_unswept(self, places: Floats) -> Bools:
         """Of each [place, xy], floor or not."""
-        rows, columns = self.map.cells.holding(places)
-        bits = (rows % SIDE * SIDE + columns % SIDE).astype(np.uint64)
-        return np.asarray((self.untouched[rows // SIDE, columns // SIDE] >> bits) & np.uint64(1), bool)
+        return is_set(self.untouched, self.map.cells, places)
+
+    def tally_of(self, region: Region) -> Tally:
+        """It is worked out anew on each call."""
+        floor = region.count(self.floor.bits)
+        blocked = np.where(self.cut_off == CutOff.BLOCKED, self.untouched, np.uint64(0))
+        unvisited = region.count(blocked & self.mapped.floor.bits & ~self.floor.bits)
+        put_off = unvisited + region.count(blocked & self.floor.bits)
+        swept = floor - region.count(self.floor.bits & self.untouched)
+        return Tally(swept, floor, swept >= self.aim * (floor + unvisited), unvisited, put_off)
+
+    def focus_on(self, focus: Focus | None) -> None:
+        self.focus = focus
+        self.task.jobs["finished"] = self.task.jobs["known"] = 0
+        self._is_confirming = False
+        self._recount()
+        self.task.reroute(0)
 
     def update(self, frames: Records, scan: PlacedScan | None) -> None:
         """Count [1, step] frames. A `scan` must have been matched to the map, as the walls are measured by it."""
@@ -133,13 +163,15 @@ class Coverage:
             self.surroundings.see(scan, self._now)
         self.surroundings.touches.feel(frames[0])
         self._surveyor.drove((first["from_x"], first["from_y"]), self.place)
-        if not (self._owners or self.tally.finished or self.is_parked):
+        if self._keeps_the_floor(last):
             self._retry_if_due()
             self._survey_if_due()
             if self._unproven.visit(self.place):
                 self._recount()
         if self._routed_by != self.map.ways_revision:
             self._close_ways()
+        if self.focus:
+            frames = self.focus.narrowed(frames, self.map.cells)
         self.task.update(self.surroundings.with_guesses(frames), ONE_ROBOT)
         self._paint(frames[0])
         self._recent.append(frames[0].copy())
@@ -170,8 +202,16 @@ class Coverage:
         for frames in self._recent:
             if frames["t"][-1] > report.until:
                 self._paint(frames)
-        self._use_floor(report.floor, report.cut_off)
-        self.task.jobs["finished"] = report.tally.finished
+        if not self.has_a_goal:
+            self._use_floor(report.floor, report.cut_off)
+        if not self.focus:
+            self.task.jobs["finished"] = report.tally.finished
+
+    def _keeps_the_floor(self, frame: Record) -> bool:
+        """An owner leaves the floor alone on a trip to a goal. Its follower has time to survey only when it stands."""
+        if self._owners:
+            return self.has_a_goal and abs(frame["speed"]) < STANDING
+        return not (self.tally.finished or self.is_parked)
 
     def _retry_if_due(self) -> None:
         is_idle = self.is_done_for_now or self.task.routes["target"][0] == NO_TARGET
@@ -194,7 +234,7 @@ class Coverage:
         before = self.floor, self.cut_off
         self._use_floor(self._surveyor.floor, self._surveyor.cut_off)
         job = self.task.jobs[0]
-        self._is_confirming = not self._is_confirming and job["swept"] >= self._aim * job["floor"]
+        self._is_confirming = not self._is_confirming and job["swept"] >= self.aim * job["floor"]
         self._survey_at = steps + (CONFIRMED_AFTER if self._is_confirming else self._survey_every)
         if self._is_confirming:
             self._use_floor(*before)
@@ -207,13 +247,14 @@ class Coverage:
         self._recount()
 
     def _recount(self) -> None:
-        self.task.recount(self.untouched)
+        wanted = self.wanted
+        self.task.recount(wanted, self.focus.bits if self.focus else None)
         blocked = self.cut_off == CutOff.BLOCKED
         mapped, floor = self.mapped.floor.bits[blocked], self.floor.bits[blocked]
-        self._unvisited = int(count_cells(mapped & ~floor & self.untouched[blocked]).sum())
-        self._put_off = self._unvisited + int(count_cells(floor & self.untouched[blocked]).sum())
+        self._unvisited = int(count_cells(mapped & ~floor & wanted[blocked]).sum())
+        self._put_off = self._unvisited + int(count_cells(floor & wanted[blocked]).sum())
         self.task.jobs["floor"] += self._unvisited  # so that a shut door does not finish the job
-        self._unvisited += int(count_cells((self.floor.bits & self.untouched)[self._unproven.tiles & ~blocked]).sum())
+        self._unvisited += int(count_cells((self.floor.bits & wanted)[self._unproven.tiles & ~blocked]).sum())
 
     def _close_ways(self) -> None:
         self._routed_by = self.map.ways_revision

@@ -54,7 +54,7 @@ def way_out(coverage: Coverage, trail: Trail) -> list[Place]:
     area_by_region = np.bincount(regions, np.where(work >= LEAST_WORK, work, 0)) * CELL**2
     crumbs = list(trail.crumbs)
     tiles = floor.anchor[coverage.map.cells.coarser(SIDE).holding(np.array(crumbs).reshape(-1, 2))]
-    leads_to_work = np.flatnonzero(area_by_region[regions[tiles]] > WORTH_A_MANOEUVRE)
+    leads_to_work = np.flatnonzero(area_by_region[regions[tiles]] > _least(WORTH_A_MANOEUVRE, coverage))
     return crumbs[max(leads_to_work[-1] - 2, 0) :] if len(leads_to_work) else []  # a little further, to clear the gap
 
 
@@ -72,7 +72,7 @@ def way_to_work(coverage: Coverage) -> Bools | None:
     beyond = out_of_reach(coverage) & (floor.room > 0)
     _, regions = connected_components(link_graph(task), connection="strong")
     work = np.where(beyond.ravel(), np.maximum(task.grids.work[0], 0), 0)
-    worthwhile = (np.bincount(regions, work) * CELL**2 > WORTH_A_RISK)[regions].reshape(beyond.shape)
+    worthwhile = (np.bincount(regions, work) * CELL**2 > _least(WORTH_A_RISK, coverage))[regions].reshape(beyond.shape)
     return between_parts(worthwhile, ~beyond & (floor.room > 0)) if worthwhile.any() else None
 
 
@@ -81,10 +81,15 @@ def worthwhile_beyond(coverage: Coverage) -> Bools:
     floor = coverage.floor
     shut_off = (coverage.cut_off != CutOff.NOT) & (coverage.mapped.floor.room > 0)
     beyond = shut_off | (out_of_reach(coverage) & (floor.room > 0))
-    unswept = count_cells(coverage.untouched) * beyond
     parts, _ = ndimage.label(beyond)
-    areas = np.bincount(parts.ravel(), unswept.ravel()) * CELL**2
-    return np.asarray((areas > WORTH_A_MANOEUVRE)[parts] & (unswept > 0))
+    areas = np.bincount(parts.ravel(), (count_cells(coverage.wanted) * beyond).ravel()) * CELL**2
+    is_worth_a_visit = (coverage.untouched != 0) | (coverage.focus is not None)  # as it leads to the work
+    return np.asarray((areas > _least(WORTH_A_MANOEUVRE, coverage))[parts] & beyond & is_worth_a_visit)
+
+
+def _least(area: float, coverage: Coverage) -> float:
+    """A goal is worth any trouble, small as it is."""
+    return 0.0 if coverage.has_a_goal else area
 
 
 def way_along_the_route(coverage: Coverage, frame: Record) -> list[Place]:

@@ -1,27 +1,36 @@
 """A cleaning job as a state machine. Readings and requests go in; a command and a status come out.
 
 Evaluation, video and the policy node all run this, so what is measured is what runs on the robot.
+This part decides whether the robot may drive. `outing.py` decides where to.
 """
 
 import math
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from enum import Enum, auto
-from typing import NamedTuple
 
 from sweeper_rl.config.schema import Robot, Safety
-from sweeper_rl.core.types import Records
+from sweeper_rl.core.frames import pose_of
+from sweeper_rl.core.types import Pose, Records
 from sweeper_rl.drivers.protocol import Driver
 from sweeper_rl.errors import UserError
+from sweeper_rl.maps.places import Places
+from sweeper_rl.maps.places_fit import require_reachable
+from sweeper_rl.maps.regions import Region
+from sweeper_rl.mission.cleaning import Cleaning
 from sweeper_rl.mission.coverage import Coverage
-from sweeper_rl.mission.leftovers import Leftover, in_words, list_leftovers
+from sweeper_rl.mission.docking import is_docked
+from sweeper_rl.mission.holds import Danger, Hold, find_danger, find_holds
+from sweeper_rl.mission.leftovers import Leftover, in_words
+from sweeper_rl.mission.outing import Outing
 from sweeper_rl.mission.pilot import Pilot
 from sweeper_rl.mission.scout import Scout
 from sweeper_rl.mission.status import Ending, Readings, Request, Search, State, Status
 from sweeper_rl.safety.gate import NO_GATE, STOP, Command, GateState
+from sweeper_rl.safety.handover import Handover
 
-LOST = "the robot is lost, as its scan does not fit the map"
 NOT_FOUND = "the robot is lost, and cannot find itself; check the map, or give its pose on initialpose, and start again"
-WAITING = "cleaning: waiting for a blockage to go"
+NO_DOCK = "this stack cannot dock, as no dock is known; give it places:=FILE with a dock, or carry the robot there"
 JUMP = 0.2  # m between the end of one step and the start of the next, which the robot cannot have driven
 
 
@@ -33,44 +42,35 @@ class Asked(Enum):
     TO_PAUSE = auto()  # until it is started again
 
 
-class Hold(NamedTuple):
-    """Something that a running job waits for. It carries on by itself once that has come."""
-
-    state: State  # that the job shows meanwhile
-    waits_for: str
-    refuses_start: bool = True
-
-
-class Danger(NamedTuple):
-    """Something that pauses the job until a person has seen to it."""
-
-    now: str
-    afterwards: str
-
-
 class Job:
     def __init__(
-        self, safety: Safety, clean_again: Callable[[], None] = lambda: None, seed: int = 0, robot: Robot | None = None
-    ) -> None:
+        self, safety: Safety, clean_again: Callable[[], None] = lambda: None, seed: int = 0, robot: Robot | None = None,
+        places: Places | None = None,
+    ) -> None:  # fmt: skip
         """`clean_again` asks whoever owns the coverage for a new one, on unswept floor.
 
         `robot` is needed for the drive that finds a pose, before there is a coverage.
         """
         self._robot = robot or Robot()
         self._safety, self._clean_again, self._seed = safety, clean_again, seed
+        self.places = places or Places()
         self.driver: Driver | None = None
-        self.pilot: Pilot | None = None
-        self.steps = 0  # driven in this job; standing by request or for the gate does not count
+        self.rooms: tuple[str, ...] = ()  # of this job or the last one; none for the whole home
+        self.outing: Outing | None = None  # from the first step on which the robot may drive
+        self.number = 0  # counts the jobs that were started
         self._readings = Readings(coverage=None, gate=NO_GATE)
         self._asked = Asked.TO_STOP
         self._paused_for = ""
-        self._ending: Ending | None = None
-        self.leftovers: list[Leftover] = []  # of the job that has ended
+        self._has_work = False  # and is not merely to return to the dock
+        self._needs_new_floor = False
         self._command: Command | None = None  # that is being held; None while the robot stands
         self._held_steps = 0
+        self._was_held = False
         self._scout: Scout | None = None
         self._is_scouting = False  # whether the base follows a command of the scout's
-        self._place: tuple[float, float] | None = None  # at the end of the last step
+        self._pose: Pose | None = None  # at the end of the last step
+
+    # Requests.
 
     def use(self, driver: Driver) -> None:
         """From the next decision on."""
@@ -78,100 +78,82 @@ class Job:
             self.pilot.use(driver)
         self.driver = driver
 
-    def request(self, request: Request) -> str:
-        """Returns the answer in words, or raises UserError with the reason. Call `update` next, to stop the robot."""
+    def request(self, request: Request, rooms: Sequence[str] = ()) -> str:
+        """Returns the answer in words, or raises UserError with the reason. Call `update` next, to stop the robot.
+
+        `rooms` are those of a job that the request begins.
+        """
         if request is Request.STOP:
-            self._asked = Asked.TO_STOP
-            self._forget_job()
+            self._stop()
             return "stopped"
         if request is Request.PAUSE:
             if self._asked is Asked.TO_STOP:
                 raise UserError("there is no job to pause; start one first")
             if self._asked is Asked.TO_RUN:
                 self._pause("on request")
-            return self.status.reason
-        if request is Request.START and (refusal := self._refusal()):
-            raise UserError(refusal)
-        if self._has_ended():
-            self._clean_again()
-            self._forget_job()
-            self._readings = self._readings._replace(coverage=None, missing="the new job's floor")  # until it comes
-        self._asked = Asked.TO_RUN
+        elif request is Request.DOCK:
+            self._send_home()
+        else:
+            self._start(rooms, may_refuse=request is Request.START)
         return self.status.reason
 
-    def update(self, readings: Readings) -> Command | None:
-        """The command to send, or None to send nothing. A robot that has to stand gets STOP once."""
-        if readings.coverage is not self._readings.coverage:
-            self._forget_job()
-        self._readings = readings
-        if self._asked is Asked.TO_RUN and (danger := self._danger()):
-            self._pause(danger.afterwards)
-        if readings.search is None:
-            self._scout = None
-        elif self._asked is Asked.TO_RUN and len(self._holds()) == 1:  # the pose is all that it waits for
-            return self._search(readings.search)
-        if readings.coverage and readings.frames is not None:
-            self._notice_jump(readings.coverage, readings.frames)
-        if self._asked is not Asked.TO_RUN or self._holds():
-            return self._stand()
-        if readings.frames is None:  # only a new step brings a new command
-            return None
-        assert readings.coverage and self.driver, "a job with no hold has both"
-        return self._drive(readings.coverage, self.driver, readings.frames)
+    def recall(self, rooms: Sequence[str], is_unfinished: bool) -> None:
+        """The last job before a restart. An unfinished one waits to be started again."""
+        self.rooms = self.places.rooms_named(rooms)
+        self._has_work, self._needs_new_floor = is_unfinished, not is_unfinished
+        if is_unfinished:
+            self._pause("the stack was restarted; start the job again to carry on")
 
-    @property
-    def status(self) -> Status:
-        if self._asked is Asked.TO_RUN:
-            holds = self._holds()
-            if holds:
-                return Status(holds[0].state, f"waiting for {holds[0].waits_for}")
-            is_waiting = self.pilot is not None and self.pilot.is_waiting
-            return Status(State.CLEANING, WAITING if is_waiting else "cleaning")
-        status, gate = self._standing_status(), self._readings.gate
-        if gate.state is GateState.FAULT:
-            return status._replace(state=State.ERROR, reason=f"{status.reason}; the gate has a {gate.text}")
-        return status
+    def expire(self) -> None:
+        """The floor has had time to get dirty again, so the next start begins a new job."""
+        if self._asked is not Asked.TO_RUN:
+            self._needs_new_floor = True
 
-    @property
-    def is_lost(self) -> bool:
-        """Whether it has paused because the search for its pose came to nothing."""
-        return self._asked is Asked.TO_PAUSE and self._paused_for == NOT_FOUND and self._readings.search is not None
-
-    @property
-    def has_just_decided(self) -> bool:
-        """Whether the last command was a new one, and not the one before, held."""
-        return self._command is not None and self._held_steps == 0
-
-    def _standing_status(self) -> Status:
-        if self._asked is Asked.TO_PAUSE:
-            danger, reason = self._danger(), self._paused_for
-            if reason == NOT_FOUND and not self.is_lost:
-                reason = "the robot was lost; start the job again"
-            return Status(State.PAUSED, f"paused: {danger.now if danger else reason}")
-        if self._ending and self._readings.coverage:
-            tally = self._readings.coverage.tally
-            figures = f"{tally.share:.1%} swept by the robot's own grid, {tally.area_left:.1f} m^2 left"
-            if self.leftovers:
-                figures += f"; unswept places: {in_words(self.leftovers)}"
-            return Status(State.IDLE, f"{self._ending.value}: {figures}", self._ending)
-        return Status(State.IDLE, "idle")
-
-    def _has_ended(self) -> bool:
+    def _start(self, rooms: Sequence[str], may_refuse: bool) -> None:
         coverage = self._readings.coverage
-        if self._asked is Asked.TO_RUN or coverage is None:
-            return False
-        return self._ending is not None or coverage.tally.finished
+        is_finished = self._asked is not Asked.TO_RUN and not self.outing and coverage and coverage.tally.finished
+        is_under_way = self._asked is Asked.TO_PAUSE or (self._asked is Asked.TO_RUN and self._has_work)
+        is_returning = self._asked is Asked.TO_PAUSE and not self._has_work and self.outing is not None
+        carries_on = is_returning or (is_under_way and self._has_work and not (self._needs_new_floor or is_finished))
+        chosen = self.rooms if carries_on else self.places.rooms_named(rooms)
+        if may_refuse and (refusal := self._refusal()):
+            raise UserError(refusal)
+        if not carries_on:
+            if coverage:
+                require_reachable(self.places, chosen, coverage.mapped, self._robot)
+            is_another_job = self.number > 0 and chosen != self.rooms
+            if self._needs_new_floor or is_finished or is_another_job:
+                self._clean_again()
+                self._readings = self._readings._replace(coverage=None, missing="the new job's floor")  # until it comes
+            self.rooms, self.outing = chosen, None
+            self._has_work, self._needs_new_floor = True, False
+            self.number += 1
+        self._asked = Asked.TO_RUN
+
+    def _send_home(self) -> None:
+        if not self.places.dock:
+            raise UserError(NO_DOCK)
+        if refusal := self._refusal():
+            raise UserError(refusal)
+        if self.outing and not self.outing.is_over:
+            self.outing.send_home()
+        else:
+            self.outing = None
+        self._needs_new_floor |= self._has_work
+        self._has_work = False
+        self._asked = Asked.TO_RUN
+
+    def _stop(self) -> None:
+        """What is swept stays swept: that is the coverage's. Only a finished job leaves nothing to carry on."""
+        if self.outing and self.outing.ending not in (None, Ending.FINISHED, Ending.SENT_HOME):
+            self._needs_new_floor = False
+        if self._readings.coverage and self._readings.coverage.focus:
+            self._readings.coverage.focus_on(None)
+        self._asked, self._has_work, self.outing = Asked.TO_STOP, False, None
 
     def _pause(self, reason: str) -> None:
         self._asked = Asked.TO_PAUSE
         self._paused_for = reason
-
-    def _forget_job(self) -> None:
-        """What is swept stays swept: that is the coverage's."""
-        self.pilot = None
-        self.steps = 0
-        self._ending = None
-        self.leftovers = []
 
     def _refusal(self) -> str:
         if danger := self._danger():
@@ -183,47 +165,134 @@ class Job:
         return ""
 
     def _danger(self) -> Danger | None:
-        readings = self._readings
-        if readings.battery < self._safety.low_battery:
-            low = f"the battery is low, at {readings.battery:.0%}; charge it"
-            return Danger(low, afterwards="the battery was low; start the job again")
-        return None
+        """A robot that has a dock sees to its battery itself."""
+        return find_danger(self._readings, 0.0 if self.places.dock else self._safety.low_battery)
 
     def _holds(self) -> list[Hold]:
-        """The gravest first."""
-        readings, holds = self._readings, []
-        the_gate = f"the gate, which says: {readings.gate.text}"
-        if readings.gate.state is GateState.FAULT:
-            holds.append(Hold(State.ERROR, the_gate))
-        if not self.driver:
-            holds.append(Hold(State.PAUSED, "a policy"))
-        if readings.search:
-            holds.append(Hold(State.LOCATING, self._search_waits_for(readings.search), refuses_start=False))
-        elif readings.doubts:
-            holds.append(Hold(State.LOCATING, f"a better pose: {LOST}"))
-        elif not (readings.coverage and readings.has_pose):
-            holds.append(Hold(State.LOCATING, readings.missing))
-        if not readings.has_odometry:
-            holds.append(Hold(State.PAUSED, "odometry"))
-        if readings.gate.state is GateState.ABSENT:
-            holds.append(Hold(State.PAUSED, "the safety gate to be started"))
-        if readings.gate.state is GateState.STOPPED:
-            holds.append(Hold(State.PAUSED, the_gate))
-        if readings.gate.state in (GateState.DISARMED, GateState.WAITING):
-            holds.append(Hold(State.PAUSED, the_gate, refuses_start=False))
-        if not readings.has_scan:
-            holds.append(Hold(State.PAUSED, "a usable scan"))
-        return holds
+        return find_holds(self._readings, has_driver=self.driver is not None or not self._has_work)
 
-    def _search_waits_for(self, search: Search) -> str:
-        gate = self._readings.gate
-        if search.has_found:
-            return "the localiser to take the pose that was found"
-        if search.needs_another_view and gate.state not in (GateState.OPEN, GateState.TURNING_ONLY):
-            return f"its pose: the robot must drive a little to find itself, but the gate says: {gate.text}"
-        return (
-            f"a better pose: {LOST}; it is searching" if self._readings.doubts else "its pose: it is searching the map"
-        )
+    # How things stand.
+
+    @property
+    def cleaning(self) -> Cleaning | None:
+        return self.outing.cleaning if self.outing else None
+
+    @property
+    def pilot(self) -> Pilot | None:
+        return self.cleaning.pilot if self.cleaning else None
+
+    @property
+    def steps(self) -> int:
+        return self.cleaning.steps if self.cleaning else 0
+
+    @property
+    def leftovers(self) -> list[Leftover]:
+        """Of the job that has ended."""
+        return self.cleaning.leftovers if self.cleaning else []
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether a job has been started, and has neither ended nor been stopped."""
+        return self._has_work
+
+    @property
+    def is_docked(self) -> bool:
+        dock = self.places.dock
+        return bool(dock and self._pose and is_docked(dock, self._pose, self._readings.is_charging))
+
+    @property
+    def is_in_transit(self) -> bool:
+        """Whether the job is taking the robot somewhere, so that the floor on the way does not count as swept."""
+        is_at_work = self.outing is not None and self.outing.is_at_work
+        return self._asked is Asked.TO_RUN and bool(self.places.dock or self.rooms) and not is_at_work
+
+    @property
+    def wants_motors(self) -> bool:
+        is_waiting = self.pilot is None or self.pilot.is_waiting
+        return self._asked is Asked.TO_RUN and self._command is not None and not (self.is_in_transit or is_waiting)
+
+    @property
+    def handover(self) -> Handover:
+        leg = self.outing.leg if self.outing and self._command is not None else None
+        return leg.handover if leg else Handover.NONE
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether it has paused because the search for its pose came to nothing."""
+        return self._asked is Asked.TO_PAUSE and self._paused_for == NOT_FOUND and self._readings.search is not None
+
+    @property
+    def is_paused(self) -> bool:
+        """Until someone starts it again."""
+        return self._asked is Asked.TO_PAUSE
+
+    @property
+    def has_just_decided(self) -> bool:
+        """Whether the last command was a new one, and not the one before, held."""
+        return self._command is not None and self._held_steps == 0
+
+    @property
+    def status(self) -> Status:
+        if self._asked is Asked.TO_RUN:
+            return self._running_status()
+        status, gate = self._standing_status(), self._readings.gate
+        if gate.state is GateState.FAULT:
+            return status._replace(state=State.ERROR, reason=f"{status.reason}; the gate has a {gate.text}")
+        return status
+
+    def _running_status(self) -> Status:
+        if holds := self._holds():
+            return Status(holds[0].state, f"waiting for {holds[0].waits_for}")
+        if self.outing and (status := self.outing.status):
+            return status
+        if self._has_work:
+            return Status(State.CLEANING, "cleaning")
+        return Status(State.RETURNING, "returning to the dock")
+
+    def _standing_status(self) -> Status:
+        danger = self._danger()
+        if self._asked is Asked.TO_PAUSE:
+            reason = self._paused_for
+            if reason == NOT_FOUND and not self.is_lost:
+                reason = "the robot was lost; start the job again"
+            return Status(State.PAUSED, f"paused: {danger.now if danger else reason}")
+        state = State.DOCKED if self.is_docked else State.IDLE
+        if self.cleaning and (ending := self.cleaning.ending):
+            tally = self.cleaning.tally
+            figures = f"{tally.share:.1%} swept by the robot's own grid, {tally.area_left:.1f} m^2 left"
+            if self.leftovers:
+                figures += f"; unswept places: {in_words(self.leftovers)}"
+            return Status(state, f"{ending.value}: {figures}", ending)
+        return Status(state, f"idle: {danger.now}" if danger and self._readings.zone else state.value)
+
+    # Each step.
+
+    def update(self, readings: Readings) -> Command | None:
+        """The command to send, or None to send nothing. A robot that has to stand gets STOP once."""
+        if readings.coverage is not self._readings.coverage:
+            self.outing = None
+        self._readings = readings
+        if self._asked is Asked.TO_RUN and (danger := self._danger()):
+            self._pause(danger.afterwards)
+        if readings.search is None:
+            self._scout = None
+        elif self._asked is Asked.TO_RUN and len(self._holds()) == 1:  # the pose is all that it waits for
+            return self._search(readings.search)
+        if readings.coverage and readings.frames is not None:
+            self._notice_jump(readings.frames)
+        if self._asked is not Asked.TO_RUN or self._holds():
+            self._was_held = True
+            return self._stand()
+        if readings.frames is None:  # only a new step brings a new command
+            return None
+        assert readings.coverage, "a job with no hold has one"
+        try:
+            outing = self.outing = self.outing or self._set_out(readings.coverage)
+        except UserError as error:  # a job that was started before there was a map could not be checked then
+            self._has_work = False
+            self._pause(str(error))
+            return self._stand()
+        return self._drive(outing, readings.coverage, readings.frames)
 
     def _stand(self) -> Command | None:
         was_driving = self._command is not None or self._is_scouting
@@ -232,6 +301,7 @@ class Job:
 
     def _search(self, search: Search) -> Command | None:
         """Stand while the map is searched, and drive a little if that leaves a doubt."""
+        self._was_held = True
         self._scout = self._scout or Scout(self._robot)
         if search.frames is not None and not search.has_found:
             self._scout.count(search.frames)
@@ -245,45 +315,49 @@ class Job:
         self._command, self._is_scouting = None, True
         return self._scout.command(search.scan, search.frames, self._readings.gate.state is GateState.OPEN)
 
-    def _notice_jump(self, coverage: Coverage, frames: Records) -> None:
-        """A robot that was carried did not come along its trail, and its plans are for another place."""
+    def _notice_jump(self, frames: Records) -> None:
         starts = [(float(frame["from_x"]), float(frame["from_y"])) for frame in frames[0]]
         ends = [(float(frame["x"]), float(frame["y"])) for frame in frames[0]]
-        has_jumped = max(map(math.dist, [self._place or starts[0], *ends[:-1]], starts)) > JUMP
-        self._place = ends[-1]
-        if has_jumped and self.pilot and self.driver:
-            coverage.task.reroute(0)
-            before, self.pilot = self.pilot, Pilot(coverage, self.driver, self._seed)
-            self.pilot.assisted_steps, self.pilot.braked_steps = before.assisted_steps, before.braked_steps
-            self._held_steps = coverage.task.config.policy.hold
+        has_jumped = max(map(math.dist, [self._pose[:2] if self._pose else starts[0], *ends[:-1]], starts)) > JUMP
+        self._pose = pose_of(frames[0, -1])
+        if has_jumped and self.outing and self.outing.leg:
+            self.outing.leg.resume(was_moved=True)
+            self._held_steps = sys.maxsize
 
-    def _drive(self, coverage: Coverage, driver: Driver, frames: Records) -> Command | None:
-        if self.pilot is None:
-            coverage.forget_failures()  # a door that stopped the last job may be open now
-            self.pilot = Pilot(coverage, driver, self._seed)
-            self._command = None
-        elif self._command is None:
-            self.pilot.resume()
-        if self._command is not None:  # the robot was driving during these frames
-            self.steps += frames.shape[1]
-            self._held_steps += frames.shape[1]
+    def _set_out(self, coverage: Coverage) -> Outing:
+        outing = Outing(coverage, self.places.dock, self._readings)
+        if self._has_work:
+            assert self.driver, "a job with work and no hold has one"
+            require_reachable(self.places, self.rooms, coverage.mapped, self._robot)
+            regions = {name: Region.of(self.places.room_shape(name), coverage.floor) for name in self.rooms}
+            outing.clean(self.driver, regions, self._seed)
+        self._command = None
+        return outing
 
-        self._ending = self._find_ending(coverage, self.pilot, frames)
-        if self._ending:
-            self.leftovers = list_leftovers(coverage)
+    def _drive(self, outing: Outing, coverage: Coverage, frames: Records) -> Command | None:
+        if self._was_held and outing.leg:
+            outing.leg.resume(was_moved=False)
+        self._was_held = False
+        driven_steps = 0 if self._command is None else frames.shape[1]
+        self._held_steps += driven_steps
+        outing.watch(frames, self._readings, driven_steps)
+        command = self._decide(outing, frames, hold=coverage.task.config.policy.hold)
+        if outing.ending and self._has_work:
+            self._has_work, self._needs_new_floor = False, True
+        if outing.failure:
+            self._pause(outing.failure)
+        elif outing.is_over:
             self._asked = Asked.TO_STOP
-            self._command = None
-            return STOP
-        has_met_something = self._command is not None and self._command.speed > 0 and self.pilot.must_stop(frames)
-        if self._command is None or has_met_something or self._held_steps >= coverage.task.config.policy.hold:
-            must_look = self._readings.gate.state is GateState.TURNING_ONLY
-            self._command = self.pilot.look_around() if must_look else self.pilot.command(frames)
-            self._held_steps = 0
-        return self._command
+        elif command is not None:
+            self._command = command
+            return command
+        return self._stand()
 
-    def _find_ending(self, coverage: Coverage, pilot: Pilot, frames: Records) -> Ending | None:
-        if coverage.tally.finished:
-            return Ending.FINISHED
-        if self.steps >= coverage.mapped.max_steps:
-            return Ending.NOTHING_REACHABLE if coverage.is_done_for_now else Ending.OUT_OF_TIME
-        return None if pilot.has_work(frames[0, -1], self.steps) else Ending.NOTHING_REACHABLE
+    def _decide(self, outing: Outing, frames: Records, hold: int) -> Command | None:
+        if not (leg := outing.leg):
+            return None
+        has_met_something = self._command is not None and self._command.speed > 0 and leg.must_stop(frames)
+        if not (self._command is None or has_met_something or self._held_steps >= hold):
+            return self._command
+        self._held_steps = 0
+        return leg.command(frames, self._readings)

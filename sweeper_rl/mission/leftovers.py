@@ -40,7 +40,7 @@ class Leftover(NamedTuple):
 def list_leftovers(coverage: Coverage) -> list[Leftover]:
     """The largest first. It includes mapped floor that is no floor today, and so does not count against coverage."""
     tiles = coverage.map.cells.coarser(SIDE)
-    unswept = count_cells((coverage.floor.bits | coverage.mapped.floor.bits) & coverage.untouched)
+    unswept = count_cells((coverage.floor.bits | coverage.mapped.floor.bits) & coverage.wanted)
     unlisted = unswept >= TILE_CELLS // 2
     leftovers = []
     for why, where in _reasons(coverage, unswept).items():
@@ -62,7 +62,7 @@ def in_words(leftovers: list[Leftover]) -> str:
 def _reasons(coverage: Coverage, unswept: Array) -> dict[Why, Bools]:
     """The tiles to which each may apply. The first that does is given."""
     blocked = ndimage.binary_dilation(coverage.cut_off == CutOff.BLOCKED)
-    is_no_floor = count_cells(coverage.floor.bits & coverage.untouched) < unswept / 2
+    is_no_floor = count_cells(coverage.floor.bits & coverage.wanted) < unswept / 2
     by_an_obstacle = ndimage.maximum_filter(coverage.map.obstacles.field.metres[::SIDE, ::SIDE] < 0.1, 2 * BESIDE + 1)
     out_of_its_reach = is_no_floor | out_of_reach(coverage)
     return {

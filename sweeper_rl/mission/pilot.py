@@ -27,12 +27,9 @@ class Pilot:
         self._situation = Situation(coverage.task, coverage.map, np.random.default_rng(seed))
         self._planners_brake = Commander(self._config)  # it plans its own gap
         self._drivers_brake = policy_commander(self._config, self._config.policy.corner_margin)
-        self._recovery = Recovery(coverage, self._forget_plans)
-        self._patience = Patience(self._config)
-        self._blocked_at = -math.inf  # in steps
         self._planner: PlannerDriver | None = None
         self.assisted_steps = self.braked_steps = 0
-        self.is_waiting = False  # for a blockage to go, with nothing else to do
+        self._begin_recovery()
         self.use(driver)
 
     def use(self, driver: Driver) -> None:
@@ -40,7 +37,13 @@ class Pilot:
         driver.begin(self._situation)
         if isinstance(driver, PlannerDriver):
             self._planner = driver
-        self._recovery.serve(driver is self._planner, self._config.recovery.enabled and driver.wants_recovery)
+        self._serve_driver()
+
+    def start_afresh(self) -> None:
+        """In another room or another place. What was tried so far says nothing there."""
+        self._begin_recovery()
+        self._serve_driver()
+        self._forget_plans()
 
     def resume(self) -> None:
         """After the robot was held."""
@@ -96,6 +99,16 @@ class Pilot:
         self._task.asked[:] = command
         return command
 
+    def _begin_recovery(self) -> None:
+        self._recovery = Recovery(self._coverage, self._forget_plans)
+        self._patience = Patience(self._config)
+        self._blocked_at = -math.inf  # in steps
+        self.is_waiting = False  # for a blockage to go, with nothing else to do
+
+    def _serve_driver(self) -> None:
+        is_enabled = self._config.recovery.enabled and self._driver.wants_recovery
+        self._recovery.serve(self._driver is self._planner, is_enabled)
+
     def _forget_plans(self) -> None:
         self._driver.forget_plan()
         if self._planner:
@@ -104,6 +117,7 @@ class Pilot:
     def _drivers_command(self, frames: Records) -> Command:
         frames = self._task.foreseen(frames)  # as they will be when a slow base obeys
         if self.planner_drives:
+            frames = self._coverage.surroundings.with_zones(frames)
             action, brake = self._planners_action(frames[0, -1]), self._planners_brake
         else:
             frames = self._coverage.surroundings.with_guesses(frames)
@@ -125,7 +139,8 @@ class Pilot:
             return manoeuvring
         robot = self._config.robot
         action = np.array([[2 * manoeuvring.speed / robot.max_speed - 1, manoeuvring.turn / robot.max_turn]])
-        return Command(*self._planners_brake(action, self._task.foreseen(frames))[0].tolist())
+        frames = self._coverage.surroundings.with_zones(self._task.foreseen(frames))
+        return Command(*self._planners_brake(action, frames)[0].tolist())
 
     def _count(self, action: Floats, command: Command) -> None:
         robot, hold = self._config.robot, self._config.policy.hold

@@ -8,6 +8,7 @@ from sweeper_rl.core.types import Records
 from sweeper_rl.estimate.searcher import Searcher
 from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.safety.gate import GateStatus
+from sweeper_rl.safety.handover import NO_HANDOVER, HandoverReport
 
 
 class Search(NamedTuple):
@@ -34,6 +35,9 @@ class Readings(NamedTuple):
     missing: str = "a map and a pose"  # why there is no coverage
     doubts: int = 0  # steps in a row whose scan contradicts the pose
     battery: float = 1.0
+    is_charging: bool | None = None  # None if the base does not say
+    zone: str = ""  # the keep-out zone that the robot is in
+    handover: HandoverReport = NO_HANDOVER
     has_scan: bool = True
     has_odometry: bool = True
     has_pose: bool = True  # it is lost again if the base's driver restarts
@@ -46,6 +50,7 @@ class Request(Enum):
     START_WHEN_READY = auto()  # the same, but it waits where START would refuse
     PAUSE = auto()
     STOP = auto()
+    DOCK = auto()  # ends a job, and returns to the dock
 
 
 class State(Enum):
@@ -55,6 +60,9 @@ class State(Enum):
     LOCATING = "locating"
     CLEANING = "cleaning"
     PAUSED = "paused"
+    RETURNING = "returning"
+    CHARGING = "charging"  # in mid-job
+    DOCKED = "docked"  # with no job
     ERROR = "error"
 
 
@@ -62,6 +70,8 @@ class Ending(Enum):
     FINISHED = "finished"
     NOTHING_REACHABLE = "nothing reachable left"
     OUT_OF_TIME = "out of time"
+    OUT_OF_RANGE = "the rest is too far for one charge"
+    SENT_HOME = "sent to the dock"
 
 
 class Status(NamedTuple):

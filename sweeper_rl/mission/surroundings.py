@@ -7,7 +7,7 @@ import numpy as np
 
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.frames import SECTORS, pose_of
-from sweeper_rl.core.geometry import between
+from sweeper_rl.core.geometry import between, invert, moved
 from sweeper_rl.core.scan import PlacedScan
 from sweeper_rl.core.types import Bools, Floats, Record, Records
 from sweeper_rl.maps.layers import Detour, Disc, LayeredMap
@@ -25,6 +25,7 @@ ON_A_MARK = 0.03  # m
 WAITS_ON = 2.0  # s after a mover has stood before the robot, for which routes keep off it
 LEFT_BEHIND = 0.1  # m around a mover, within which its marks go with it
 GUESS_SIGHT = 1.0  # m
+ZONE_SIGHT = 1.2  # m
 SECTOR_BEARINGS = np.arange(SECTORS) * math.tau / SECTORS
 
 
@@ -63,8 +64,24 @@ class Surroundings:
         pose = pose_of(frame)
         return min(self.movers.speed_limit(pose, float(frame["t"])), self.touches.speed_limit(pose))
 
+    def with_zones(self, frames: Records) -> Records:
+        """[1, step] frames whose last sectors show the keep-out zones as walls, so that the brake keeps off them."""
+        pose = pose_of(frames[0, -1])
+        if not (self._layers.zones and len(outline := self._layers.zones.outline_near(*pose[:2], ZONE_SIGHT))):
+            return frames
+        frames = frames.copy()
+        frame = frames[0, -1]
+        points = moved(invert(pose), outline)
+        ranges = np.hypot(*points.T)
+        sectors = np.rint(np.arctan2(points[:, 1], points[:, 0]) / math.tau * SECTORS).astype(int) % SECTORS
+        np.minimum.at(frame["ranges"], sectors, ranges)
+        nearest = frame["ranges"][sectors] == ranges.astype(np.float32)
+        frame["hits"][sectors[nearest]] = points[nearest]
+        return frames
+
     def with_guesses(self, frames: Records) -> Records:
-        """[1, step] frames whose last sectors also show what routes avoid, so that a network keeps off it."""
+        """The same, and they also show what routes avoid, so that a network keeps off it."""
+        frames = self.with_zones(frames)
         if not self._layers.avoided:
             return frames
         frames = frames.copy()

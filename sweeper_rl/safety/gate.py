@@ -8,10 +8,14 @@ import numpy as np
 
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.drive import speed_limit, to_base
+from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.scan import smoothed
-from sweeper_rl.core.types import Floats
+from sweeper_rl.core.types import Floats, Pose
 from sweeper_rl.errors import UserError
+from sweeper_rl.maps.places import Dock
+from sweeper_rl.maps.zones import NO_ZONES, Zones
 from sweeper_rl.safety.blind_sectors import BlindSector
+from sweeper_rl.safety.bounds import Bounds
 from sweeper_rl.safety.edge import Edge
 from sweeper_rl.safety.reversing import WayBack
 
@@ -22,7 +26,10 @@ GRAZING = 0.005  # m; a return that lies no further inside the lane may be the n
 PASSING = 0.15  # m/s, past such a thing
 TURNING_ONLY = "turning only: the lidar is blind ahead, or faces something dark"
 AT_AN_EDGE = "at an edge: only backing off or turning"
-OPEN = "idle", "passing policy", "slowing policy", AT_AN_EDGE, TURNING_ONLY  # the policy's commands reach the base
+NO_POSE = "turning only: with no pose, the robot could drive into a keep-out zone"
+AT_A_ZONE = "at a keep-out zone: only driving away or turning"
+OPEN = "idle", "passing policy", "slowing policy", AT_AN_EDGE, AT_A_ZONE  # the policy's commands reach the base
+REACTION = 0.2  # s from a change in the pose to a lower speed
 CLIFF = "a cliff"
 
 
@@ -43,7 +50,7 @@ class GateState(Enum):
     """What the gate's words mean for the policy."""
 
     OPEN = auto()
-    TURNING_ONLY = auto()  # until the lidar shows that it can see ahead
+    TURNING_ONLY = auto()  # until the lidar shows that it can see ahead, or there is a pose
     DISARMED = auto()
     WAITING = auto()  # to hear every stop, or for teleop to end
     STOPPED = auto()  # while the lidar or the commands are unusable
@@ -58,7 +65,7 @@ class GateStatus(NamedTuple):
     @classmethod
     def of(cls, text: str) -> "GateStatus":
         """From the words on the topic `gate_state`."""
-        if text == TURNING_ONLY:
+        if text in (TURNING_ONLY, NO_POSE):
             return cls(GateState.TURNING_ONLY, text)
         if text in OPEN:
             return cls(GateState.OPEN, text)
@@ -92,6 +99,8 @@ class Gate:
         self.way_back = WayBack(config.robot)
         self.blind_sector: BlindSector | None = None  # in the way forward
         self._disarmed_by = ""
+        self._reaction = REACTION if timeout else config.policy.hold * STEP
+        self._bounds = Bounds(NO_ZONES, None, config.robot, self._reaction)
 
         self._asked: Asked | None = None
         self._is_new = False  # whether that has yet to be answered
@@ -101,6 +110,22 @@ class Gate:
         self._top_reverse = dict.fromkeys(Source, math.inf)
         self._sent: Command | None = None  # what the base is following
         self._teleop_until = self._zeros_until = -math.inf
+
+    @property
+    def obeys_policy(self) -> bool:
+        """Whether the base follows the policy now. Only then may the cleaning motors run, or the base dock itself."""
+        return self._sent is not None and self._asked is not None and self._asked.source is Source.POLICY
+
+    def use_places(self, zones: Zones, dock: Dock | None) -> None:
+        before, self._bounds = self._bounds, Bounds(zones, dock, self._robot, self._reaction)
+        self.locate(before.pose, before.motion)
+
+    def locate(self, pose: Pose | None, motion: tuple[float, float]) -> None:
+        """The pose on the map, if there is one, and odometry's (speed, turn). Tell `way_back` of the odometry first."""
+        was_on_the_dock = self._bounds.is_on_the_dock
+        self._bounds.pose, self._bounds.motion = pose, motion
+        if self._bounds.is_on_the_dock and not was_on_the_dock:
+            self.way_back.assume_a_straight_way()
 
     def ask(self, source: Source, command: tuple[float, float], now: float) -> None:
         if source is Source.TELEOP:
@@ -113,7 +138,7 @@ class Gate:
         """A usable scan. The policy may pass mapped walls closely; a person at the keys is kept off everything."""
         self._scanned_at = now
         self._scan_fault = "the scan is stale"
-        watched = {Source.POLICY: smoothed(unmapped), Source.TELEOP: smoothed(points)}
+        watched = {Source.POLICY: smoothed(self._bounds.but_the_dock(unmapped)), Source.TELEOP: smoothed(points)}
         self._top_speed = {source: self._approach(returns) for source, returns in watched.items()}
         self._top_reverse = {source: self._approach(-returns) for source, returns in watched.items()}
 
@@ -155,7 +180,7 @@ class Gate:
         assert self._asked, "with no command there is a refusal"
         if is_new:
             self._edge.note(*self._asked.command, now)
-        command = self._limited(self._asked)
+        command = self._out_of_zones(self._limited(self._asked), self._asked.source)
         # An obstacle need not wait for the next command, except in lockstep, where each one is a step.
         must_slow = self._sent is not None and abs(command.speed) < abs(self._sent.speed) and self._timeout < math.inf
         if not (is_new or must_slow):
@@ -219,6 +244,22 @@ class Gate:
         safe = min(self._top_speed[asked.source], CREEP if self.bumped else math.inf)
         self.state = f"{'slowing' if safe < speed else 'passing'} {asked.source.value}"
         return Command(min(speed, safe), turn)
+
+    def _out_of_zones(self, command: Command, source: Source) -> Command:
+        """A person at the keys may drive without a pose, and out of a zone."""
+        is_policy = source is Source.POLICY
+        if is_policy and self._bounds.needs_a_pose:
+            self.state = NO_POSE
+            return Command(0.0, command.turn)
+        if command.speed and self._bounds.zone:
+            share = 0.0 if is_policy else 1.0
+        else:
+            share = self._bounds.safe_share(command)
+        if share == 0:
+            self.state = AT_A_ZONE if is_policy else f"teleop is {AT_A_ZONE}"
+        elif share < 1:
+            self.state = f"slowing {source.value}"
+        return Command(share * command.speed, command.turn)
 
     def _reverse_speed(self, asked: Asked, fastest: float) -> float:
         wanted = min(-asked.command.speed, fastest)

@@ -38,6 +38,13 @@ class WayBack:
             count = math.ceil(math.dist(before[:2], odometry[:2]) / SPACING) + 1
             self._driven += [(x, y) for x, y in np.linspace(before[:2], odometry[:2], count).tolist()]
 
+    def assume_a_straight_way(self) -> None:
+        """For a robot on its dock, whose approach is floor even if the robot was put there or has just been started."""
+        if self._odometry:
+            behind = compose(self._odometry, (-self._robot.reverse_limit - BEHIND, 0.0, 0.0))
+            self._driven += [(x, y) for x, y in np.linspace(behind[:2], self._odometry[:2], REMEMBERED // 2).tolist()]
+            self._allowance = self._robot.reverse_limit
+
     @property
     def top_speed(self) -> float:
         """Backward, in m/s."""

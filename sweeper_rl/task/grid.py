@@ -167,7 +167,8 @@ def _stamp_step(
     for k in range(1, stamps + 1):
         cos, sin = cos * turn_cos - sin * turn_sin, sin * turn_cos + cos * turn_sin
         x, y = frame.from_x - left + dx * k / stamps, frame.from_y - bottom + dy * k / stamps
-        stamp(bits, columns, CELL, robot, x, y, cos, sin)
+        if not frame.roller_off:
+            stamp(bits, columns, CELL, robot, x, y, cos, sin)
     return turned, cos, sin
 
 

@@ -11,7 +11,7 @@ from sweeper_rl.core.drive import as_driven, lead
 from sweeper_rl.core.frames import FRAME, pose_of
 from sweeper_rl.core.kernel import as_record, core_count, kernel, parallel_kernel, prange
 from sweeper_rl.core.types import Array, Bools, Floats, Ints, Record, Records
-from sweeper_rl.maps.floor import NEIGHBOURS, Floor, measure_clearance
+from sweeper_rl.maps.floor import NEIGHBOURS, Floor, count_cells, measure_clearance
 from sweeper_rl.maps.site import Site
 from sweeper_rl.maps.window import Window
 from sweeper_rl.task.events import EVENTS, JOB, judge_step, track_litter
@@ -185,12 +185,14 @@ class Task:
         self.links_revision += 1
         self.reroute(0)
 
-    def recount(self, untouched: Array) -> None:
-        """Count the floor afresh, given the tiles' bits that the roller has not passed."""
+    def recount(self, untouched: Array, within: Array | None = None) -> None:
+        """Count the floor afresh, given the tiles' bits that the roller has not passed, and those that count."""
         floor = self.sites[0].floor
-        self.grids.bits[0] = (floor.bits & untouched).ravel()
+        counted = floor.bits if within is None else floor.bits & within
+        self.grids.bits[0] = (counted & untouched).ravel()
         self.grids.left[0] = self.grids.around[0] = self.grids.work[0] = 0
-        self.jobs["floor"] = self.jobs["swept"] = floor.cells.sum()
+        self.jobs["swept"] = cells = floor.cells.sum() if within is None else count_cells(counted).sum()
+        self.jobs["floor"] = max(cells, 1)
         _recount(self.jobs[0], self.grids, 0)  # which takes the unswept cells off again
         for tile in self.abandoned:
             self._drop_work(0, tile)

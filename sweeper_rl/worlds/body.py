@@ -12,6 +12,7 @@ from sweeper_rl.core.motion import Motors, Response, Velocity, Wheels, arrived_s
 from sweeper_rl.core.types import Floats, Record
 
 TOUCH = 0.0005  # m between the body and a wall that still count as contact
+STANDING_EFFORT = 0.4  # share of the battery's drain at top speed
 HISTORY = 12  # steps of past commands, enough for the longest delay
 
 BODY = np.dtype(
@@ -169,9 +170,9 @@ def report_motion(
         left += noise.odometry * normal(body)
         right += noise.odometry * normal(body)
     frame.speed, frame.turn = velocity_of(Wheels(left, right), robot.track)
-    effort = 0.4 + 0.6 * (abs(left) + abs(right)) / (2 * robot.max_speed)
+    effort = STANDING_EFFORT + (1 - STANDING_EFFORT) * (abs(left) + abs(right)) / (2 * robot.max_speed)
     body.charge = max(body.charge - effort * STEP / (60 * robot.battery_minutes), 0.0)
     frame.battery = min(max(body.charge + noise.battery * normal(body), 0.0), 1.0)
     frame.litter_total = body.litter_total if robot.pickup_sensor else UNKNOWN
     frame.seen = frame.engaged = frame.removed = 0
-    frame.bumper = frame.cliff = False
+    frame.bumper = frame.cliff = frame.charging = False

@@ -20,7 +20,7 @@ from sweeper_rl.worlds.litter import pick_up, report_piece
 from sweeper_rl.worlds.physics import Physics
 from sweeper_rl.worlds.props import SITUATION, no_props
 from sweeper_rl.worlds.protocol import Episode
-from sweeper_rl.worlds.situation import begin, carry_if_due, sees_no_floor, unfold
+from sweeper_rl.worlds.situation import begin, carry_if_due, is_on_contacts, sees_no_floor, unfold
 
 RANGE_MIN = 0.02  # m
 
@@ -58,6 +58,7 @@ class BulletWorld:
         place(body, self._robot, self._noise, self._draws, np.array(episode.start), episode.litter, episode.seed)
         self._set_scenario(slot, episode.site)
         report_motion(body, frame, self._robot, self._noise, *episode.start, 0.0, 0.0)
+        frame["charging"] = is_on_contacts(self.props, episode.site, *episode.start)
         self.truth[slot, -1] = (*episode.start, 0)
         self.scan_age[slot] = 0
         self._scanned_at[slot] = episode.start

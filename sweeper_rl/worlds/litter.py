@@ -18,7 +18,7 @@ def report_piece(body: Record, noise: Record, piece: int, cos: float, sin: float
 @kernel
 def pick_up(body: Record, frame: Record, robot: Record, noise: Record) -> None:
     """Engage each piece whose centre is under the roller, and remove it with the robot's probability."""
-    if not body.litter_left:
+    if frame.roller_off or not body.litter_left:
         return
     cos, sin = math.cos(body.yaw), math.sin(body.yaw)
     for piece in range(body.litter_left - 1, -1, -1):

@@ -10,9 +10,9 @@ from scipy import ndimage
 from sweeper_rl.config.schema import Robot
 from sweeper_rl.core.types import Bools, Floats, Pose
 from sweeper_rl.maps.floor import CELL, find_reach
+from sweeper_rl.maps.polygons import fine_scene, is_free, pixels_under, with_walls
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.worlds.mapped_furniture import take_piece
-from sweeper_rl.worlds.polygons import fine_scene, is_free, pixels_under, with_walls
 from sweeper_rl.worlds.rooms import box_corners
 from sweeper_rl.worlds.scenario import Mover, Obstacle, Polygon, Scenario
 

@@ -6,14 +6,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from sweeper_rl.core.types import Record
+from sweeper_rl.maps.entries import Point
+from sweeper_rl.maps.places import Dock
 from sweeper_rl.worlds.props import HEADER, MOVER, OWN_CHARGE, SHAPE, Props
-from sweeper_rl.worlds.scenario import Mover, Point, Polygon, Scenario
+from sweeper_rl.worlds.scenario import Mover, Polygon, Scenario
 
 
-def build_props(scenarios: Sequence[Scenario | None]) -> Props:
+def build_props(scenarios: Sequence[Scenario | None], dock: Dock | None = None) -> Props:
     """One scenario, or None, for each site."""
     headers = np.zeros(len(scenarios), HEADER)
-    given = {site: scenario for site, scenario in enumerate(scenarios) if scenario}
+    if dock:
+        headers["dock"], headers["has_dock"] = dock.pose, True
+    given = {site: scenario or Scenario() for site, scenario in enumerate(scenarios) if scenario or dock}
     for site, scenario in given.items():
         _fill_header(headers[site], scenario)
     obstacles = np.zeros((len(headers), headers["obstacles"].max()), SHAPE)

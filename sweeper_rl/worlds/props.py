@@ -1,4 +1,4 @@
-"""Props: a scenario's obstacles, drops and movers, as the tables that both simulators' kernels read."""
+"""Props: a scenario's obstacles, drops and movers, and the dock, as the tables that both simulators' kernels read."""
 
 import math
 from typing import NamedTuple
@@ -19,7 +19,9 @@ HEADER = np.dtype(
         ("carry_at", "f8"),  # s; inf for never
         ("carry_to", "f8", (3,)),
         ("battery", "f8"),
-        ("in_use", "?"),  # false for a site with no scenario
+        ("dock", "f8", (3,)),  # the robot's pose on its contacts
+        ("has_dock", "?"),
+        ("in_use", "?"),  # false for a site with no scenario and no dock
     ],
     align=True,
 )

@@ -3,23 +3,17 @@
 import math
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, InstanceOf, model_validator
+from pydantic import Field, InstanceOf, model_validator
 
 from sweeper_rl.config.section import Real
+from sweeper_rl.maps.entries import Coordinate, Entry, Point
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.worlds.props import MAX_DROPS, MAX_MOVERS, MAX_OBSTACLES
 
 MAX_CORNERS = 200  # of a polygon or a path
-FARTHEST = 1e7  # m from the map frame's origin, which leaves room for UTM coordinates
 
-Coordinate = Annotated[Real, Field(ge=-FARTHEST, le=FARTHEST)]
 Seconds = Annotated[Real, Field(ge=0)]
-Point = tuple[Coordinate, Coordinate]
 Polygon = Annotated[tuple[Point, ...], Field(min_length=3, max_length=MAX_CORNERS)]
-
-
-class Entry(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class Obstacle(Entry):

@@ -3,21 +3,20 @@
 from pathlib import Path
 from typing import Any
 
-import shapely
 import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import check_version, read_yaml
+from sweeper_rl.maps.entries import NOTHING, require_simple
 from sweeper_rl.maps.floor import require_small_enough
 from sweeper_rl.maps.mapfile import load_map, save_map
 from sweeper_rl.maps.scene import Scene
-from sweeper_rl.worlds.scenario import Carry, Mover, Obstacle, Polygon, Scenario
+from sweeper_rl.worlds.scenario import Carry, Mover, Obstacle, Scenario
 
 SCENARIO_VERSION = 1
 TRUE_MAP = "true_map.yaml"  # beside a saved scenario
-NOTHING = "", "~", "null"  # how YAML leaves a key without a value
 FOR_EVER = ".inf", "inf"
 ENTRIES: dict[str, Any] = {"obstacles": Obstacle, "movers": Mover, "carry": Carry}
 POINT_LISTS = {"polygon": "three or more", "drops": "three or more", "path": "one or more"}
@@ -84,13 +83,6 @@ def _true_map(name: object, folder: Path) -> Scene:
     except UserError as error:
         raise UserError(f"true_map: {error}") from None
     return scene
-
-
-def require_simple(polygon: Polygon, entry: str) -> None:
-    if not shapely.MultiPoint(polygon).convex_hull.area:
-        raise UserError(f"{entry}: the polygon has no area; give corners that are not on one line")
-    if not shapely.Polygon(polygon).is_valid:
-        raise UserError(f"{entry}: the polygon crosses itself; list its corners in order around it")
 
 
 def _explain(errors: list[ErrorDetails]) -> str:

@@ -10,9 +10,9 @@ from sweeper_rl.config.schema import Robot
 from sweeper_rl.core.types import Pose
 from sweeper_rl.errors import UserError
 from sweeper_rl.maps.floor import CELL, PASSABLE_GAP, Floor, find_reach
+from sweeper_rl.maps.polygons import is_free, with_walls
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.site import Site
-from sweeper_rl.worlds.polygons import is_free, with_walls
 from sweeper_rl.worlds.protocol import Episode
 from sweeper_rl.worlds.scenario import Mover, Scenario
 

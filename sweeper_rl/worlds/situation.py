@@ -5,7 +5,7 @@ import math
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.kernel import kernel
 from sweeper_rl.core.types import Floats, Record
-from sweeper_rl.worlds.body import halt, report_motion
+from sweeper_rl.worlds.body import STANDING_EFFORT, halt, report_motion
 from sweeper_rl.worlds.props import MAX_MOVERS, OWN_CHARGE, Props, contains, distance_to, has_bit, is_near
 
 CLIFF_BEARINGS = tuple(math.radians(degrees) for degrees in (0, 30, -30, 65, -65))  # of the sensors
@@ -14,6 +14,7 @@ COURTESY = 0.05  # m short of the robot at which a mover waits
 STRIDE_SHARES = (1.0, 0.5, 0.25, 0.125)  # of a full step, which a mover tries in turn
 ROOM_TO_APPEAR = 0.02  # m between the body and an obstacle that is due
 PRESSING = 0.005  # m from the body, within which an obstacle counts as what pressed the bumper
+CONTACTS_REACH, CONTACTS_TURN = 0.03, 0.15  # m and rad from the dock's pose, within which the battery charges
 ROUNDING = 1e-6  # s; a clock that adds up steps falls just short of a round time
 
 
@@ -51,6 +52,17 @@ def unfold(situation: Record, body: Record, frame: Record, robot: Record, props:
         situation.fell = True
     for k in range(header.movers):
         _walk(situation, body, robot, props, k)
+    frame.charging = is_on_contacts(props, body.site, body.x, body.y, body.yaw)
+    if frame.charging:  # the dock also feeds what a standing robot draws
+        body.charge = min(body.charge + (1 + STANDING_EFFORT) * STEP / (60 * robot.battery_minutes), 1.0)
+
+
+@kernel
+def is_on_contacts(props: Props, site: int, x: float, y: float, yaw: float) -> bool:
+    header = props.headers[site]
+    turned = (yaw - header.dock[2] + math.pi) % math.tau - math.pi
+    is_close = math.hypot(x - header.dock[0], y - header.dock[1]) <= CONTACTS_REACH
+    return bool(header.has_dock and is_close and abs(turned) <= CONTACTS_TURN)
 
 
 @kernel

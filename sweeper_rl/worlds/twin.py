@@ -18,7 +18,7 @@ from sweeper_rl.worlds.litter import pick_up, report_piece
 from sweeper_rl.worlds.outline import Outlines, build_outlines, in_sight, nearest_wall, scan
 from sweeper_rl.worlds.props import SITUATION, Props, no_props
 from sweeper_rl.worlds.protocol import Episode
-from sweeper_rl.worlds.situation import begin, carry_if_due, is_near_drop, sees_no_floor, unfold
+from sweeper_rl.worlds.situation import begin, carry_if_due, is_near_drop, is_on_contacts, sees_no_floor, unfold
 from sweeper_rl.worlds.twin_props import hides, nearest_prop, scan_props
 
 ERROR_SECONDS = 8.0  # for which a pose error persists
@@ -72,6 +72,7 @@ class TwinWorld:
 
         self.bodies[1:] = body
         self.frames[:] = frame
+        self.frames["roller_off"] = False  # it will be on wherever there is work
 
     def step(self, commands: Floats, active: Bools) -> None:
         _step_all(
@@ -110,6 +111,7 @@ def _reset(
     place(body, robot, noise, drawn, start, litter, seed)
     begin(situation, body, props)
     report_motion(body, frame, robot, noise, body.x, body.y, body.yaw, 0.0, 0.0)
+    frame.charging = is_on_contacts(props, site, body.x, body.y, body.yaw)
     _sense(body, frame, situation, robot, noise, outlines, props, sight)
     # Half of the episodes have an exact pose.
     body.pose_error = pose_error * max(2 * uniform(body) - 1, 0.0) if pose_error else 0.0

@@ -11,7 +11,7 @@ from sweeper_rl.env.episodes import home_site
 from sweeper_rl.env.lived_in import LivedInEnv, LivedInSite
 from sweeper_rl.env.training import training_env
 from sweeper_rl.maps.floor import CELL, survey
-from sweeper_rl.worlds.polygons import with_walls
+from sweeper_rl.maps.polygons import with_walls
 from sweeper_rl.worlds.protocol import Episode
 from sweeper_rl.worlds.scenario import Scenario
 

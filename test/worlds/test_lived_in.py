@@ -15,8 +15,8 @@ from sweeper_rl.evaluate.evaluation import Evaluation, stage
 from sweeper_rl.evaluate.true_home import TrueHome
 from sweeper_rl.maps.floor import CELL, find_reach
 from sweeper_rl.maps.mapfile import load_map, save_map
+from sweeper_rl.maps.polygons import is_free, with_walls
 from sweeper_rl.worlds.mapped_furniture import take_piece
-from sweeper_rl.worlds.polygons import is_free, with_walls
 from sweeper_rl.worlds.props import SITUATION
 from sweeper_rl.worlds.protocol import Episode
 from sweeper_rl.worlds.scenario import Scenario

@@ -14,7 +14,7 @@ from sweeper_rl.env.episodes import home_site
 from sweeper_rl.errors import UserError
 from sweeper_rl.maps.floor import find_reach
 from sweeper_rl.maps.mapfile import save_map
-from sweeper_rl.worlds.polygons import with_walls
+from sweeper_rl.maps.polygons import with_walls
 from sweeper_rl.worlds.prop_tables import build_props
 from sweeper_rl.worlds.props import distance_to
 from sweeper_rl.worlds.protocol import Episode

@@ -12,7 +12,7 @@ from sweeper_rl.core.stamped import seconds
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import ros_home
 from sweeper_rl.mission.coverage import Coverage
-from sweeper_rl.mission.job import LOST
+from sweeper_rl.mission.holds import LOST
 from sweeper_rl.mission.status import State
 from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.io.coverage_link import CoverageSender

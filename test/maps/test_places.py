@@ -4,8 +4,8 @@ from helpers import box_scene
 
 from sweeper_rl.errors import UserError
 from sweeper_rl.maps.mapfile import save_map
-from sweeper_rl.worlds.places import load_places
-from sweeper_rl.worlds.polygons import is_free
+from sweeper_rl.maps.places import load_places
+from sweeper_rl.maps.polygons import is_free
 
 CLEAN = "version: 1\ndock: {x: 1, y: 2, yaw: 0.5}\nkeep_out:\n  rug: [[2, 0], [3, 0], [3, 1], [2, 1]]\n"
 POINTS = np.array([(2.5, 0.5), (1.5, 0.5), (3.8, 3.8)])

@@ -1,7 +1,7 @@
 """Add tf2_msgs/TFMessage, the one message that TF needs, to a venv whose ROS 2 came from pip wheels.
 
 Run it with that venv's Python. It needs gcc, g++, make and the Python headers, and does nothing where the message
-already works. It also builds a few vendors' hazard messages for the tests. Those go into the venv's folder
+already works. It also builds a few vendors' messages for the tests. Those go into the venv's folder
 `vendor_msgs`, which is on no search path, so they never hide a vendor's own package.
 """
 
@@ -38,6 +38,7 @@ class Package(NamedTuple):
     name: str
     depends_on: str
     messages: dict[str, list[str]]  # each message's fields, in the order in which they travel
+    actions: tuple[tuple[str, str], ...] = ()  # each one's name and definition
 
 
 HEADER = "std_msgs/Header header"
@@ -46,7 +47,12 @@ TF = Package("tf2_msgs", "geometry_msgs", {"TFMessage": ["geometry_msgs/Transfor
 CREATE3 = Package(
     "irobot_create_msgs",
     "std_msgs",
-    {"HazardDetection": [HEADER, "uint8 type"], "HazardDetectionVector": [HEADER, "HazardDetection[] detections"]},
+    {
+        "HazardDetection": [HEADER, "uint8 type"],
+        "HazardDetectionVector": [HEADER, "HazardDetection[] detections"],
+        "DockStatus": [HEADER, "bool dock_visible", "bool is_docked"],
+    },
+    (("Dock", "---\nbool is_docked\n---\nbool sees_dock\n"), ("Undock", "---\nbool is_docked\n---\n")),
 )
 ROOMBA = Package(
     "create_msgs",
@@ -60,6 +66,8 @@ ROOMBA = Package(
             *(f"uint16 light_signal_{place}" for place in LIGHTS),
         ],
         "Cliff": [HEADER, *(f"bool is_cliff_{place}" for place in ("left", "front_left", "right", "front_right"))],
+        "ChargingState": [HEADER, "uint8 state"],
+        "MotorSetpoint": ["float32 duty_cycle"],
     },
 )
 
@@ -115,7 +123,10 @@ def build(package: Package, prefix: Path) -> None:
         (source / "msg").mkdir()
         for message, fields in package.messages.items():
             (source / "msg" / f"{message}.msg").write_text("\n".join(fields) + "\n")
-        files = " ".join(f"msg/{message}.msg" for message in package.messages)
+        (source / "action").mkdir()
+        for action, definition in package.actions:
+            (source / "action" / f"{action}.action").write_text(definition)
+        files = " ".join(str(path.relative_to(source)) for path in sorted(source.glob("*/*.*")))
         (source / "package.xml").write_text(PACKAGE_XML.substitute(package._asdict()))
         (source / "CMakeLists.txt").write_text(CMAKE_LISTS.substitute(package._asdict(), files=files))
         options = [f"-DPython3_EXECUTABLE={sys.executable}", f"-DCMAKE_INSTALL_PREFIX={prefix}"]

@@ -17,3 +17,5 @@ robot:
   pickup_sensor: false
 base:
   hazards: roomba
+  docking: roomba
+  motors: roomba

@@ -22,3 +22,4 @@ base:
   odom_fused: true
   frame: base_link
   hazards: create3
+  docking: create3

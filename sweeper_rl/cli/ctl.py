@@ -49,6 +49,10 @@ def _carry_out(arguments: Namespace, stack: "Connection") -> str:
         key = arguments.key.replace("-", "_").lower()
         value = set_key(stack, key, arguments.value)
         return f"{key} = {value if isinstance(value, str) else json.dumps(value)}"
+    if arguments.action == "start" and arguments.rooms is not None:
+        from sweeper_rl.ros.control.settings import choose_rooms
+
+        choose_rooms(stack, arguments.rooms)
     from sweeper_rl.ros.control.actions import ACTIONS
 
     return ACTIONS[arguments.action](stack)
@@ -58,6 +62,10 @@ def _describe(status: "Status") -> str:
     rows = {"state": status.state, "reason": status.reason}
     if status.coverage is not None:
         rows["coverage"] = f"{status.coverage:.1%}"
+    if status.rooms:
+        rows["rooms"] = ", ".join(f"{name} {share:.0%}" for name, share in status.rooms.items())
+    if status.battery is not None:
+        rows["battery"] = f"{status.battery:.0%}"
     if status.leftovers:
         rows["left"] = ("\n" + " " * TITLES).join(LEFTOVER.format(**leftover) for leftover in status.leftovers)
     elif status.put_off_m2:

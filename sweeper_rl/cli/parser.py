@@ -16,7 +16,7 @@ CTL_ACTIONS = {
     "start": "begin a cleaning job, or carry on a paused one",
     "pause": "stand still until `start` carries the job on",
     "stop": "end the job",
-    "dock": "return to the dock, where the stack can",
+    "dock": "end the job, and return to the dock",
     "estop": "emergency stop: the robot stands until `release` and `arm`",
     "release": "lift an emergency stop; the gate stays disarmed",
     "set": "change a key, and print the value that its node then holds",
@@ -40,7 +40,9 @@ def build_parser() -> Parser:
     _practice(commands)
     _up(commands)
     _ctl(commands)
+    _history(commands)
     _map(commands)
+    _rooms(commands)
     _identify(commands)
     _check(commands)
     _report(commands)
@@ -154,6 +156,8 @@ def _ctl(commands: Commands) -> None:
         # Without a default of its own, it leaves alone a --namespace that came before the action.
         parsers[name].add_argument("--namespace", default=argparse.SUPPRESS, help="of the robot's topics")
     _add_json(parsers["status"])
+    rooms = "clean only these, in this order, from now on; with no names, the whole home"
+    parsers["start"].add_argument("--rooms", nargs="*", metavar="NAME", help=rooms)
     parsers["set"].add_argument("key", metavar="KEY", help="such as reward.collision or policy.path")
     parsers["set"].add_argument("value", metavar="VALUE", help="such as -0.5, 3e-4, true or planner")
     parsers["set"]._negative_number_matcher = re.compile(r"-\.?\d")  # or argparse takes -3e-4 for a flag
@@ -165,6 +169,18 @@ def _map(commands: Commands) -> None:
     _add_start(parser)
     parser.add_argument("--out", type=Path, metavar="PNG", help="a picture of the reachable floor")
     _add_json(parser)
+
+
+def _rooms(commands: Commands) -> None:
+    parser = _configured_command(commands, "rooms", "split a ROS map into rooms, and write a places file to edit")
+    parser.add_argument("map", metavar="YAML")
+    out = "a picture goes beside it; a file that is there keeps its names, zones and dock"
+    parser.add_argument("--out", type=Path, required=True, metavar="PLACES", help=out)
+    _add_json(parser)
+
+
+def _history(commands: Commands) -> None:
+    _add_json(_command(commands, "history", "list the past jobs on this robot"))
 
 
 def _identify(commands: Commands) -> None:

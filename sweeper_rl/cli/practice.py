@@ -12,7 +12,7 @@ from sweeper_rl.config.load import changed, keys, load_config
 from sweeper_rl.config.schema import Config
 from sweeper_rl.drivers.catalogue import BEST
 from sweeper_rl.drivers.policy_file import load_policy
-from sweeper_rl.drivers.practised import Practice, fingerprint
+from sweeper_rl.drivers.practised import Practice
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import claimed_empty, require_empty
 from sweeper_rl.maps.floor import find_reach
@@ -20,6 +20,7 @@ from sweeper_rl.maps.mapfile import load_map
 from sweeper_rl.maps.places import Places
 from sweeper_rl.maps.places_file import load_places
 from sweeper_rl.maps.places_fit import fitted_zones
+from sweeper_rl.maps.site import fingerprint
 from sweeper_rl.signals import StopRequest
 from sweeper_rl.terminal import progress, waiting
 

@@ -8,6 +8,7 @@ from sweeper_rl.config.schema import Config
 from sweeper_rl.errors import UserError
 
 MARK = "ros__parameters."
+ROOMS = "job.rooms"
 POLICY_NODE = {  # parameters that look like keys, and are not
     "policy.path": ("pretrained", "the file for ~/load and ~/save; or pretrained, guided, planner or random"),
     "train.out": ("", "the run folder; runs/DATE-TIME if empty"),
@@ -18,7 +19,7 @@ POLICY_NODE = {  # parameters that look like keys, and are not
 def is_key(name: str) -> bool:
     """Also true of a misspelt key, so that it gets refused."""
     section, dot, _ = name.lower().partition(".")
-    return bool(dot) and section in Config.model_fields and name.lower() not in POLICY_NODE
+    return bool(dot) and section in Config.model_fields and name.lower() not in (*POLICY_NODE, ROOMS)
 
 
 def from_parameter_file(flat: Mapping[str, Any], source: str) -> dict[str, Any]:

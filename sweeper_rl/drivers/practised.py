@@ -1,10 +1,8 @@
 """A practice folder: a network that has got better at one home, and which home and robot that was."""
 
-import hashlib
 import math
 from pathlib import Path
 
-import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from sweeper_rl.config.schema import Robot
@@ -13,8 +11,8 @@ from sweeper_rl.drivers.policy_file import Network, load_policy, save_policy
 from sweeper_rl.drivers.protocol import Situation
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import check_version, replacing
-from sweeper_rl.maps.floor import fine_grid
 from sweeper_rl.maps.scene import Scene
+from sweeper_rl.maps.site import fingerprint
 
 PRACTICE_VERSION = 1
 RECORD, POLICY = "practice.json", "policy.safetensors"
@@ -32,13 +30,6 @@ class Practice(BaseModel):
     rounds_kept: int = 0
     minutes_before: float | None = None
     minutes_after: float | None = None
-
-
-def fingerprint(scene: Scene) -> str:
-    """Of the free space and its place, so that a map which is moved or saved again is still the same."""
-    free, origin = fine_grid(scene)
-    place = np.rint([*free.shape, 1000 * origin[0], 1000 * origin[1]]).astype("<i8")
-    return hashlib.sha256(place.tobytes() + np.packbits(free).tobytes()).hexdigest()[:16]
 
 
 def save_practice(folder: Path, practice: Practice, network: Network) -> None:

@@ -146,14 +146,32 @@ def draw_episode_picture(
     image = plan.image(cell_mask(unswept))
     if scenario:
         plan.props(image, scenario)
-    for colour, legs in ((TRANSIT, _legs(path, carried)), (PATH, _legs(path, carried, sweeping))):
-        for leg in legs:
-            ImageDraw.Draw(image).line(plan.pixels(leg).ravel().tolist(), colour, width=2 * SMOOTHING)
+    _draw_path(plan, image, path, carried, sweeping)
     plan.places(image, site.zones, places.dock if places else None)
     *_, contact = path.T
     for points, colour in ((litter, PICKED), (missed, MISSED), (path[contact > 0], CONTACT), (path[:1], START)):
         plan.dots(image, points, colour, 5 * SMOOTHING)
     return image.reduce(SMOOTHING)
+
+
+def draw_past_job(site: Site, untouched: Array, path: Floats, places: Places, rooms: Sequence[str]) -> Image.Image:
+    """From the robot's own grid. `path` is [place, (x, y, whether the motors ran)]."""
+    floor = only_rooms(site, places, [name for name in rooms if name in places.rooms]).floor
+    free, origin = fine_grid(site.scene)
+    skip = max(max(free.shape) // (SMOOTHING * SIDE), 1)
+    thinned = np.s_[::skip, ::skip]
+    plan = Plan(origin, free[thinned], cell_mask(floor.bits)[thinned], SMOOTHING * SIDE, skip * CELL)
+    image = plan.image(cell_mask(untouched)[thinned])
+    _draw_path(plan, image, path, None, path[:, 2] > 0)
+    plan.places(image, site.zones, places.dock)
+    return image.reduce(SMOOTHING)
+
+
+def _draw_path(plan: Plan, image: Image.Image, path: Floats, carried: Bools | None, sweeping: Bools | None) -> None:
+    if len(path):
+        for colour, legs in ((TRANSIT, _legs(path, carried)), (PATH, _legs(path, carried, sweeping))):
+            for leg in legs:
+                ImageDraw.Draw(image).line(plan.pixels(leg).ravel().tolist(), colour, width=2 * SMOOTHING)
 
 
 def draw_reach(reach: Reach, start: Floats) -> Image.Image:

@@ -1,5 +1,6 @@
 """What the owner says about a home: its dock, its rooms and its keep-out zones."""
 
+import csv
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
@@ -52,6 +53,15 @@ class Places(Entry):
             if plain_name(name) not in known:
                 raise UserError(f"there is no room {name!r}; choose from {', '.join(map(repr, self.rooms))}")
         return tuple(dict.fromkeys(known[plain_name(name)] for name in names))
+
+    def rooms_in(self, text: str) -> tuple[str, ...]:
+        """The same from text, with commas between the names. One that holds a comma goes in double quotes."""
+        if plain_name(text) in map(plain_name, self.rooms):
+            return self.rooms_named([text])
+        is_a_list = text.strip().startswith("[") and text.strip().endswith("]")
+        listed = text.strip()[1:-1] if is_a_list else text
+        (names,) = csv.reader([" ".join(listed.splitlines())], skipinitialspace=True)
+        return self.rooms_named(name for name in names if name.strip())
 
     def room_shape(self, name: str) -> shapely.Geometry:
         """An outline that was traced from pixels may touch itself, which does no harm in a room."""

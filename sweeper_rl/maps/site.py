@@ -1,8 +1,12 @@
 """A place to clean."""
 
+import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 
-from sweeper_rl.maps.floor import Floor
+import numpy as np
+
+from sweeper_rl.maps.floor import Floor, fine_grid
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.zones import NO_ZONES, Zones
 
@@ -22,3 +26,14 @@ class Site:
     def known(self) -> Scene:
         """The walls and furniture that the robot steers by."""
         return self.furnished or self.scene
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self.scene)
+
+
+def fingerprint(scene: Scene) -> str:
+    """Of the free space and its place, so that a map which is moved or saved again is still the same."""
+    free, origin = fine_grid(scene)
+    place = np.rint([*free.shape, 1000 * origin[0], 1000 * origin[1]]).astype("<i8")
+    return hashlib.sha256(place.tobytes() + np.packbits(free).tobytes()).hexdigest()[:16]

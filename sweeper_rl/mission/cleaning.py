@@ -39,6 +39,7 @@ class Cleaning(Leg):
         self._limit = 0 if rooms else coverage.mapped.max_steps
         self._shortfall: Ending | None = None  # of a room that was left unfinished
         self._set_aside: Tally | None = None  # the figures while the robot is away
+        self._rooms_set_aside: dict[str, Tally] = {}
         self._is_at_work = not rooms
         self.pilot = Pilot(coverage, driver, seed)
         self.steps = 0  # driven; standing by request or for the gate does not count, and nor do trips to the dock
@@ -54,6 +55,11 @@ class Cleaning(Leg):
     def tally(self) -> Tally:
         """Of all the floor that was chosen."""
         return self._set_aside or (self._coverage.tally_of(self._chosen) if self._rooms else self._coverage.tally)
+
+    @property
+    def room_tallies(self) -> dict[str, Tally]:
+        """Of each room that was chosen."""
+        return self._rooms_set_aside or {name: self._coverage.tally_of(room) for name, room in self._rooms.items()}
 
     @property
     def is_crossing(self) -> bool:
@@ -72,7 +78,7 @@ class Cleaning(Leg):
 
     def take_up(self) -> None:
         """At the start, and after a trip to the dock."""
-        self._set_aside = None
+        self._set_aside, self._rooms_set_aside = None, {}
         if self._rooms:
             self._begin_room()
         elif self._coverage.focus:
@@ -82,7 +88,7 @@ class Cleaning(Leg):
 
     def set_aside(self) -> None:
         """Before a trip to the dock."""
-        self._set_aside = self.tally
+        self._set_aside, self._rooms_set_aside = self.tally, self.room_tallies
 
     def end(self, ending: Ending) -> None:
         self.ending, self.is_over = ending, True

@@ -62,7 +62,7 @@ class Job:
         self._asked = Asked.TO_STOP
         self._paused_for = ""
         self._has_work = False  # and is not merely to return to the dock
-        self._needs_new_floor = False
+        self.needs_new_floor = False  # for the next job, as the last one has ended
         self._command: Command | None = None  # that is being held; None while the robot stands
         self._held_steps = 0
         self._was_held = False
@@ -97,24 +97,33 @@ class Job:
             self._start(rooms, may_refuse=request is Request.START)
         return self.status.reason
 
-    def recall(self, rooms: Sequence[str], is_unfinished: bool) -> None:
+    def use_places(self, places: Places) -> None:
+        """The job goes on with those of its rooms that are still there. If none is, it is stopped."""
+        rooms = tuple(name for name in self.rooms if name in places.rooms)
+        if self.rooms and not rooms:
+            self._stop()
+        if self._asked is not Asked.TO_STOP:
+            self.outing = None
+        self.places, self.rooms = places, rooms
+
+    def recall(self, rooms: Sequence[str], is_unfinished: bool, needs_new_floor: bool) -> None:
         """The last job before a restart. An unfinished one waits to be started again."""
-        self.rooms = self.places.rooms_named(rooms)
-        self._has_work, self._needs_new_floor = is_unfinished, not is_unfinished
+        self.rooms, self._has_work, self.needs_new_floor = tuple(rooms), is_unfinished, needs_new_floor
+        self.number += 1
         if is_unfinished:
             self._pause("the stack was restarted; start the job again to carry on")
 
     def expire(self) -> None:
         """The floor has had time to get dirty again, so the next start begins a new job."""
         if self._asked is not Asked.TO_RUN:
-            self._needs_new_floor = True
+            self._stop()
+            self.needs_new_floor = True
 
     def _start(self, rooms: Sequence[str], may_refuse: bool) -> None:
         coverage = self._readings.coverage
-        is_finished = self._asked is not Asked.TO_RUN and not self.outing and coverage and coverage.tally.finished
-        is_under_way = self._asked is Asked.TO_PAUSE or (self._asked is Asked.TO_RUN and self._has_work)
-        is_returning = self._asked is Asked.TO_PAUSE and not self._has_work and self.outing is not None
-        carries_on = is_returning or (is_under_way and self._has_work and not (self._needs_new_floor or is_finished))
+        is_finished = self._asked is Asked.TO_STOP and not self.outing and coverage and coverage.tally.finished
+        is_paused_on_its_way_home = self._asked is Asked.TO_PAUSE and self.outing is not None
+        carries_on = self._has_work or is_paused_on_its_way_home
         chosen = self.rooms if carries_on else self.places.rooms_named(rooms)
         if may_refuse and (refusal := self._refusal()):
             raise UserError(refusal)
@@ -122,11 +131,11 @@ class Job:
             if coverage:
                 require_reachable(self.places, chosen, coverage.mapped, self._robot)
             is_another_job = self.number > 0 and chosen != self.rooms
-            if self._needs_new_floor or is_finished or is_another_job:
+            if self.needs_new_floor or is_finished or is_another_job:
                 self._clean_again()
                 self._readings = self._readings._replace(coverage=None, missing="the new job's floor")  # until it comes
             self.rooms, self.outing = chosen, None
-            self._has_work, self._needs_new_floor = True, False
+            self._has_work, self.needs_new_floor = True, False
             self.number += 1
         self._asked = Asked.TO_RUN
 
@@ -139,14 +148,14 @@ class Job:
             self.outing.send_home()
         else:
             self.outing = None
-        self._needs_new_floor |= self._has_work
+        self.needs_new_floor |= self._has_work
         self._has_work = False
         self._asked = Asked.TO_RUN
 
     def _stop(self) -> None:
         """What is swept stays swept: that is the coverage's. Only a finished job leaves nothing to carry on."""
         if self.outing and self.outing.ending not in (None, Ending.FINISHED, Ending.SENT_HOME):
-            self._needs_new_floor = False
+            self.needs_new_floor = False
         if self._readings.coverage and self._readings.coverage.focus:
             self._readings.coverage.focus_on(None)
         self._asked, self._has_work, self.outing = Asked.TO_STOP, False, None
@@ -202,9 +211,11 @@ class Job:
 
     @property
     def is_in_transit(self) -> bool:
-        """Whether the job is taking the robot somewhere, so that the floor on the way does not count as swept."""
+        """Whether the job has the robot anywhere but at its work, so that the floor there does not count as swept."""
+        if self._asked is not Asked.TO_RUN:
+            return self.is_docked
         is_at_work = self.outing is not None and self.outing.is_at_work
-        return self._asked is Asked.TO_RUN and bool(self.places.dock or self.rooms) and not is_at_work
+        return bool(self.places.dock or self.rooms) and not is_at_work
 
     @property
     def wants_motors(self) -> bool:
@@ -343,7 +354,7 @@ class Job:
         outing.watch(frames, self._readings, driven_steps)
         command = self._decide(outing, frames, hold=coverage.task.config.policy.hold)
         if outing.ending and self._has_work:
-            self._has_work, self._needs_new_floor = False, True
+            self._has_work, self.needs_new_floor = False, True
         if outing.failure:
             self._pause(outing.failure)
         elif outing.is_over:

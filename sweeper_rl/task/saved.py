@@ -21,19 +21,24 @@ class SavedCoverage(NamedTuple):
     swept_at: datetime  # when the robot last swept new floor
 
 
-def save_coverage(path: Path, mapped: Floor, saved: SavedCoverage) -> None:
-    """The floor as mapped is stored too, so that the file is never taken for another home's."""
+def save_coverage(path: Path, mapped: Floor, saved: SavedCoverage, map_fingerprint: str = "") -> None:
+    """The floor as mapped is stored too, so that the file is never taken for another home's.
+
+    With the map's fingerprint, it still serves after a keep-out zone has changed that floor.
+    """
     tensors = {"floor": mapped.bits, "origin": np.array(mapped.origin), "untouched": saved.untouched}
     if saved.offsets is not None:
         tensors["offsets"] = saved.offsets
     path.parent.mkdir(parents=True, exist_ok=True)
-    COVERAGE.write(path, tensors, {"finished": str(bool(saved.finished)), "swept_at": saved.swept_at.isoformat()})
+    facts = {"finished": str(bool(saved.finished)), "swept_at": saved.swept_at.isoformat(), "map": map_fingerprint}
+    COVERAGE.write(path, tensors, facts)
 
 
-def load_coverage(path: Path, mapped: Floor) -> SavedCoverage:
+def load_coverage(path: Path, mapped: Floor, map_fingerprint: str = "") -> SavedCoverage:
     with COVERAGE.reading(path) as (tensors, metadata):
         same_place = np.allclose(tensors["origin"], mapped.origin, atol=1e-3)
-        if not (same_place and np.array_equal(tensors["floor"], mapped.bits)):
+        same_map = map_fingerprint and metadata.get("map") == map_fingerprint
+        if not (same_map or (same_place and np.array_equal(tensors["floor"], mapped.bits))):
             raise UserError(f"{path} was saved on another floor; use its map and robot, or start without `resume`")
         if "unswept" in tensors:  # version 1, whose only date is the file's own
             untouched = tensors["unswept"].reshape(mapped.bits.shape) | ~mapped.bits

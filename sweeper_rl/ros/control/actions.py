@@ -6,7 +6,7 @@ from typing import Any
 from std_srvs.srv import SetBool, Trigger
 
 from sweeper_rl.errors import UserError
-from sweeper_rl.ros.control.connection import GATE, POLICY, Connection, NoAnswer, NotOffered
+from sweeper_rl.ros.control.connection import GATE, POLICY, Connection, NoAnswer
 
 
 def arm(stack: Connection) -> str:
@@ -31,10 +31,7 @@ def stop(stack: Connection) -> str:
 
 
 def dock(stack: Connection) -> str:
-    try:
-        return _reply(stack.call_once(POLICY, "return_to_dock", Trigger, Trigger.Request()))
-    except NotOffered:
-        raise UserError("this stack cannot dock; use `sweeper ctl stop`, and carry the robot to its dock") from None
+    return _reply(stack.call_once(POLICY, "return_to_dock", Trigger, Trigger.Request()))
 
 
 def estop(stack: Connection) -> str:

@@ -30,10 +30,6 @@ class NoAnswer(Exception):
     """A request may or may not have been carried out. The message is one line."""
 
 
-class NotOffered(UserError):
-    """The node runs, but has no such service."""
-
-
 class Connection:
     """A node of our own in the stack's namespace. The stack's nodes go by their plain names, such as `policy`."""
 
@@ -131,8 +127,8 @@ class Connection:
             f"ROS_AUTOMATIC_DISCOVERY_RANGE={reach}; {remedy}"
         )
 
-    def _not_offered(self, name: str, service: str) -> NotOffered:
-        return NotOffered(f"this stack does not offer {self.full_name(name)}/{service}; upgrade its sweeper_rl")
+    def _not_offered(self, name: str, service: str) -> UserError:
+        return UserError(f"this stack does not offer {self.full_name(name)}/{service}; upgrade its sweeper_rl")
 
     def _no_answer(self, name: str) -> NoAnswer:
         return NoAnswer(f"{self.full_name(name)} did not answer in {PATIENCE:g} s; see its log, and try again")

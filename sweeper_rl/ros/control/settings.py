@@ -10,6 +10,7 @@ from rclpy.parameter import Parameter, parameter_value_to_python
 from std_srvs.srv import Trigger
 
 from sweeper_rl.config.load import keys
+from sweeper_rl.config.parameters import ROOMS
 from sweeper_rl.config.schema import Config
 from sweeper_rl.errors import UserError
 from sweeper_rl.ros.control.connection import MONITOR, POLICY, Connection
@@ -28,15 +29,25 @@ def set_key(stack: Connection, key: str, text: str) -> Any:
     stack.require_one(owner)
 
     value = _converted(text, like=_get(stack, owner, key))
-    request = SetParameters.Request(parameters=[Parameter(key, value=value).to_parameter_msg()])
-    (result,) = stack.call(owner, "set_parameters", SetParameters, request).results
-    if not result.successful:
-        raise UserError(result.reason)
+    _set(stack, owner, Parameter(key, value=value))
     if key == "policy.path":  # the parameter alone would leave the old driver at the wheel
         loaded = stack.call(owner, "load", Trigger, Trigger.Request())
         if not loaded.success:
             raise UserError(loaded.message)
     return _get(stack, owner, key)
+
+
+def choose_rooms(stack: Connection, names: list[str]) -> None:
+    """For the next job. None is the whole home."""
+    stack.require_one(POLICY)
+    _set(stack, POLICY, Parameter(ROOMS, Parameter.Type.STRING_ARRAY, names))
+
+
+def _set(stack: Connection, owner: str, parameter: Parameter) -> None:
+    request = SetParameters.Request(parameters=[parameter.to_parameter_msg()])
+    (result,) = stack.call(owner, "set_parameters", SetParameters, request).results
+    if not result.successful:
+        raise UserError(result.reason)
 
 
 def _get(stack: Connection, owner: str, key: str) -> Any:

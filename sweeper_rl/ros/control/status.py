@@ -34,6 +34,8 @@ class Status(NamedTuple):
     state: str | None  # as on `job_state`
     reason: str | None
     coverage: float | None  # 0 to 1
+    rooms: dict[str, float] | None  # the coverage of each chosen room
+    battery: float | None  # 0 to 1
     put_off_m2: float | None  # behind a blockage now
     leftovers: list[LeftFloor] | None  # of a job that has ended, the largest first
     gate: str | None  # as on `gate_state`
@@ -93,6 +95,8 @@ def read_status(stack: Connection) -> Status:
         state=listener.latched.get("job_state"),
         reason=job.message,
         coverage=None if coverage is None else _finite(float(coverage)),
+        rooms=json.loads(job.figures["rooms"]) if "rooms" in job.figures else None,
+        battery=float(job.figures["battery"]) if "battery" in job.figures else None,
         put_off_m2=None if put_off is None else float(put_off),
         leftovers=None if leftovers is None else json.loads(leftovers),
         gate=listener.latched.get("gate_state", gate.message),

@@ -1,7 +1,7 @@
 """A cheap way to serve one node. rclpy's own executor spends more on each message than most of our callbacks do.
 
 It builds a wait set anew for every wake-up, and wraps every callback in a task. Here, messages and timers go straight
-to their callbacks. rclpy still serves what is rare: services, replies and warnings about QoS.
+to their callbacks. rclpy still serves what is rare: services, replies, actions and warnings about QoS.
 """
 
 import inspect
@@ -11,6 +11,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from rclpy.action import ActionClient
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.exceptions import InvalidHandle
 from rclpy.executors import SingleThreadedExecutor, TimeoutException
@@ -22,6 +23,7 @@ from rclpy.timer import Timer
 from sweeper_rl.ros.io.messages import NEWEST
 
 QOS_EVENTS_EVERY = 1.0  # s
+ACTIONS_EVERY = 0.05  # s
 
 
 class Newest:
@@ -70,6 +72,8 @@ class LeanExecutor:
         self._rare = _RareWork(context=node.context)
         self._rare.add_node(node)
         self._rare_served_at = time.monotonic()
+        has_actions = any(isinstance(waitable, ActionClient) for waitable in node.waitables)
+        self._rare_every = ACTIONS_EVERY if has_actions else QOS_EVENTS_EVERY
         self._sizes: list[int] = []
         self._wait_set: Any = None
 
@@ -87,7 +91,7 @@ class LeanExecutor:
                 subscription.callback(*arguments)
         for guard in ready.guards:
             guard.callback()
-        if ready.clients or ready.services or time.monotonic() - self._rare_served_at > QOS_EVENTS_EVERY:
+        if ready.clients or ready.services or time.monotonic() - self._rare_served_at > self._rare_every:
             self._rare.serve_what_is_ready()
             self._rare_served_at = time.monotonic()
 

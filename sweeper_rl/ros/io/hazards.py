@@ -3,7 +3,6 @@
 ROS has no standard message for these, so any base can send three Bools. A profile adds its vendor's own topics.
 """
 
-import importlib
 from collections.abc import Callable
 from enum import Enum, auto
 from functools import partial
@@ -13,6 +12,7 @@ from rclpy.node import Node
 
 from sweeper_rl.config.schema import Base
 from sweeper_rl.ros.io.messages import SENSOR
+from sweeper_rl.ros.io.vendor_types import vendor_type
 from sweeper_rl.safety.hazard_readings import Hazard, Hazards
 
 
@@ -40,10 +40,7 @@ class Source(NamedTuple):
 
     def message_class(self) -> Any:
         """None where its package is not installed."""
-        try:
-            return getattr(importlib.import_module(f"{self.package}.msg"), self.type_name.rpartition("/")[2], None)
-        except ImportError:
-            return None
+        return vendor_type(self.type_name)
 
 
 def _if_any(hazard: Hazard, *switches: bool) -> Hazards:

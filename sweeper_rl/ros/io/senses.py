@@ -9,7 +9,7 @@ import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PointStamped, PoseArray
 from rclpy.node import Node
-from sensor_msgs.msg import BatteryState, Imu
+from sensor_msgs.msg import Imu
 from std_msgs.msg import Header
 
 from sweeper_rl.config.schema import Config
@@ -24,6 +24,7 @@ from sweeper_rl.ros.io.executor import Newest
 from sweeper_rl.ros.io.hazards import StepHazards
 from sweeper_rl.ros.io.locator import Locator, Motion
 from sweeper_rl.ros.io.messages import NEWEST, SENSOR
+from sweeper_rl.ros.io.power import Power
 from sweeper_rl.safety.hazard_readings import Hazard
 
 JITTER = 0.02  # s by which a step may come early
@@ -48,7 +49,7 @@ class Senses:
         self.frames["battery"] = 1.0
         self.stamp = Time()
         self.synchronised = False  # whether scans bear the stamps of steps, and so are worth waiting for
-        self._robot, self._base = config.robot, config.base
+        self._robot = config.robot
         self._on_frame = on_frame
         self.on_unplaced_frame: Callable[[], None] = lambda: None  # in its place, while there is no pose
         self._frame = self.frames[0, 0]
@@ -65,7 +66,7 @@ class Senses:
             node.create_subscription(PointStamped, topic, partial(self._on_event, event), SENSOR)
         node.create_subscription(PoseArray, "litter/detections", self._on_detections, NEWEST)
         self._imus = Newest(node, Imu, config.base.imu_topic)  # some bases send 100 a second
-        self._batteries = Newest(node, BatteryState, config.base.battery_topic)
+        self.power = Power(node, config.base)
         self.locator = Locator(node, config, self._on_motion, lambda _: self._step_if_complete(), tracker)
 
     @property
@@ -99,9 +100,9 @@ class Senses:
         return motion.turn + self._gyro_beyond_odometry
 
     def _read_battery(self) -> None:
-        message = self._batteries.take()
-        if message and (share := messages.read_charge(message, self._base.battery_full)) is not None:
-            self._frame["battery"] = share
+        self.power.read()
+        self._frame["battery"] = 1.0 if self.power.charge is None else self.power.charge
+        self._frame["charging"] = bool(self.power.is_charging)
 
     def _on_motion(self, motion: Motion) -> None:
         if self._due and motion.t != self._due.t:  # its scan never came

@@ -100,7 +100,7 @@ class SimTopics:
         seen = [pose_message((x, y, 0.0)) for x, y in _places(frame, "seen")]
         self._detections.publish(PoseArray(header=header(stamp, self._base), poses=seen))
         self._imus.publish(self._imu(frame, stamp))
-        self._batteries.publish(self._battery(float(frame["battery"]), stamp))
+        self._batteries.publish(self._battery(float(frame["battery"]), bool(frame["charging"]), stamp))
         joint_names = [f"{wheel}_joint" for wheel in WHEELS]
         self._joints.publish(JointState(header=header(stamp, ""), name=joint_names, position=angles))
         true_turn = float(frame["yaw"] - frame["from_yaw"]) / STEP
@@ -143,12 +143,14 @@ class SimTopics:
         odometry.twist.twist = twist(speed, turn)
         return odometry
 
-    def _battery(self, share: float, stamp: Time) -> BatteryState:
+    def _battery(self, share: float, is_charging: bool, stamp: Time) -> BatteryState:
         battery = BatteryState(
             header=header(stamp, self._base), percentage=share * self._world.config.base.battery_full, present=True
         )
         battery.voltage = EMPTY_VOLTS + share * (FULL_VOLTS - EMPTY_VOLTS)
         battery.power_supply_status = BatteryState.POWER_SUPPLY_STATUS_DISCHARGING
+        if is_charging:
+            battery.power_supply_status = BatteryState.POWER_SUPPLY_STATUS_CHARGING
         battery.temperature = battery.current = battery.charge = battery.capacity = battery.design_capacity = math.nan
         return battery
 

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from geometry_msgs.msg import Twist
@@ -14,6 +15,7 @@ from sweeper_rl.drivers.guided import GuidedDriver
 from sweeper_rl.drivers.planner import PlannerDriver
 from sweeper_rl.drivers.practised import PractisedDriver
 from sweeper_rl.drivers.protocol import Driver
+from sweeper_rl.errors import UserError
 from sweeper_rl.maps.floor import CELL
 from sweeper_rl.mission.job import Job
 from sweeper_rl.mission.leftovers import Leftover
@@ -22,7 +24,10 @@ from sweeper_rl.mission.status import Readings, Request, Search, Status
 from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.io.messages import COMMAND, LATCHED
 from sweeper_rl.ros.job.live_coverage import Event, LiveCoverage, Options
+from sweeper_rl.ros.job.logbook import Logbook
 from sweeper_rl.ros.job.pose_search import PoseSearch
+from sweeper_rl.ros.job.room_choice import RoomChoice
+from sweeper_rl.ros.job.wishes import Wishes
 from sweeper_rl.ros.nodes.base import SweeperNode
 from sweeper_rl.safety.gate import NO_GATE, GateState, GateStatus
 
@@ -36,7 +41,6 @@ USERS_OWN_GATE = GateStatus(GateState.OPEN, "a program of the user's takes the c
 class Cleaner:
     def __init__(self, node: SweeperNode, config: Config, on_status: Callable[[Status], None]) -> None:
         """`on_status` hears each change."""
-        self.job = Job(config.safety, self._clean_again, robot=config.robot)
         self.starts_each_episode = False
         self._node, self._on_status = node, on_status
         self._told: Status | None = None
@@ -51,7 +55,12 @@ class Cleaner:
         self._gate_topic = node.create_subscription(String, "gate_state", self._on_gate, LATCHED).topic_name
         self._live = LiveCoverage(node, config, self._on_frame, Options.of(node), follows=True)
         self._live.senses.on_unplaced_frame = lambda: self._on_frame(Event.NOTHING)
-        self._search = PoseSearch(node, self._live)
+        self._live.on_new_places = self._on_places
+        self.job = Job(config.safety, self._clean_again, robot=config.robot, places=self._live.home.places)
+        self._rooms = RoomChoice(node, self._live.home)
+        self._wishes = Wishes(node, config.base)
+        self.logbook = Logbook(node, config, self.job, self._is_simulated)
+        self._search = PoseSearch(node, self._live, self.logbook.last_pose)
         node.every(LOOK_EVERY, self._on_timer)
         self._tell()
 
@@ -75,21 +84,41 @@ class Cleaner:
 
     def request(self, request: Request) -> str:
         self._look_around()
-        reply = self.job.request(request)
+        is_a_start = request in (Request.START, Request.START_WHEN_READY)
+        if is_a_start and self.logbook.is_stale:
+            self.job.expire()
+        self.logbook.measure()
+        reply = self.job.request(request, self._rooms.names() if is_a_start else ())
         self._update()
+        if request is Request.STOP:
+            self.logbook.close("stopped")
         return reply
 
+    def shut_down(self) -> None:
+        """The job is broken off, but its record says that it is unfinished."""
+        if self.job.is_unfinished or self.job.outing:
+            with suppress(UserError):
+                self.request(Request.PAUSE)
+        self._wishes.shut_down()
+        self.logbook.shut_down()
+
     def figures(self) -> dict[str, Any]:
-        if not (self.job.pilot and self._live.coverage):
-            return {}
-        tally = self._live.coverage.tally
+        charge, cleaning = self._live.senses.power.charge, self.job.cleaning
+        if not (cleaning and self.job.outing):
+            return {} if charge is None else {"battery": charge}
+        tally = cleaning.tally
         figures: dict[str, Any] = {
             "believed_coverage": tally.share,
             "area_left_m2": tally.area_left,
             "put_off_m2": tally.put_off * CELL**2,
-            "assisted_share": min(self.job.pilot.assisted_steps / max(self.job.steps, 1), 1.0),
+            "assisted_share": min(cleaning.pilot.assisted_steps / max(self.job.steps, 1), 1.0),
+            "recharges": self.job.outing.recharges,
         }
-        if self.job.status.ending:
+        if charge is not None:
+            figures["battery"] = charge
+        if self.job.rooms:
+            figures["rooms"] = json.dumps({name: round(x.share, 4) for name, x in cleaning.room_tallies.items()})
+        if cleaning.ending:
             figures["leftovers"] = json.dumps([_as_entry(leftover) for leftover in self.job.leftovers])
         return figures
 
@@ -97,6 +126,10 @@ class Cleaner:
         assert self._live.follower
         self._live.follower.ask_for_new_job()
         self._live.restart()
+
+    def _on_places(self) -> None:
+        self.job.use_places(self._live.home.places)
+        self._update()
 
     def _on_gate(self, message: String) -> None:
         self._heard_gate = GateStatus.of(message.data)
@@ -143,6 +176,9 @@ class Cleaner:
             missing=live.missing,
             doubts=live.tracker.doubts,
             battery=float(senses.frames["battery"][0, 0]),
+            is_charging=senses.power.is_charging,
+            zone=live.zone,
+            handover=self._wishes.handover_report,
             has_scan=senses.scan_age <= STALE_SCAN,
             has_odometry=self._looks_since_odometry < STALE_ODOMETRY,
             has_pose=live.tracker.correction is not None,
@@ -153,7 +189,10 @@ class Cleaner:
             self._commands.publish(messages.twist(*command))
             if stepped and self.job.has_just_decided:
                 live.latency.note_decision(time.monotonic() - live.counted_at)
+        live.is_roller_off = self.job.is_in_transit
+        self._wishes.tell(self.job, has_gate=not self._gate_is_gone)
         self._tell()
+        self.logbook.follow(live.coverage, live.pose)
 
     def _tell(self) -> None:
         status, before = self.job.status, self._told

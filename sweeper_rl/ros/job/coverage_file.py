@@ -28,14 +28,15 @@ class CoverageFile:
             self._swept_at = datetime.now(timezone.utc)
             self._swept_then = tally.swept
 
-    def save(self, coverage: Coverage) -> None:
-        saved = SavedCoverage(coverage.untouched, coverage.map.walls.offsets, coverage.tally.finished, self._swept_at)
-        save_coverage(self.path, coverage.mapped.floor, saved)
+    def save(self, coverage: Coverage, has_ended: bool = False) -> None:
+        is_over = has_ended or coverage.tally.finished
+        saved = SavedCoverage(coverage.untouched, coverage.map.walls.offsets, is_over, self._swept_at)
+        save_coverage(self.path, coverage.mapped.floor, saved, coverage.mapped.fingerprint)
 
     def resume(self, coverage: Coverage) -> str:
         """Returns what was done, in words."""
         floor, config = coverage.mapped.floor, coverage.task.config
-        saved = load_coverage(self.path, floor)
+        saved = load_coverage(self.path, floor, coverage.mapped.fingerprint)
         share = 1 - cell_mask(saved.untouched & floor.bits).sum() / floor.cells.sum()
         finished = share >= config.task.coverage_goal if saved.finished is None else saved.finished
         if finished:

@@ -13,8 +13,9 @@ from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Empty
 
 from sweeper_rl.config.schema import Config
-from sweeper_rl.core.frames import UNKNOWN
+from sweeper_rl.core.frames import UNKNOWN, pose_of
 from sweeper_rl.core.sectors import fill_sectors
+from sweeper_rl.core.types import Pose
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.errors import UserError
 from sweeper_rl.estimate.tracker import PoseTracker
@@ -23,6 +24,7 @@ from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.site import Site
 from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.ros.io import messages
+from sweeper_rl.ros.io.home import PLACES, Home
 from sweeper_rl.ros.io.locator import follow_map
 from sweeper_rl.ros.io.messages import LATCHED
 from sweeper_rl.ros.io.senses import Senses
@@ -53,12 +55,14 @@ NO_EPISODE = SimulatedEpisode(-math.inf, UNKNOWN)  # as on a real robot
 class Options(NamedTuple):
     map_file: str = ""
     check_pose: bool = False
+    places_file: str = ""
 
     @classmethod
     def of(cls, node: SweeperNode) -> "Options":
         return cls(
             node.option("map", "", "a ROS map's YAML, in place of the topic"),
             node.option("check_pose", True, "count nothing while the scan does not fit the map; else update the map"),
+            node.option("places", "", PLACES),
         )
 
 
@@ -79,6 +83,9 @@ class LiveCoverage:
         self._scene: Scene | None = None
         self._site: Site | None = None
         self._mapped_at = self._counted_until = -math.inf
+        self.is_roller_off = False
+        self.on_new_places: Callable[[], None] = lambda: None
+        self.home = Home(node, options.places_file, config.robot, self._on_places)
 
         self.follower = Follower(node) if follows else None
         node.create_subscription(Float64MultiArray, "episode", self._on_episode, LATCHED)
@@ -86,6 +93,17 @@ class LiveCoverage:
         self.senses = Senses(node, config, self.tracker, self._on_frame)
         self._localiser = node.create_client(Empty, "request_nomotion_update")
         node.create_timer(ASK_EVERY, self._ask_for_pose, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    @property
+    def pose(self) -> Pose | None:
+        """As of the last frame. None while it is in doubt."""
+        is_known = self.coverage and self.tracker.correction and not self.tracker.doubts
+        return pose_of(self.senses.frames[0, 0]) if is_known else None
+
+    @property
+    def zone(self) -> str:
+        """The keep-out zone that the robot is in."""
+        return self.home.zones.entered_at(*pose[:2], self.config.robot.radius) if (pose := self.pose) else ""
 
     def restart(self) -> None:
         """Drop the coverage. The next frame starts one on unswept floor."""
@@ -95,12 +113,26 @@ class LiveCoverage:
 
     def reconfigure(self, config: Config) -> None:
         """For a network that sees or drives differently. The coverage is a new one, but as swept as the old."""
-        self.config, old = config, self.coverage
+        self.config = config
+        if self.coverage:
+            self._carry_over(self.coverage, self.coverage.mapped)
+
+    def _carry_over(self, old: Coverage, site: Site) -> None:
         self.restart()
-        if old:
-            self.coverage = Coverage(config, old.mapped, self.senses.frames[0, 0])
-            self.coverage.restore(old.untouched, old.map.walls.offsets)
-            self._follow()
+        self.coverage = Coverage(self.config, site, self.senses.frames[0, 0])
+        self.coverage.restore(old.untouched, old.map.walls.offsets)
+        self.coverage.is_parked = old.is_parked
+        self._follow()
+
+    def _on_places(self) -> None:
+        old, self._site = self.coverage, None
+        if old and old.mapped.zones.shapes == self.home.zones.shapes:
+            self._site = old.mapped
+        elif old and (site := self._survey()):
+            self._carry_over(old, site)
+        elif old:
+            self.restart()
+        self.on_new_places()
 
     def warm_up(self) -> Coverage:
         """Run every kernel once on a made-up room, so that none is compiled inside a callback."""
@@ -137,6 +169,7 @@ class LiveCoverage:
         self._scene = scene
         self._site = None
         self.tracker.use_map(Walls(scene))
+        self.home.use_map(scene)
         self.restart()
 
     def _on_frame(self) -> None:
@@ -158,6 +191,7 @@ class LiveCoverage:
         if self.follower and not self.senses.synchronised:  # a simulator gives each step its command in time
             self.counted_at = time.monotonic()
             self.coverage.task.latency = self.latency.expected(stamp, self.counted_at)
+        self.senses.frames["roller_off"] = self.is_roller_off
         scan = self.tracker.take_matched_scan()
         self.coverage.update(self.senses.frames, scan if self._check_pose else None)
         return Event.STEPPED
@@ -174,20 +208,29 @@ class LiveCoverage:
         # A map or a pose from before the episode is of another room.
         if self._scene is None or min(self._mapped_at, self.tracker.corrected_at, frame["t"]) < self.episode.began:
             return Event.NOTHING
-        if self._site is None:
-            try:
-                start, is_littered = (frame["x"], frame["y"], 0.0), self.episode.litter_left > 0
-                self._site = home_site(self.config, self._scene, start, as_room=is_littered)
-            except UserError as error:
-                self.missing = f"a better pose: {error}"
-                self._node.get_logger().warning(str(error), throttle_duration_sec=10)
-                return Event.NOTHING
+        if not (site := self._site or self._survey()):
+            return Event.NOTHING
         frame["litter_total"] = self.episode.litter_left if self.config.robot.pickup_sensor else UNKNOWN
         frame["removed"] = 0
-        self.coverage = Coverage(self.config, self._site, frame)
+        self.coverage = Coverage(self.config, site, frame)
         self.missing = NOT_LOCATED
         self._follow()
         return Event.STARTED
+
+    def _survey(self) -> Site | None:
+        """From where the robot is. One that stands in a zone gets the largest floor, and says where it is."""
+        assert self._scene
+        if self.home.misfit:
+            self.missing = f"places that suit the map: {self.home.misfit}"
+            return None
+        x, y, _ = pose_of(self.senses.frames[0, 0])
+        start = None if self.home.zones.entered_at(x, y, self.config.robot.radius) else (x, y, 0.0)
+        try:
+            self._site = home_site(self.config, self._scene, start, self.episode.litter_left > 0, self.home.zones)
+        except UserError as error:
+            self.missing = f"a better pose: {error}"
+            self._node.get_logger().warning(str(error), throttle_duration_sec=10)
+        return self._site
 
 
 def _are_the_same(one: Scene, other: Scene) -> bool:

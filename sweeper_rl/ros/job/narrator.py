@@ -34,7 +34,8 @@ class Narrator:
         elif now - self._progress_at >= PROGRESS_EVERY:
             self._progress_at = now
             later = f"; {put_off:.1f} m^2 behind a blockage is put off" if put_off >= SMALLEST else ""
-            self._print(f"cleaning: {coverage:.0%} swept in {_minutes(steps)}{later}")
+            doing = self._status.reason.partition(": ")[0]  # which may name the room
+            self._print(f"{doing}: {coverage:.0%} swept in {_minutes(steps)}{later}")
 
     def _print(self, line: str) -> None:
         if line != self._printed:

@@ -7,6 +7,7 @@ from geometry_msgs.msg import PoseWithCovarianceStamped
 
 from sweeper_rl.core.geometry import compose
 from sweeper_rl.core.stamped import seconds
+from sweeper_rl.core.types import Pose
 from sweeper_rl.estimate.searcher import Searcher
 from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.job.live_coverage import LiveCoverage
@@ -17,9 +18,11 @@ TELL_EVERY = 0.5  # s; Nav2's AMCL listens only once it is activated
 
 
 class PoseSearch:
-    def __init__(self, node: SweeperNode, live: LiveCoverage) -> None:
+    def __init__(self, node: SweeperNode, live: LiveCoverage, last_pose: Pose | None) -> None:
+        """It looks first where the robot was before a restart, and then on the dock."""
         finds_start = node.option("find_start", False, "search the map for the first pose, instead of waiting for it")
-        self.searcher = Searcher(live.tracker, finds_start)
+        dock = live.home.places.dock
+        self.searcher = Searcher(live.tracker, finds_start, list(filter(None, [last_pose, dock and dock.pose])))
         self._node, self._live = node, live
         self._poses = node.create_publisher(PoseWithCovarianceStamped, "initialpose", 1)
         self._told_at = -math.inf

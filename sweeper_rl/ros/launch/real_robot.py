@@ -9,7 +9,7 @@ from sweeper_rl.config.load import load_config
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import ros_home
 from sweeper_rl.ros.launch.arguments import Arguments, read_start, typed
-from sweeper_rl.ros.launch.common import checked_config, cleaning, config_files
+from sweeper_rl.ros.launch.common import checked_config, cleaning, config_files, give_places
 from sweeper_rl.ros.launch.localizers import Localizer, choose_localizer, with_lifecycle_manager, write_map_for_nav2
 from sweeper_rl.ros.launch.programs import Nodes, Parameters
 
@@ -47,12 +47,16 @@ def deploy(arguments: Arguments) -> Nodes:
         case Localizer.EXTERNAL:
             localizer_nodes = {}
             monitor["start"] = arguments["start"]
-    return {
+    saved = _saved_coverage(arguments, map_path, floor)
+    nodes = {
         **localizer_nodes,
-        "reward_monitor": monitor | _saved_coverage(arguments, map_path, floor),
+        "reward_monitor": monitor | saved,
         "safety_gate": shared | _gate(arguments),
         "policy": shared | cleaning(arguments, config) | {"find_start": start is None},
     }
+    nodes["policy"] |= {"job_file": f"{saved['coverage_file']}.job.json", "resume": saved["resume"]}
+    give_places(nodes, arguments, config, start)
+    return nodes
 
 
 def calibrate(arguments: Arguments) -> Nodes:

@@ -8,13 +8,14 @@ from sweeper_rl.config.load import keys, load_config, preset_for
 from sweeper_rl.config.schema import Config
 from sweeper_rl.errors import UserError
 from sweeper_rl.ros.launch.arguments import Arguments, typed
-from sweeper_rl.ros.launch.common import autostart, checked_config, cleaning, config_files
+from sweeper_rl.ros.launch.common import autostart, checked_config, cleaning, config_files, give_places
 from sweeper_rl.ros.launch.localizers import Localizer, choose_localizer, with_lifecycle_manager
 from sweeper_rl.ros.launch.programs import Nodes, Parameters
 from sweeper_rl.runs.folder import RunFolder, fresh_run_path
 
 MAX_SPEED = 20
 LONGEST_TIMEOUT = 10.0  # s, of the gate
+VENDORS_KEYS = "base.hazards", "base.docking", "base.motors"  # the simulated base is plain, whatever its profile
 TRAIN_ARGUMENTS = "minutes", "steps", "seed", "algo", "world", "map"  # each sets the key train.NAME
 
 
@@ -28,6 +29,7 @@ def run_sim(arguments: Arguments) -> Nodes:
         _check_scenario(arguments["scenario"], arguments["map"], config)
         nodes["pybullet_bridge"]["scenario"] = arguments["scenario"]
     nodes["policy"] |= cleaning(arguments, config)
+    give_places(nodes, arguments, config)
     return nodes
 
 
@@ -50,7 +52,8 @@ def train_sim(arguments: Arguments) -> Nodes:
     for name, sections in {"reward_monitor": ("reward.",), "policy": ("train.", "stopping.")}.items():
         nodes[name] |= {key: value for key, value in changed.items() if key.startswith(sections)}
         nodes[name]["check_pose"] = False  # a new policy rams walls until it is lost, and training must go on
-    nodes["policy"].pop("base.hazards", None)  # a run records the user's own settings
+    for key in VENDORS_KEYS:  # a run records the user's own settings
+        nodes["policy"].pop(key, None)
     nodes["policy"] |= {"train.out": str(folder.path), "train.resume": resume}
     nodes["policy"]["autostart"] = autostart(arguments, "training")
 
@@ -69,9 +72,7 @@ def _simulated_robot(arguments: Arguments, files: Parameters) -> Nodes:
     if gui and sys.platform == "linux" and not os.environ.get("DISPLAY"):
         raise UserError("gui:=true needs a display, and DISPLAY is not set; leave it out")
     config = checked_config(files)
-    sensing = dict(files)
-    if config.base.hazards != "plain":  # the simulated base has a plain bumper, whatever its profile's maker uses
-        sensing["base.hazards"] = "plain"
+    sensing = files | {key: "plain" for key in VENDORS_KEYS if keys(config)[key] != "plain"}
     return {
         "pybullet_bridge": files | {"gui": gui, "speed": speed},
         **_localizer_nodes(arguments, files),

@@ -17,6 +17,10 @@ _REAL = _FILES | {
 }
 POLICIES = "guided, pretrained, planner, random, a practice folder, a policy FILE, or guided:FILE to search with it"
 _POLICY = {"policy": Argument("guided", POLICIES)}
+_PLACES = {
+    "places": Argument("", "a places file: the home's dock, rooms and keep-out zones"),
+    "rooms": Argument("", "clean only these of its rooms, in this order, separated by commas"),
+}
 _RUNNING = {
     "rviz": Argument("false", "start RViz"),
     "autostart": Argument("true", "start at once, instead of waiting for the policy node's services"),
@@ -42,10 +46,14 @@ STACKS = {
         "world": Argument("", "twin (the default), bullet or ros"),
     }
     | _SIMULATION,
-    "run_sim": _POLICY | _SIMULATION | {"scenario": Argument("", "a file that says how the home differs from the map")},
+    "run_sim": _POLICY
+    | _SIMULATION
+    | _PLACES
+    | {"scenario": Argument("", "a file that says how the home differs from the map")},
     "deploy": _REAL
     | _POLICY
     | _RUNNING
+    | _PLACES
     | {
         "map": Argument("", "the ROS map's YAML", needed=True),
         "start": Argument("", "X,Y,YAW on the map; otherwise the robot finds itself"),

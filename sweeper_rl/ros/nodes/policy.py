@@ -52,6 +52,7 @@ class PolicyNode(SweeperNode):
         self.offer("start_cleaning", self._start_cleaning)
         self.offer("pause_cleaning", lambda: self._cleaner.request(Request.PAUSE))
         self.offer("stop_cleaning", lambda: self._cleaner.request(Request.STOP))
+        self.offer("return_to_dock", self._return_to_dock)
         self.offer("save", self._save)
         self.offer("load", self._load)
         self.every(LISTEN_EVERY, self._training.listen)
@@ -73,7 +74,7 @@ class PolicyNode(SweeperNode):
         swept = self._cleaner.figures().get("believed_coverage")
         if swept is not None and not (self._cleaner.job.status.ending or self._training.worker):
             print(f"stopped: {swept:.1%} swept by the robot's own grid", flush=True)
-        self._cleaner.request(Request.STOP)
+        self._cleaner.shut_down()
         self._training.shut_down()
 
     # Training.
@@ -92,6 +93,7 @@ class PolicyNode(SweeperNode):
         reply = self._training.start(changed(self._settings.config, self._weights), out, resume)
         self._cleaner.request(Request.STOP)
         self._cleaner.starts_each_episode = self._shows_training()
+        self._cleaner.logbook.is_on = False
         if self._shows_training():
             self._cleaner.request(Request.START_WHEN_READY)
         return reply
@@ -107,6 +109,7 @@ class PolicyNode(SweeperNode):
         self._training_ended = end
         self._cleaner.starts_each_episode = False
         self._cleaner.request(Request.STOP)
+        self._cleaner.logbook.is_on = True
         ends_the_node = self._autostart == "training"
         if end is End.FINISHED:
             print(words, flush=True)
@@ -132,6 +135,11 @@ class PolicyNode(SweeperNode):
         reply = self._cleaner.request(request)
         self._training_ended = None
         return reply
+
+    def _return_to_dock(self) -> str:
+        if self._training.worker:
+            raise UserError("a run is in progress; call stop_training first")
+        return self._cleaner.request(Request.DOCK)
 
     def _on_job_status(self, status: Status) -> None:
         if not self._shows_training():

@@ -18,7 +18,9 @@ from sweeper_rl.core.types import Pose
 from sweeper_rl.env.episodes import Stream, draw_episode, generator, home_site, room_site
 from sweeper_rl.errors import UserError
 from sweeper_rl.maps.mapfile import load_map
+from sweeper_rl.maps.site import Site
 from sweeper_rl.ros.io import messages
+from sweeper_rl.ros.io.home import PLACES, Home
 from sweeper_rl.ros.io.messages import COMMAND, LATCHED, ODOM
 from sweeper_rl.ros.io.pacer import Pacer
 from sweeper_rl.ros.io.rough_poses import RoughPoses
@@ -27,6 +29,7 @@ from sweeper_rl.ros.nodes.base import SweeperNode
 from sweeper_rl.worlds.bullet import BulletWorld
 from sweeper_rl.worlds.inexact import true_walls
 from sweeper_rl.worlds.prop_tables import build_props
+from sweeper_rl.worlds.scenario import Scenario
 from sweeper_rl.worlds.scenario_file import load_scenario
 from sweeper_rl.worlds.scenario_fit import fitted_episode
 
@@ -44,16 +47,17 @@ class PybulletBridge(SweeperNode):
         self._config = self.read_config()
         map_file = self.option("map", "", "a ROS map's YAML; otherwise each reset brings a random room")
         scenario_file = self.option("scenario", "", "a scenario file: how the simulated home differs from the map")
+        self._home = Home(self, self.option("places", "", PLACES), self._config.robot, self._set_props)
         self._seed = self.option("seed", 0, "of the rooms, starts and noise")
         self._lockstep = self.option("lockstep", False, "take one step per command, instead of following the clock")
         speed = self.option("speed", 1.0, "simulated seconds per second")
         stamped = self.option("stamped", self._config.base.stamped, "commands are TwistStamped")
         if not speed > 0 or self._seed < 0:
             raise UserError("speed should be above 0 and seed 0 or more; correct them")
-        self._site = home_site(self._config, load_map(map_file)) if map_file else None
+        self._site = self._site_of(map_file)
         self._scenario = load_scenario(scenario_file) if scenario_file else None
         self._world = BulletWorld(self._config, [], 1, 1, self.option("gui", False, "show PyBullet's window"))
-        self._world.props = build_props([self._scenario])
+        self._set_props()
         self._topics = SimTopics(self, self._world)
         self._nanoseconds = 0  # the simulated time
         self._real_time = speed == 1 and not self._lockstep
@@ -83,6 +87,24 @@ class PybulletBridge(SweeperNode):
         self._reset()
         self._step()
 
+    def _site_of(self, map_file: str) -> Site | None:
+        if not map_file:
+            if self._home.path:
+                raise UserError("places are those of one home; give its map too")
+            return None
+        self._home.use_map(scene := load_map(map_file))
+        if self._home.misfit:
+            raise UserError(self._home.misfit)
+        return home_site(self._config, scene, self._docks_pose(), zones=self._home.zones)
+
+    def _docks_pose(self) -> Pose | None:
+        return self._home.places.dock.pose if self._home.places.dock else None
+
+    def _set_props(self) -> None:
+        """The simulated dock stands wherever the places say, even if they get one only later."""
+        scenario = self._scenario or (Scenario() if self._home.path else None)
+        self._world.props = build_props([scenario], self._home.places.dock)
+
     def _advance(self) -> Time:
         self._nanoseconds += round(STEP * 1e9)
         if self._real_time and time.time_ns() - self._nanoseconds > LATE * 1e9:
@@ -99,9 +121,11 @@ class PybulletBridge(SweeperNode):
         # Lockstep is training, which must never see the evaluation's rooms.
         rng = generator(Stream.TRAINING_SCENES if self._lockstep else Stream.EVALUATION, self._seed, self._episodes)
         site = self._site or room_site(self._config, rng)
-        episode = draw_episode(self._config, [site], rng)
+        episode = draw_episode(self._config, [site], rng, self._docks_pose())
         if self._scenario:
-            episode = fitted_episode(episode, self._scenario, site, self._config.robot, start_is_given=False)
+            episode = fitted_episode(
+                episode, self._scenario, site, self._config.robot, start_is_given=bool(self._docks_pose())
+            )
         self._world.sites = [replace(site, scene=true_walls(episode, site.scene, self._config, self._scenario))]
         self._world.reset(0, episode)
         self._episodes += 1

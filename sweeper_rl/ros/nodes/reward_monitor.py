@@ -11,7 +11,10 @@ from sweeper_rl.core.kernel import use_threads
 from sweeper_rl.core.stamped import seconds
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import ros_home
+from sweeper_rl.maps.floor import count_cells
+from sweeper_rl.maps.regions import Region, joined_bits
 from sweeper_rl.mission.coverage import Coverage
+from sweeper_rl.mission.focus import Focus
 from sweeper_rl.mission.holds import LOST
 from sweeper_rl.mission.status import State
 from sweeper_rl.ros.io import messages
@@ -20,6 +23,7 @@ from sweeper_rl.ros.io.messages import LATCHED
 from sweeper_rl.ros.io.parameters import ConfigParameters
 from sweeper_rl.ros.job.coverage_file import CoverageFile
 from sweeper_rl.ros.job.live_coverage import Event, LiveCoverage, Options
+from sweeper_rl.ros.job.plan import JobPlan
 from sweeper_rl.ros.job.pose_keeper import PoseKeeper
 from sweeper_rl.ros.launch.arguments import read_start
 from sweeper_rl.ros.nodes.base import SweeperNode
@@ -47,6 +51,9 @@ class RewardMonitor(SweeperNode):
         self._live = LiveCoverage(self, config, self._on_frame, Options.of(self))
         self._began = Time()
         self._was_cleaning = False
+        self._plan = JobPlan()
+        self._live.on_new_places = self._count_chosen_rooms
+        self.create_subscription(String, "job_plan", self._on_plan, LATCHED)
         PoseKeeper(self, self._live, start)
         self.create_subscription(String, "job_state", self._on_job_state, LATCHED)
 
@@ -84,6 +91,20 @@ class RewardMonitor(SweeperNode):
             self._live.coverage.is_parked = not is_cleaning
         self._was_cleaning = is_cleaning
 
+    def _on_plan(self, message: String) -> None:
+        before, self._plan = self._plan, JobPlan.model_validate_json(message.data)
+        self._live.is_roller_off = self._plan.in_transit
+        if self._plan.rooms != before.rooms:
+            self._count_chosen_rooms()
+
+    def _count_chosen_rooms(self) -> None:
+        """The figures are then of those rooms together."""
+        coverage, places = self._live.coverage, self._live.home.places
+        shapes = [places.room_shape(name) for name in self._plan.rooms if name in places.rooms]
+        if coverage and (shapes or coverage.focus):
+            regions = [Region.of(shape, coverage.floor) for shape in shapes]
+            coverage.focus_on(Focus(joined_bits(regions, coverage.floor)) if regions else None)
+
     def _on_frame(self, event: Event) -> None:
         if not (coverage := self._live.coverage):
             return
@@ -103,11 +124,12 @@ class RewardMonitor(SweeperNode):
         if self._resume:
             self._resume = False
             self.get_logger().info(self._file.resume(coverage))
+        self._count_chosen_rooms()
         self._publish_coverage(coverage)
 
     def _publish_coverage(self, coverage: Coverage) -> None:
         self._sender.send(coverage.report(), job=seconds(self._began))
-        left = coverage.task.tiles(coverage.task.grids.left, 0)
+        left = count_cells(coverage.floor.bits & coverage.untouched)  # of the whole floor, whichever rooms count
         self._grid.publish(messages.coverage_message(coverage.floor, left, self._live.senses.stamp, self._began))
 
     def _publish_reward(self, coverage: Coverage) -> None:
@@ -130,7 +152,7 @@ class RewardMonitor(SweeperNode):
     def _save(self) -> str:
         if self._live.coverage is None:
             raise UserError(f"there is no coverage yet; the monitor is waiting for {self._live.missing}")
-        self._file.save(self._live.coverage)
+        self._file.save(self._live.coverage, self._plan.has_ended)
         return f"saved to {self._file.path}"
 
     def _save_quietly(self) -> None:

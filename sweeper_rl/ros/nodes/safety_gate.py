@@ -4,7 +4,7 @@ import time
 from functools import partial
 
 from geometry_msgs.msg import Twist, TwistStamped
-from std_msgs.msg import String
+from std_msgs.msg import Bool, String
 from std_srvs.srv import SetBool
 
 from sweeper_rl.core.stamped import read_twist
@@ -13,14 +13,17 @@ from sweeper_rl.estimate.tracker import PoseTracker
 from sweeper_rl.estimate.walls import Walls
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.ros.io import messages
+from sweeper_rl.ros.io.docking_bases import HandoverRelay
 from sweeper_rl.ros.io.graph import clock_fault, command_fault
+from sweeper_rl.ros.io.home import PLACES, Home
 from sweeper_rl.ros.io.locator import Locator, Motion, Scan, follow_map
 from sweeper_rl.ros.io.messages import COMMAND, LATCHED
+from sweeper_rl.ros.io.motors import Motors
 from sweeper_rl.ros.io.stops import DISCOVERY, StopTopics
 from sweeper_rl.ros.io.teleop import Teleop
 from sweeper_rl.ros.nodes.base import SweeperNode
 from sweeper_rl.safety.blind_sectors import Lookout, View
-from sweeper_rl.safety.gate import STOP, TURNING_ONLY, Command, Gate, Source
+from sweeper_rl.safety.gate import NO_POSE, STOP, TURNING_ONLY, Command, Gate, Source
 from sweeper_rl.safety.hazard_readings import Hazard, Hazards
 
 TICK = 0.05  # s
@@ -48,7 +51,11 @@ class SafetyGate(SweeperNode):
         self._audible_at = time.monotonic()  # when every stop could last be heard
         self._base = self.create_publisher(TwistStamped if self._stamped else Twist, config.base.cmd_topic, COMMAND)
         self._states = self.create_publisher(String, "gate_state", LATCHED)
+        self._motors, self._motors_are_wanted = Motors(self, config.base), False
+        self._handover = None if config.base.docking == "plain" else HandoverRelay(self, config.base)
+        self._home = Home(self, self.option("places", "", PLACES), config.robot, self._use_places)
 
+        self.create_subscription(Bool, "cleaning_motors_policy", self._on_motors_wanted, LATCHED)
         self._stops = StopTopics(self, config, self._on_hazards)
         self._teleop = Teleop(self, partial(self._ask, Source.TELEOP))
         self.create_subscription(Twist, "cmd_vel_policy", self._on_policy, COMMAND)
@@ -69,12 +76,22 @@ class SafetyGate(SweeperNode):
     def _act(self) -> None:
         """After every event, and on a timer for what does not happen."""
         self._send(self._gate.output(time.monotonic()))
+        self._switch_the_rest(self._gate.obeys_policy)
         if (state := self._gate.state) != self._told:
             is_stopped = state.startswith(("fault", "disarmed", "stopped")) and "yet" not in state
-            if is_stopped or state == TURNING_ONLY:
+            if is_stopped or state in (TURNING_ONLY, NO_POSE):
                 self.get_logger().warning(state)
             self._states.publish(String(data=state))
             self._told = state
+
+    def _switch_the_rest(self, obeys_policy: bool) -> None:
+        self._motors.switch(obeys_policy and self._motors_are_wanted)
+        if self._handover:
+            self._handover.update(may_move=obeys_policy)
+
+    def _on_motors_wanted(self, message: Bool) -> None:
+        self._motors_are_wanted = message.data
+        self._act()
 
     def _on_policy(self, message: Twist) -> None:
         self._ask(Source.POLICY, Command(*read_twist(message)))
@@ -120,13 +137,22 @@ class SafetyGate(SweeperNode):
         self._gate.set_fault("unheard", "" if may_pass else text)
         is_discovering = now < self._discovering_until
         self._gate.waiting_for = "listening for stops that were latched earlier" if is_discovering else text
+        if self._home.lacks_the_map:
+            self._gate.waiting_for = "no map yet, on which to place the keep-out zones"
 
     def _on_motion(self, motion: Motion) -> None:
         self._time("odom", motion.t)
         self._gate.way_back.follow(motion.pose)
+        self._gate.locate(self._locator.pose_at(motion.t), (motion.speed, motion.turn))
 
     def _on_map(self, scene: Scene, _stamp: float) -> None:
         self._locator.tracker.use_map(Walls(scene))
+        self._home.use_map(scene)
+        self._use_places()
+
+    def _use_places(self) -> None:
+        self._gate.use_places(self._home.zones, self._home.places.dock)
+        self._gate.set_fault("places", self._home.misfit)
 
     def _on_scan(self, scan: Scan) -> None:
         if scan.t == self._scanned_at and self._real:  # a hung driver may repeat its last scan
@@ -179,6 +205,7 @@ class SafetyGate(SweeperNode):
         self._base.publish(message)
 
     def shut_down(self) -> None:
+        self._switch_the_rest(obeys_policy=False)
         for _ in range(LAST_ZEROS):  # some bases hold their last command for ever
             self._send(STOP)
             time.sleep(TICK)

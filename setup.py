@@ -35,6 +35,7 @@ setup(
         "rich>=13",
         "rosbags>=0.11.6",
         "safetensors>=0.4",
+        "scikit-image>=0.22",
         "scipy>=1.11.1",
         "shapely>=2",
         "tensorboard>=2.17",

@@ -5,6 +5,7 @@ Each household is a folder with map.yaml and places.yaml.
 rooms: the whole home at once, against all its rooms in the file's order.
 returns: from random places to the dock.
 battery: whole jobs on a battery of 20 minutes.
+split: the rooms of `sweeper rooms`, against the vacuum's own.
 """
 
 import math
@@ -15,6 +16,7 @@ from typing import Any
 
 import numpy as np
 from compare import measure, parser, print_table, site_of
+from scipy.optimize import linear_sum_assignment
 
 from sweeper_rl.config.load import load_config
 from sweeper_rl.core.frames import STEP
@@ -23,9 +25,11 @@ from sweeper_rl.drivers.planner import PlannerDriver
 from sweeper_rl.env.episodes import evaluation_episode
 from sweeper_rl.errors import UserError
 from sweeper_rl.evaluate.simulated_job import SimulatedJob
+from sweeper_rl.maps.mapfile import read_map_file
 from sweeper_rl.maps.places import Places
 from sweeper_rl.maps.places_file import load_places
 from sweeper_rl.maps.places_fit import require_reachable
+from sweeper_rl.maps.room_outlines import room_labels, with_found_rooms
 from sweeper_rl.mission.status import Request
 
 DOCKED = 0.03, 0.15  # m and rad
@@ -108,8 +112,23 @@ def returns(options: Namespace) -> None:
     print_table("home,docked,worst cm,worst rad,mean s,longest s".split(","), rows)
 
 
+def split(options: Namespace) -> None:
+    """Rooms are matched one to one. One of the vacuum's that is left over counts as no overlap."""
+    rows = []
+    for home in options.homes:
+        scene, theirs = read_map_file(home / "map.yaml").scene(), load_places(home / "places.yaml")
+        ours = with_found_rooms(Places(), scene)
+        shared = np.zeros((len(theirs.rooms) + 1, len(ours.rooms) + 1))
+        np.add.at(shared, (room_labels(theirs, scene)[scene.free], room_labels(ours, scene)[scene.free]), 1)
+        their_areas, our_areas, shared = shared.sum(axis=1)[1:, None], shared.sum(axis=0)[1:], shared[1:, 1:]
+        weighted = their_areas * shared / np.maximum(their_areas + our_areas - shared, 1)
+        overlap = weighted[linear_sum_assignment(-weighted)].sum() / their_areas.sum()
+        rows.append([home.name, str(len(theirs.rooms)), str(len(ours.rooms)), f"{overlap:.2f}"])
+    print_table("home,the vacuum's rooms,ours,overlap over union".split(","), rows)
+
+
 def main() -> None:
-    studies = {study.__name__: study for study in (rooms, returns, battery)}
+    studies = {study.__name__: study for study in (rooms, returns, battery, split)}
     options = parser(__doc__)
     options.add_argument("study", choices=studies)
     options.add_argument("homes", nargs="+", type=Path, metavar="FOLDER")

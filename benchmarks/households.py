@@ -108,7 +108,7 @@ def returns(options: Namespace) -> None:
         docked = (np.array(errors) <= DOCKED).all(axis=1)
         metres, radians = np.array(errors)[docked].max(axis=0)
         figures = f"{100 * metres:.1f}", f"{radians:.2f}", f"{np.mean(seconds):.0f}", f"{max(seconds):.0f}"
-        rows.append([home.name, f"{docked.sum()} of {len(docked)}", *figures])
+        rows.append([home.name, f"{docked.sum()} of {len(errors)}", *figures])
     print_table("home,docked,worst cm,worst rad,mean s,longest s".split(","), rows)
 
 

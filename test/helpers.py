@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
+import shapely
 
 from sweeper_rl.config.load import load_config
 from sweeper_rl.core.frames import FRAME
@@ -14,6 +15,7 @@ from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.evaluate.simulated_job import SimulatedJob
 from sweeper_rl.maps.scene import Scene
+from sweeper_rl.maps.zones import Zones
 from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.worlds.protocol import Episode
 
@@ -48,6 +50,10 @@ def box_scene(width=4.0, height=4.0, blocks=()):
 
 def rectangle(left, bottom, right, top):
     return [[left, bottom], [right, bottom], [right, top], [left, top]]
+
+
+def zones_of(**polygons):
+    return Zones({name: shapely.Polygon(corners) for name, corners in polygons.items()})
 
 
 def started(world="twin", changes=QUIET, scene=None, start=(1.0, 2.0, 0.0), litter=(), seed=0):

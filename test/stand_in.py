@@ -17,13 +17,14 @@ from sweeper_rl.env.episodes import home_site
 from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.io.transforms import planar, transform
 from sweeper_rl.worlds.bullet import BulletWorld
+from sweeper_rl.worlds.prop_tables import build_props
 from sweeper_rl.worlds.protocol import Episode
 
 
 class StandIn:
     """It holds its last command for ever, speaks best effort, varies its beam count and writes no return as 0."""
 
-    def __init__(self, ros, config, scene=None, start=(1.0, 2.0, 0.0), namespace="", prefixed=False):
+    def __init__(self, ros, config, scene=None, start=(1.0, 2.0, 0.0), namespace="", prefixed=False, dock=None):
         """A `prefixed` base puts its namespace before its frames, and publishes them on the global TF topics."""
         self.scanning, self.blind, self.view, self.clock_offset, self.percentage = True, False, 1.0, 0.0, math.nan
         self.cropped = None  # (from, to) in degrees from straight ahead, where the scan is NaN
@@ -33,6 +34,7 @@ class StandIn:
         self.commands, self.stamps, self.steps = [], [], 0
         self._config, self._odometry, self._random = config, (0.0, 0.0, 0.0), np.random.default_rng(0)
         self._world = BulletWorld(config, [], 1, 1)
+        self._world.props, self._dock = build_props([None], dock), dock
         self.put(start, scene or box_scene())
         base, robot, node = config.base, config.robot, ros.node
         topics = {base.scan_topic: LaserScan, base.odom_topic: Odometry, base.battery_topic: BatteryState}
@@ -67,6 +69,10 @@ class StandIn:
     def pose(self):
         return tuple(self._world.truth[0, -1, :3].tolist())
 
+    @property
+    def is_on_contacts(self):
+        return bool(self._world.frames["charging"][0, -1])
+
     def put(self, pose, scene=None):
         """Odometry notices nothing."""
         self._world.sites = [home_site(self._config, scene)] if scene else self._world.sites
@@ -83,7 +89,7 @@ class StandIn:
         stamp = Time(nanoseconds=time.time_ns() + round(1e9 * self.clock_offset)).to_msg()
         if self.scanning and not self._world.scan_age[0]:
             self._send[LaserScan](self._scan(stamp))
-        self._send[BatteryState](BatteryState(percentage=float(self.percentage), voltage=11.0))
+        self._report_power()
         if self.imu_flipped is not None:
             self._send[Imu](self._imu(stamp, float(frame["turn"])))
         odom_frame, base_frame = self._prefix + "odom", self._prefix + base.frame
@@ -92,6 +98,13 @@ class StandIn:
         odometry.pose.pose = messages.pose_message(self._odometry)
         odometry.twist.twist = messages.twist(self.twist_scale * frame["speed"], self.twist_scale * frame["turn"])
         self._send[Odometry](odometry)
+
+    def _report_power(self):
+        battery = BatteryState(percentage=float(self.percentage), voltage=11.0)
+        if self._dock:
+            charging, draining = BatteryState.POWER_SUPPLY_STATUS_CHARGING, BatteryState.POWER_SUPPLY_STATUS_DISCHARGING
+            battery.power_supply_status = charging if self.is_on_contacts else draining
+        self._send[BatteryState](battery)
 
     def _imu(self, stamp, turn):
         imu, sign = Imu(header=messages.header(stamp, self._prefix + "imu_link")), -1 if self.imu_flipped else 1

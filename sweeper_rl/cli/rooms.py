@@ -11,7 +11,7 @@ from sweeper_rl.errors import UserError
 from sweeper_rl.evaluate.places_picture import draw_places
 from sweeper_rl.files import replacing
 from sweeper_rl.maps.floor import require_small_enough
-from sweeper_rl.maps.mapfile import read_map_file
+from sweeper_rl.maps.mapfile import read_map_file, read_mask_file
 from sweeper_rl.maps.places import Places
 from sweeper_rl.maps.places_file import load_places, save_places
 from sweeper_rl.maps.places_fit import fitted_zones
@@ -30,9 +30,9 @@ def run(arguments: Namespace) -> int:
     zones = fitted_zones(before, scene, config.robot)
     places = with_found_rooms(before, scene)
 
-    images = [map_file.header.image]
+    images = [Path(map_file.header.image)]
     if places.keep_out_mask:
-        images.append(read_map_file(places.keep_out_mask).header.image)
+        images.append(read_mask_file(places.keep_out_mask).image)
     picture = out.with_suffix(".png")
     if picture.resolve() in [path.resolve() for path in (*images, out)]:
         picture = out.with_suffix(".rooms.png")

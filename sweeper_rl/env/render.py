@@ -5,15 +5,12 @@ import math
 import numpy as np
 from PIL import Image, ImageDraw
 
+from sweeper_rl.core.colours import OUT_OF_REACH, SWEPT, UNSWEPT, WALL
 from sweeper_rl.core.types import Array
 from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.maps.floor import CELL, cell_mask, fine_grid
 
 SIDE = 480  # pixels, whatever the scene's size, as a video needs
-WALL = 62, 66, 76
-OUT_OF_REACH = 226, 226, 226
-SWEPT = 205, 232, 244
-UNSWEPT = 246, 176, 84
 ROBOT = 20, 20, 20
 HEADING = 255, 255, 255
 LITTER = 210, 30, 40

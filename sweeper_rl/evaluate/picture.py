@@ -10,10 +10,10 @@ import shapely
 from PIL import Image, ImageDraw
 
 from sweeper_rl.config.schema import Robot
+from sweeper_rl.core.colours import OUT_OF_REACH, SWEPT, UNSWEPT, WALL
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.geometry import moved
 from sweeper_rl.core.types import Array, Bools, Floats, Ints
-from sweeper_rl.env.render import OUT_OF_REACH, SWEPT, UNSWEPT, WALL
 from sweeper_rl.maps.floor import CELL, Reach, cell_mask, fine_grid
 from sweeper_rl.maps.places import Dock, Places
 from sweeper_rl.maps.regions import Region, joined_bits

@@ -55,6 +55,7 @@ class MaskFile(NamedTuple):
     occupied: Bools  # the image's [row, column], row 0 lowest
     resolution: float
     origin: Pose
+    image: Path
 
 
 def load_map(path: str | Path, quiet: bool = False) -> Scene:
@@ -67,12 +68,13 @@ def load_map(path: str | Path, quiet: bool = False) -> Scene:
 def read_mask_file(path: Path) -> MaskFile:
     """The cells that Nav2 reads as occupied. Its keep-out filter forbids those, and lets the robot onto all others."""
     header = _read_header(path, "mask")
-    pixels = _read_image(_find_image(path, header.image, []), path)[::-1]
+    image = _find_image(path, header.image, [])
+    pixels = _read_image(image, path)[::-1]
     grey, alpha = pixels[..., 0], pixels[..., 1]
     if header.mode == "raw":
-        return MaskFile(grey == 100, header.resolution, header.origin)
+        return MaskFile(grey == 100, header.resolution, header.origin, image)
     is_occupied = _occupancies(header) >= np.float32(header.occupied_thresh)  # for each grey
-    return MaskFile(is_occupied[grey] & (alpha == 255), header.resolution, header.origin)
+    return MaskFile(is_occupied[grey] & (alpha == 255), header.resolution, header.origin, image)
 
 
 def read_map_file(path: str | Path) -> MapFile:

@@ -83,7 +83,7 @@ def _painted(path: Path, scene: Scene) -> shapely.Geometry:
     (box,) = ndimage.find_objects(painted.astype(np.uint8))
     painted = painted[box]
     first_pixel = np.array([box[1].start, box[0].start])
-    corners = np.stack(np.indices(painted.shape, np.float32)[::-1], axis=-1) + first_pixel
+    corners = np.moveaxis(np.indices(painted.shape, np.float32)[::-1], 0, -1) + first_pixel
     centres = moved(mask.origin, (corners.reshape(-1, 2) + 0.5) * mask.resolution)
     on_floor = is_free(scene, centres).reshape(painted.shape)
     if _has_the_walls(painted, on_floor):

@@ -113,7 +113,8 @@ class Homing(Leg):
             case Stage.TRAVELLING | Stage.NEARING:
                 return self._drive_to_the_goal(frames)
             case Stage.WAITING:
-                return self._wait(frame)
+                self._wait(frame)
+                return None
             case Stage.LINING_UP:
                 return self._line_up(frame)
             case Stage.APPROACHING:

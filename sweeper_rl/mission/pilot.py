@@ -102,7 +102,7 @@ class Pilot:
     def _begin_recovery(self) -> None:
         self._recovery = Recovery(self._coverage, self._forget_plans)
         self._patience = Patience(self._config)
-        self._blocked_at = -math.inf  # in steps
+        self._blocked_at: float = -math.inf  # in steps
         self.is_waiting = False  # for a blockage to go, with nothing else to do
 
     def _serve_driver(self) -> None:

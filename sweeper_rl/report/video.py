@@ -90,7 +90,7 @@ def write_video(spec: Evaluation, index: int, out: Path, view: str = "above", sp
 
 def _pictures(run: SimulatedJob, config: Config, view: str, every: int) -> Iterator[bytes]:
     """The terms are those of the robot's own coverage, as the reward monitor's are."""
-    camera, panel = VIEWS[view](run.env, run.home.scenario), Panel(term_names(config.reward))
+    camera, panel = VIEWS[view](run.env, run.home.scenario, run.job.places.dock), Panel(term_names(config.reward))
     measure_terms, prices = Terms(config), weights(config.reward)
     true_job = run.env.jobs[0]
     totals, picture = np.zeros(len(prices)), Image.new("RGB", (SIDE + PANEL, SIDE))
@@ -107,7 +107,7 @@ def _pictures(run: SimulatedJob, config: Config, view: str, every: int) -> Itera
             warning = run.ending or _warning(run, touched=true_job["contacts"] > contacts_before)
             picture.paste(camera.draw())
             picture.paste(panel.draw(lines, paid / (true_job["steps"] - steps_before), totals, warning), (SIDE, 0))
-            show(1 if run.ending else true_job["steps"] / true_job["max_steps"], lines[-1])
+            show(1 if run.ending else max(true_job["steps"] / true_job["max_steps"], run.tally.share), lines[-1])
             yield picture.tobytes()
     yield from [picture.tobytes()] * RATE  # time to read the result
 

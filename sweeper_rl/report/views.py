@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
+from sweeper_rl.core.colours import WALL
 from sweeper_rl.core.geometry import moved
 from sweeper_rl.core.types import Floats
 from sweeper_rl.env.batch import SimEnv
-from sweeper_rl.env.render import WALL
 from sweeper_rl.evaluate.picture import CONTACT, MISSED, MOVER, PATH, SMOOTHING, START, Plan
 from sweeper_rl.maps.floor import CELL, cell_mask
+from sweeper_rl.maps.places import Dock
 from sweeper_rl.worlds.scenario import Scenario
 
 SIDE = 480  # pixels
@@ -19,9 +20,9 @@ BEHIND, HEIGHT, FIELD = 1.3, 1.7, 60.0  # the camera: m, m and degrees
 
 
 class Above:
-    def __init__(self, env: SimEnv, scenario: Scenario, side: int = SMOOTHING * SIDE) -> None:
+    def __init__(self, env: SimEnv, scenario: Scenario, dock: Dock | None = None, side: int = SMOOTHING * SIDE) -> None:
         self._env, self._plan = env, Plan.of(env.sites[0], side)
-        self._scenario = scenario
+        self._scenario, self._dock = scenario, dock
         self._metre = self._plan.zoom / CELL  # in pixels
         self._pose = env.world.truth[0, -1].copy()
         self._trail = Image.new("RGBA", self._plan.image(np.zeros(1, bool)).size)
@@ -38,6 +39,7 @@ class Above:
         task, body = self._env.task, self._env.world.bodies[0]
         image = self._plan.image(cell_mask(task.tiles(task.grids.bits, 0)))
         image.paste(self._trail, mask=self._trail)
+        self._plan.places(image, self._env.sites[0].zones, self._dock)
         situation = self._env.world.situations[0, -1]
         self._plan.props(image, self._scenario, int(situation["present"]))
         for mover, place in zip(self._scenario.movers.values(), situation["places"], strict=False):
@@ -57,8 +59,8 @@ class Above:
 class Camera(Above):
     """PyBullet draws the robot and the walls. Its floor has no dirt, so the plan is projected onto it."""
 
-    def __init__(self, env: SimEnv, scenario: Scenario) -> None:
-        super().__init__(env, scenario, round(2 * max(cell_mask(env.sites[0].floor.bits).shape)))
+    def __init__(self, env: SimEnv, scenario: Scenario, dock: Dock | None = None) -> None:
+        super().__init__(env, scenario, dock, round(2 * max(cell_mask(env.sites[0].floor.bits).shape)))
         self._heading = float(self._pose[2])
 
     def draw(self) -> Image.Image:

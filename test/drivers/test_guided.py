@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import QUIET, box_scene, rectangle, run_job, started
+from helpers import QUIET, box_scene, rectangle, run_job, started, zones_of
 
 from sweeper_rl.drivers.actions import ARC_MENU
 from sweeper_rl.drivers.catalogue import BEST, PRETRAINED, load_driver
@@ -39,7 +39,7 @@ def test_the_search_cleans_sooner_than_the_network_alone():
 def test_it_keeps_out_of_a_zone_that_only_the_map_shows(name):
     def add_the_zone(run):
         if not run.coverage.map.zones_revision:
-            run.coverage.map.set_zone("rug", np.array(rectangle(2, 0, 3, 2.5)))
+            run.coverage.map.set_zones(zones_of(rug=rectangle(2, 0, 3, 2.5)))
 
     _, path = run_job(
         load_driver(name), "twin", QUIET | {"task.max_steps": 300}, box_scene(3, 2.5), (1, 1, 0), each=add_the_zone

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import box_scene
+from helpers import box_scene, rectangle, zones_of
 
 from sweeper_rl.config.schema import Robot
 from sweeper_rl.maps.floor import survey
@@ -12,7 +12,7 @@ ROOM = box_scene()
 def test_each_layer_lowers_the_clearance_and_leaves_the_walls_alone():
     layers = LayeredMap(ROOM)
     before = layers.clearance.copy()
-    layers.set_zone("rug", np.array([(3, 1), (4, 1), (4, 3), (3, 3)]))
+    layers.set_zones(zones_of(rug=rectangle(3, 1, 4, 3)))
     assert layers.clearance_at(2.7, 2) == pytest.approx(0.3, abs=0.02)
     layers.obstacles.set_felt(layers.cells.distances(layers.cells.whole, 2.4, 2) < 0.1)
     assert layers.clearance_at(2.7, 2) == pytest.approx(0.21, abs=0.02)
@@ -23,7 +23,7 @@ def test_each_layer_lowers_the_clearance_and_leaves_the_walls_alone():
     layers.set_detours(Detour.MOVER, [])
     layers.obstacles.set_felt(np.zeros(layers.cells.shape, bool))
     assert layers.clearance_at(2.7, 2) == pytest.approx(0.3, abs=0.02)
-    layers.remove_zone("rug")
+    layers.set_zones(zones_of())
     assert np.array_equal(layers.clearance, before)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import box_scene, scan_of
+from helpers import box_scene, rectangle, scan_of, zones_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -78,8 +78,9 @@ def test_a_later_survey_of_one_corner_gives_what_a_whole_one_would():
     whole = FloorSurveyor(layers, robot, survey(mapped, robot))
     for surveyor in (piecewise, whole):
         surveyor.drove((1, 1), (1.1, 1))
-    for name, (x, y) in {"first": (1, 3), "second": (4.5, 3.5)}.items():
-        layers.set_zone(name, np.array([(x, y), (x + 0.3, y), (x + 0.3, y + 0.3), (x, y + 0.3)]))
+    first, second = rectangle(1, 3, 1.3, 3.3), rectangle(4.5, 3.5, 4.8, 3.8)
+    for zones in (zones_of(first=first), zones_of(first=first, second=second)):
+        layers.set_zones(zones)
         assert piecewise.revise()
     assert whole.revise()
     is_floor = whole.floor.cells > 0

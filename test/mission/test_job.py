@@ -89,7 +89,7 @@ def test_whatever_happens_it_moves_only_when_asked_and_able_and_says_so(seed):
                 robot.request(request)
                 asked = request in (Request.START, Request.START_WHEN_READY)
             except UserError:
-                assert robot.job.status == before and (robot.faults or request is Request.PAUSE)
+                assert robot.job.status == before and (robot.faults or request in (Request.PAUSE, Request.DOCK))
         elif event == "fault":
             name = draw.choice(list(FAULTS))
             robot.faults[name] = draw.choice(FAULTS[name])

@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from helpers import box_scene
+from helpers import box_scene, rectangle, zones_of
 
 from sweeper_rl.maps.layers import Detour, Disc, LayeredMap
 from sweeper_rl.mission.local_ways import LocalWays
@@ -37,7 +37,7 @@ def test_it_goes_round_a_mover_and_round_a_guess():
 
 def test_it_keeps_out_of_a_zone():
     layers = LayeredMap(box_scene(3, 3))
-    layers.set_zone("rug", np.array([(1.4, 0), (1.6, 0), (1.6, 3), (1.4, 3)]))
+    layers.set_zones(zones_of(rug=rectangle(1.4, 0, 1.6, 3)))
     assert not len(way_to(GOAL, layers))
 
 

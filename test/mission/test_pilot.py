@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import QUIET, Onlooker, box_scene, config_with, frame_at, run_job, scan_of
+from helpers import QUIET, Onlooker, box_scene, config_with, frame_at, rectangle, run_job, scan_of, zones_of
 
 from sweeper_rl.config.load import load_config
 from sweeper_rl.core.sectors import fill_sectors
@@ -96,7 +96,7 @@ def test_a_door_that_is_shut_ends_the_run_with_the_area_left(name):
 def test_a_zone_is_neither_entered_nor_counted(name):
     def set_zone(run):
         if not run.coverage.map.zones_revision:
-            run.coverage.map.set_zone("rug", np.array([(2, 0), (3, 0), (3, 2.5), (2, 2.5)]))
+            run.coverage.map.set_zones(zones_of(rug=rectangle(2, 0, 3, 2.5)))
 
     run, path = run_job(load_driver(name), "twin", QUIET, box_scene(3, 2.5), (0.5, 0.5, 1.5), each=set_zone)
     assert run.ending == "finished" and 1.7 < path[:, 0].max() < 2 - 0.16

@@ -35,8 +35,9 @@ class Motors:
         if on != self.are_on:
             self._latched.publish(Bool(data=on))
         self.are_on, self._sent_at = on, time.monotonic()
-        for publisher in self._vendors:
-            publisher.publish(self._setpoint(duty_cycle=float(on)))
+        if self._setpoint:
+            for publisher in self._vendors:
+                publisher.publish(self._setpoint(duty_cycle=float(on)))
 
     def close(self) -> None:
         """Its latched word goes with it."""

@@ -22,7 +22,9 @@ class PoseSearch:
         """It looks first where the robot was before a restart, and then on the dock."""
         finds_start = node.option("find_start", False, "search the map for the first pose, instead of waiting for it")
         dock = live.home.places.dock
-        self.searcher = Searcher(live.tracker, finds_start, list(filter(None, [last_pose, dock and dock.pose])))
+        self.searcher = Searcher(
+            live.tracker, finds_start, list(filter(None, [last_pose, dock.pose if dock else None]))
+        )
         self._node, self._live = node, live
         self._poses = node.create_publisher(PoseWithCovarianceStamped, "initialpose", 1)
         self._told_at = -math.inf

@@ -1,0 +1,6 @@
+"""The colours of the floor, which all pictures share."""
+
+WALL = 62, 66, 76
+OUT_OF_REACH = 226, 226, 226
+SWEPT = 205, 232, 244
+UNSWEPT = 246, 176, 84

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from flat import FLAT, PLACES
+from flat import FLAT
 from helpers import box_scene, rectangle
 from hypothesis import given
 from hypothesis import strategies as st
@@ -54,7 +54,7 @@ def test_a_second_run_keeps_what_the_owner_wrote_and_fills_the_gaps(rooms, tmp_p
 @pytest.mark.parametrize("out", ["m.yaml", "other.yaml"])
 def test_neither_the_map_nor_another_homes_places_are_overwritten(rooms, tmp_path, out):
     save_map(FLAT, tmp_path / "m.yaml")
-    save_places(PLACES.model_copy(update={"rooms": {"attic": rectangle(7, 7, 9, 9)}}), tmp_path / "other.yaml")
+    save_places(checked_places({"rooms": {"attic": rectangle(7, 7, 9, 9)}}), tmp_path / "other.yaml")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     assert rooms(out) == 2
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -44,7 +44,7 @@ def test_chosen_rooms_are_cleaned_in_order_and_the_robot_docks(tmp_path, policy,
 
 
 def test_a_small_battery_is_recharged_in_time(tmp_path):
-    result = run_episode(job(tmp_path, changes={"robot.battery_minutes": 3}), 0)
+    result = run_episode(job(tmp_path, changes={"robot.battery_minutes": 2}), 0)
     assert result["finished"] and result["docked"] and result["recharges"] >= 1 and result["lowest_battery"] > 0.1
     states = table(tmp_path, "states.csv")
     assert not states["motors"][np.isin(states["state"], ["returning", "charging"])].any()

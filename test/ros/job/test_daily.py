@@ -85,11 +85,15 @@ def test_after_a_crash_the_motors_are_off_and_the_job_waits_to_be_carried_on(ros
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("robot", "kind"), [("roomba", Roomba), ("create3", Create3)])
-def test_a_base_that_docks_itself_is_handed_over_to_and_still_obeys_a_stop(ros, robot, kind):
-    (ros.folder / "c.yaml").write_text("base: {hazards: plain}")
+@pytest.mark.parametrize(
+    ("robot", "kind", "hazards"),
+    [("roomba", Roomba, "bumper,cliff,wheeldrop"), ("create3", Create3, "hazard_detection")],
+)
+def test_a_base_that_docks_itself_is_handed_over_to_and_still_obeys_a_stop(ros, robot, kind, hazards):
     base, watch = kind(ros, load_config(robot=robot), FLAT, PLACES.dock.pose, dock=PLACES.dock), Watch(ros)
-    ros.start(*SWEEPER, "up", "deploy", f"robot:={robot}", "config:=c.yaml", *save_flat(ros.folder), "autostart:=false")
+    ros.start(
+        *SWEEPER, "up", "deploy", f"robot:={robot}", f"waive:={hazards}", *save_flat(ros.folder), "autostart:=false"
+    )
     watch.state_becomes("docked")
     arm_and_start(ros)
     ros.until(lambda: watch.swept() > 0.05)

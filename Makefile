@@ -20,7 +20,7 @@ else
 endif
 install = $(call quickly,$(1)) $(BIN)/pip install --quiet $(1)
 
-.PHONY: setup train test test-all lint test-kernels test-light
+.PHONY: setup demo train test test-all lint test-kernels test-light
 
 setup: .venv/ready
 
@@ -32,6 +32,10 @@ setup: .venv/ready
 	$(BIN)/python -c "import sweeper_rl.report.conclusion, sweeper_rl.cli.identify, sweeper_rl.ros.nodes.policy" & \
 	  $(BIN)/python scripts/build_tf2_msgs.py || echo "The nodes will run without TF."; wait
 	touch $@
+
+# For example: make demo ARGS="web:=8081 speed:=5"
+demo: setup
+	$(BIN)/sweeper demo $(ARGS)
 
 # For example: make train ARGS="minutes:=1 gui:=true"
 train: setup

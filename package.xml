@@ -24,11 +24,13 @@
 
   <!-- `make setup` is still needed: some of apt's versions are too old, and rosdep has no key for
        imageio-ffmpeg, optuna, safetensors or threadpoolctl. -->
+  <exec_depend>python3-aiohttp</exec_depend>
   <exec_depend>python3-gymnasium-pip</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-paho-mqtt</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-pybullet-pip</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>

@@ -3,7 +3,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 NAME = "sweeper_rl"
-NODES = "pybullet_bridge", "localizer", "reward_monitor", "policy", "safety_gate", "calibrator"
+NODES = "pybullet_bridge", "localizer", "reward_monitor", "policy", "safety_gate", "calibrator", "dashboard"
 SHARED = "launch", "urdf", "config", "config/presets", "config/robots", "config/pretrained"
 
 setup(
@@ -13,13 +13,14 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[f"{NAME}*"]),
-    package_data={NAME: ["py.typed"], f"{NAME}.report": ["report.html"]},
+    package_data={NAME: ["py.typed"], f"{NAME}.report": ["report.html"], f"{NAME}.dashboard": ["page/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
         *[(f"share/{NAME}/{folder}", sorted(map(str, Path(folder).glob("*.*")))) for folder in SHARED],
     ],
     install_requires=[
+        "aiohttp>=3.9",
         "apsw>=3.46",
         "gymnasium>=1.1",
         "imageio-ffmpeg>=0.5",
@@ -28,6 +29,7 @@ setup(
         "numba>=0.59",
         "numpy>=1.26",
         "optuna>=4",
+        "paho-mqtt>=2",
         "pillow>=10.1",
         "pybullet>=3.2.6",
         "pydantic>=2.8",

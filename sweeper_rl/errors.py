@@ -13,6 +13,8 @@ class UserError(ValueError):
 
 _INSTALLED_BY = {
     "rclpy": "source ROS 2, or install the extra `ros`",
+    "aiohttp": "install sweeper_rl with its dependencies",
+    "paho": "install sweeper_rl with its dependencies",
     "ray": "install the extra `ray`",
     "stable_baselines3": "install the extra `bench`",
     "torch": "install sweeper_rl with its dependencies",

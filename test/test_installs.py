@@ -66,7 +66,7 @@ def allowed(requirements, name, machine="x86_64"):
 
 
 def test_a_robot_gets_the_same_versions_less_those_for_training(declared):
-    for_training = {"gymnasium", "imageio-ffmpeg", "jinja2", "optuna", "pybullet", "shapely", "tensorboard", "torch"}
+    for_training = {"gymnasium", "imageio-ffmpeg", "jinja2", "optuna", "pybullet", "tensorboard", "torch"}
     assert set(listed("requirements-robot.txt")) == {x for x in declared if x.name not in for_training}
 
 

@@ -35,6 +35,7 @@ def build_parser() -> Parser:
     parser = Parser(prog="sweeper", description="Teach a robot to sweep floors.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    _demo(commands)
     _train(commands)
     _eval(commands)
     _practice(commands)
@@ -87,6 +88,12 @@ def _add_places(parser: Parser) -> None:
 
 def _add_json(parser: Parser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
+
+
+def _demo(commands: Commands) -> None:
+    parser = _command(commands, "demo", "have a simulated robot clean a generated home, and show it on a live page")
+    parser.add_argument("arguments", nargs="*", metavar="NAME:=VALUE", help="those of run_sim, such as web:=8081")
+    parser.add_argument("--seed", type=int, default=0, metavar="S", help="of the home")
 
 
 def _train(commands: Commands) -> None:

@@ -3,4 +3,5 @@
 WALL = 62, 66, 76
 OUT_OF_REACH = 226, 226, 226
 SWEPT = 205, 232, 244
+SWEPT_DEEP = 140, 196, 230  # beside floor that is grey, and not orange
 UNSWEPT = 246, 176, 84

@@ -3,13 +3,12 @@
 import colorsys
 
 import numpy as np
-import shapely
 from matplotlib import font_manager
 from PIL import Image, ImageDraw, ImageFont
-from shapely.ops import polylabel
 
 from sweeper_rl.evaluate.picture import LARGEST, SIDE, START, Colour, Plan
 from sweeper_rl.maps.places import Places
+from sweeper_rl.maps.polygons import middle_of
 from sweeper_rl.maps.room_outlines import room_labels
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.zones import Zones
@@ -32,7 +31,6 @@ def draw_places(scene: Scene, places: Places, zones: Zones) -> Image.Image:
     pen = ImageDraw.Draw(image)
     font = ImageFont.truetype(font_manager.findfont("DejaVu Sans"), 18)  # Pillow's own has few letters
     for name in places.rooms:
-        largest = max(shapely.get_parts(places.room_shape(name).buffer(0)), key=lambda part: part.area)
-        ((x, y),) = plan.pixels(np.array(polylabel(largest, 0.1).coords))
+        ((x, y),) = plan.pixels(np.array([middle_of(places.room_shape(name))]))
         pen.text((x, y), name[:LONGEST_LABEL], START, font, "mm", stroke_width=2, stroke_fill="white")
     return image

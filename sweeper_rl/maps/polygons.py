@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import shapely
+from shapely.ops import polylabel
 
 from sweeper_rl.core.types import Bools, Floats
 from sweeper_rl.maps.cells import Cells
@@ -56,6 +57,18 @@ def shape_of_pixels(pixels: Bools, most_corners: int) -> shapely.Geometry | None
         return None
     runs = shapely.box(columns[::2], rows[::2], columns[1::2], rows[::2] + 1)
     return shapely.union_all(runs).simplify(0)
+
+
+def corners_of(polygon: shapely.Polygon) -> Corners:
+    """To the millimetre, and without its holes."""
+    return tuple((round(x, 3), round(y, 3)) for x, y in polygon.exterior.coords[:-1])
+
+
+def middle_of(shape: shapely.Geometry) -> tuple[float, float]:
+    """The place that is deepest inside it."""
+    largest = max(shapely.get_parts(shape.buffer(0.01)), key=lambda part: part.area)
+    point = polylabel(largest.simplify(0.05), 0.1)
+    return round(point.x, 2), round(point.y, 2)
 
 
 def is_free(scene: Scene, points: Floats) -> Bools:

@@ -9,7 +9,7 @@ from skimage import measure, segmentation
 from sweeper_rl.core.types import Ints
 from sweeper_rl.maps.entries import Corners
 from sweeper_rl.maps.places import MAX_PLACES, Places, plain_name
-from sweeper_rl.maps.polygons import pixels_under
+from sweeper_rl.maps.polygons import corners_of, pixels_under
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.splitting import SMALLEST_ROOM, split_into_rooms
 
@@ -37,11 +37,6 @@ def room_labels(places: Places, scene: Scene) -> Ints:
     for number, name in enumerate(places.rooms, 1):
         labels[pixels_under(scene, places.room_shape(name))] = number
     return labels
-
-
-def corners_of(polygon: shapely.Polygon) -> Corners:
-    """To the millimetre. A room has no holes."""
-    return tuple((round(x, 3), round(y, 3)) for x, y in polygon.exterior.coords[:-1])
 
 
 def _outlines(labels: Ints, scene: Scene) -> list[Corners]:

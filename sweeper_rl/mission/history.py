@@ -43,10 +43,11 @@ class History:
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder or ros_home() / "sweeper_rl" / "history"
 
-    def jobs(self) -> list[PastJob]:
+    def jobs(self, latest: int | None = None) -> list[PastJob]:
         """The oldest first. One file that cannot be read does not hide the others."""
         jobs = []
-        for path in sorted(self.folder.glob(f"{NAMES}.json")):
+        paths = sorted(self.folder.glob(f"{NAMES}.json"))
+        for path in paths[-latest:] if latest else paths:
             try:
                 job = PastJob.model_validate_json(path.read_bytes())
                 check_version(job.version, HISTORY_VERSION, path)

@@ -1,1 +1,1 @@
-"""What `sweeper ctl` does to a running stack. It imports little, so that an emergency stop goes out at once."""
+"""A running stack from outside: `sweeper ctl`, which imports little so that a stop goes out at once, and the page."""

@@ -10,7 +10,7 @@ from geometry_msgs.msg import Point, PoseWithCovarianceStamped, Quaternion, Twis
 from geometry_msgs.msg import Pose as PoseMessage
 from nav_msgs.msg import OccupancyGrid
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import BatteryState
+from sensor_msgs.msg import BatteryState, PointCloud2, PointField
 from std_msgs.msg import Float64MultiArray, Header, MultiArrayDimension
 from transforms3d.euler import euler2quat
 
@@ -71,7 +71,7 @@ def _grid(values: Array, resolution: float, origin: tuple[float, float], stamp: 
     return grid
 
 
-def _cells(grid: OccupancyGrid) -> Array:
+def grid_cells(grid: OccupancyGrid) -> Array:
     return np.frombuffer(grid.data, np.int8).reshape(grid.info.height, grid.info.width)
 
 
@@ -81,7 +81,7 @@ def map_message(scene: Scene, stamp: Time) -> OccupancyGrid:
 
 def read_map(grid: OccupancyGrid) -> Scene:
     resolution = float(f"{grid.info.resolution:.6g}")  # it travelled as a float32
-    return upright_scene(_cells(grid) == 0, resolution, read_pose(grid.info.origin))
+    return upright_scene(grid_cells(grid) == 0, resolution, read_pose(grid.info.origin))
 
 
 def coverage_message(floor: Floor, left: Array, stamp: Time, job_began: Time) -> OccupancyGrid:
@@ -92,12 +92,26 @@ def coverage_message(floor: Floor, left: Array, stamp: Time, job_began: Time) ->
 
 def read_coverage(grid: OccupancyGrid, floor: Floor) -> Array | None:
     """Unswept cells per tile, exactly, as a tile has under 100. None if the grid is of another floor."""
-    swept = _cells(grid)
+    swept = grid_cells(grid)
     same_tiles = np.array_equal(swept >= 0, floor.cells > 0)
     same_origin = np.allclose(read_pose(grid.info.origin)[:2], floor.origin, atol=1e-3)
     if not (same_tiles and same_origin):
         return None
     return np.asarray(np.round((1 - swept / 100) * floor.cells))
+
+
+def disc_cloud(discs: Array, cloud_header: Header) -> PointCloud2:
+    """`discs` is [disc, (x, y, radius)]."""
+    points = np.insert(discs, 2, 0, axis=1).astype("<f4")
+    cloud = PointCloud2(header=cloud_header, height=1, width=len(points), point_step=16, row_step=points.nbytes)
+    names = "x", "y", "z", "radius"
+    cloud.fields = [PointField(name=x, offset=4 * k, datatype=PointField.FLOAT32, count=1) for k, x in enumerate(names)]
+    cloud.data.frombytes(points.tobytes())
+    return cloud
+
+
+def read_disc_cloud(cloud: PointCloud2) -> Array:
+    return np.delete(np.frombuffer(cloud.data, "<f4").reshape(-1, 4), 2, axis=1)
 
 
 def named_numbers(values: Mapping[str, Any]) -> Float64MultiArray:

@@ -52,6 +52,7 @@ class Cleaner:
 
         self._commands = node.create_publisher(Twist, "cmd_vel_policy", COMMAND)
         self._states = node.create_publisher(String, "job_state", LATCHED)
+        self._reasons = node.create_publisher(String, "job_reason", LATCHED)
         self._gate_topic = node.create_subscription(String, "gate_state", self._on_gate, LATCHED).topic_name
         self._live = LiveCoverage(node, config, self._on_frame, Options.of(node), follows=True)
         self._live.senses.on_unplaced_frame = lambda: self._on_frame(Event.NOTHING)
@@ -197,6 +198,8 @@ class Cleaner:
     def _tell(self) -> None:
         status, before = self.job.status, self._told
         self._told = status
+        if before is None or status.reason != before.reason:
+            self._reasons.publish(String(data=status.reason))
         if before is None or status.state is not before.state:
             self._states.publish(String(data=status.state.value))
         is_news = before is not None and (status.ending != before.ending or (status != before and not status.ending))

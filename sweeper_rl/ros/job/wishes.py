@@ -26,7 +26,13 @@ class Wishes:
         self._sent: dict[Publisher, object] = {}
 
     def tell(self, job: Job, has_gate: bool) -> None:
-        self._publish(self._plans, String(data=JobPlan.of(job).model_dump_json()))
+        plan = JobPlan(
+            rooms=job.rooms,
+            in_transit=job.is_in_transit,
+            has_ended=job.needs_new_floor,
+            is_unfinished=job.is_unfinished,
+        )
+        self._publish(self._plans, String(data=plan.model_dump_json()))
         self._publish(self._motor_wishes, Bool(data=job.wants_motors))
         self._publish(self._handovers, String(data=job.handover.value))
         if not has_gate:

@@ -12,7 +12,7 @@ from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, SetEnvironmentVariable, Shutdown
 from launch_ros.actions import Node
 
-from sweeper_rl.ros.launch.stacks import MAY_FINISH, STACKS, environment
+from sweeper_rl.ros.launch.stacks import MAY_FAIL, MAY_FINISH, STACKS, environment
 
 SAVE_SECONDS = "20"  # before launch escalates from SIGINT
 
@@ -56,7 +56,7 @@ def _nodes(context: Any, stack: str) -> list[Node]:
 
 
 def _ended(name: str, event: Any, context: Any) -> list[Shutdown]:
-    if context.is_shutdown:
+    if context.is_shutdown or name in MAY_FAIL:
         return []
     if event.returncode or name not in MAY_FINISH:
         raise RuntimeError(f"the node {name} ended with status {event.returncode}, so the stack stops")

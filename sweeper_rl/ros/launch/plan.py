@@ -6,6 +6,7 @@ from sweeper_rl.config.load import load_config
 from sweeper_rl.errors import UserError
 from sweeper_rl.ros.launch import real_robot, simulation
 from sweeper_rl.ros.launch.arguments import Arguments, typed, with_defaults
+from sweeper_rl.ros.launch.dashboard import add_dashboard
 from sweeper_rl.ros.launch.namespace import read_namespace
 from sweeper_rl.ros.launch.programs import Nodes, Plan, command_line, installed
 from sweeper_rl.ros.launch.tf_layout import find_layout, read_tf_choice
@@ -21,6 +22,7 @@ NODES_OF = {
 def plan(stack: str, given: Mapping[str, str]) -> Plan:
     arguments = with_defaults(stack, given)
     nodes = NODES_OF[stack](arguments)
+    add_dashboard(nodes, arguments)
     if "rviz" in arguments and typed(arguments, "rviz", bool):
         if not installed("rviz2"):
             raise UserError("rviz:=true needs the package rviz2; source a ROS 2 that has it, or leave it out")

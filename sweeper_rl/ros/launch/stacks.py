@@ -21,7 +21,9 @@ _PLACES = {
     "places": Argument("", "a places file: the home's dock, rooms and keep-out zones"),
     "rooms": Argument("", "clean only these of its rooms, in this order, separated by commas"),
 }
+_MQTT = {"mqtt": Argument("off", "the HOST:PORT of Home Assistant's MQTT broker")}
 _RUNNING = {
+    "web": Argument("off", "the live page's PORT, or HOST:PORT for other machines, which needs a token"),
     "rviz": Argument("false", "start RViz"),
     "autostart": Argument("true", "start at once, instead of waiting for the policy node's services"),
     "localizer": Argument("auto", "amcl (Nav2's), builtin, external (your own), or auto for Nav2's where installed"),
@@ -49,11 +51,13 @@ STACKS = {
     "run_sim": _POLICY
     | _SIMULATION
     | _PLACES
+    | _MQTT
     | {"scenario": Argument("", "a file that says how the home differs from the map")},
     "deploy": _REAL
     | _POLICY
     | _RUNNING
     | _PLACES
+    | _MQTT
     | {
         "map": Argument("", "the ROS map's YAML", needed=True),
         "start": Argument("", "X,Y,YAW on the map; otherwise the robot finds itself"),
@@ -69,6 +73,7 @@ STACKS = {
 }
 
 MAY_FINISH = "policy", "calibrator", "rviz2"  # any other process that ends by itself has failed
+MAY_FAIL = ("dashboard",)  # and the others carry on
 
 
 def environment(stack: str) -> dict[str, str]:

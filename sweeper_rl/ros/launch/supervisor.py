@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from sweeper_rl.ros.launch.children import WITH_KERNELS, Child, show_command
 from sweeper_rl.ros.launch.programs import Plan
-from sweeper_rl.ros.launch.stacks import MAY_FINISH
+from sweeper_rl.ros.launch.stacks import MAY_FAIL, MAY_FINISH
 from sweeper_rl.signals import LAUNCHER_PID, STOP_SIGNALS, StopRequest
 
 GRACE = 20.0  # s for a node to save and stop
@@ -48,11 +48,16 @@ def supervise(plan: Plan) -> int:
 
 
 def _watch(children: dict[str, Child], stop: StopRequest) -> int:
+    watched = dict(children)
     while not stop:
-        for name, child in children.items():
+        for name, child in list(watched.items()):
             status = child.poll()
-            if status is not None and not stop:  # Ctrl-C in a terminal reaches the children too
+            if status is None or stop:  # Ctrl-C in a terminal reaches the children too
+                continue
+            if name not in MAY_FAIL:
                 return _exit_status(name, status)
+            print(f"error: the node {name} has ended, and the stack carries on without it", file=sys.stderr)
+            del watched[name]
         time.sleep(POLL)
     return 0
 

@@ -40,6 +40,11 @@ class SweeperNode(Node):  # type: ignore[misc]
                 f"{name} should be of type {type(default).__name__}, but is {value!r}; correct it"
             ) from None
 
+    def text_option(self, name: str, default: str, description: str) -> str:
+        """The same, for text that ROS may have read as a number or a truth value, such as `8080` or `off`."""
+        descriptor = ParameterDescriptor(description=description, read_only=True, dynamic_typing=True)
+        return str(self.declare_parameter(name, default, descriptor).value)
+
     def read_config(self) -> Config:
         """Any key may also be given as a parameter at start-up."""
         overrides = plain(self._parameter_overrides.values())

@@ -19,6 +19,7 @@ from sweeper_rl.mission.holds import LOST
 from sweeper_rl.mission.status import State
 from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.io.coverage_link import CoverageSender
+from sweeper_rl.ros.io.live_view import LiveView
 from sweeper_rl.ros.io.messages import LATCHED
 from sweeper_rl.ros.io.parameters import ConfigParameters
 from sweeper_rl.ros.job.coverage_file import CoverageFile
@@ -58,6 +59,7 @@ class RewardMonitor(SweeperNode):
         self.create_subscription(String, "job_state", self._on_job_state, LATCHED)
 
         self._grid = self.create_publisher(OccupancyGrid, "coverage_grid", LATCHED)
+        self._view = LiveView(self)
         self._sender = CoverageSender(self)
         self._weights = self.create_publisher(Float64MultiArray, "reward_weights", LATCHED)
         self._terms = self.create_publisher(Float64MultiArray, "reward_terms", QUEUE)
@@ -108,6 +110,8 @@ class RewardMonitor(SweeperNode):
     def _on_frame(self, event: Event) -> None:
         if not (coverage := self._live.coverage):
             return
+        if pose := self._live.pose:
+            self._view.show(coverage, pose, self._live.senses.stamp)
         if event is Event.STARTED:
             self._begin(coverage)
         elif event is Event.STEPPED:

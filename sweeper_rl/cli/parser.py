@@ -93,7 +93,7 @@ def _add_json(parser: Parser) -> None:
 def _demo(commands: Commands) -> None:
     parser = _command(commands, "demo", "have a simulated robot clean a generated home, and show it on a live page")
     parser.add_argument("arguments", nargs="*", metavar="NAME:=VALUE", help="those of run_sim, such as web:=8081")
-    parser.add_argument("--seed", type=int, default=0, metavar="S", help="of the home")
+    parser.add_argument("--seed", type=int, default=15, metavar="S", help="of the home")
 
 
 def _train(commands: Commands) -> None:

@@ -1,4 +1,4 @@
-"""A generated home with all that a daily job has: rooms, a dock, a rug to keep off, and a box that is not on the map."""
+"""A generated home with rooms, a dock, a rug to keep off, and a box that is not on the map."""
 
 from contextlib import suppress
 
@@ -30,6 +30,7 @@ def furnish(scene: Scene, robot: Robot) -> tuple[Places, Scenario]:
 
     def in_the_open(room: int, half_sides: tuple[float, float]) -> Corners:
         (middle,) = pixels.centres(*np.unravel_index([np.argmax(to_walls * (labels == room))], labels.shape))
+        middle -= 0, to_walls[labels == room].max() / 2.5  # out from under the room's name
         corners: Floats = middle + np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * half_sides
         return tuple(map(tuple, corners.round(2).tolist()))
 
@@ -40,8 +41,10 @@ def furnish(scene: Scene, robot: Robot) -> tuple[Places, Scenario]:
     zones, (least, most) = Zones.of(places, scene), np.add(BEHIND_THE_DOCK, robot.radius)
     rows, columns = np.nonzero((labels == 1) & (least <= to_walls) & (to_walls <= most))
     poses, walls = pixels.centres(rows, columns), pixels.centres(*nearest_wall[:, rows, columns])
-    ahead = pixels.holding(poses + 3 * (poses - walls))
-    for index in np.argsort(-to_walls[ahead], kind="stable"):  # the one with most room in front of it first
+    along = (walls - poses) @ [(0, 1), (-1, 0)]
+    beside = [to_walls[pixels.holding(poses + side * along)] for side in (-3, -2, 2, 3)]
+    unevenness = np.abs(beside - to_walls[rows, columns]).sum(axis=0)  # of the wall, to each side of the dock
+    for index in np.argsort(unevenness, kind="stable"):
         (x, y), (dx, dy) = poses[index], walls[index] - poses[index]
         dock = Dock(x=round(x, 3), y=round(y, 3), yaw=round(np.arctan2(dy, dx), 3))
         with suppress(UserError):

@@ -20,7 +20,7 @@ else
 endif
 install = $(call quickly,$(1)) $(BIN)/pip install --quiet $(1)
 
-.PHONY: setup demo train test test-all lint test-kernels test-light
+.PHONY: setup demo train test test-all lint test-kernels test-light test-programs
 
 setup: .venv/ready
 
@@ -44,7 +44,7 @@ train: setup
 # These tests compile most kernels. Run beside the linters, they spare every later process from compiling its own.
 FIRST := test/task test/worlds test/mission test/drivers test/safety
 # These need few kernels, so they use the core that the linters leave free.
-LIGHT := test/config test/core test/maps test/identify test/estimate
+LIGHT := test/dashboard test/config test/core test/maps test/identify test/estimate
 
 # ROS 2 Jazzy's numpy, for the test of a robot's install.
 .venv/numpy1: | setup
@@ -55,8 +55,14 @@ test: setup .venv/numpy1
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow" $(addprefix --ignore=,$(FIRST) $(LIGHT))
 
 # The slow rest. Run it after `make test`.
-test-all: setup
+test-all: setup test-programs
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m slow
+
+# Only root on Debian, as in CI, gets them installed. Anyone else's tests say what they lack, and are skipped.
+test-programs:
+	if [ "$$(id -u)" = 0 ] && grep -qsx ID=debian /etc/os-release && ! dpkg -s chromium mosquitto >/dev/null 2>&1; then \
+	  apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium mosquitto >/dev/null; \
+	fi
 
 test-kernels: setup
 	$(BIN)/pytest -m "not slow" $(FIRST)

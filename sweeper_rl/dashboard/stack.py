@@ -117,9 +117,11 @@ async def start_in(stack: Stack, names: Sequence[str]) -> str:
     before, report = await stack.chosen_rooms(), stack.report()
     await stack.choose_rooms(list(rooms))
     try:
+        reply = await stack.command(Command.START)  # first, so that a robot which cannot start keeps its job
         if report.has_job and report.job_rooms != rooms:
             await stack.command(Command.STOP)
-        return await stack.command(Command.START)
+            reply = await stack.command(Command.START)
+        return reply
     except Conflict:
         with suppress(UserError):  # they may have been renamed since
             await stack.choose_rooms(before)

@@ -1,7 +1,6 @@
-import shutil
-
 import numpy as np
 import pytest
+from browser import BROWSER, needs_a_browser
 from helpers import TINY, box_scene, config_with
 from made_runs import made_run
 from playwright.sync_api import sync_playwright
@@ -15,7 +14,6 @@ from sweeper_rl.report.conclusion import conclude
 from sweeper_rl.runs.folder import RunFolder
 
 NAME, NOTE = "<img src=x onerror=alert(1)> $a_$", "</p><script>alert(1)</script>\nsecond line: é"
-BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +41,8 @@ def test_each_run_is_shown_as_far_as_it_goes(report):
     assert "collision&nbsp;-0.75" in page and "<script" not in page and "<img src=x" not in page
 
 
-@pytest.mark.skipif(not BROWSER, reason="needs Chromium or Chrome on PATH")
+@pytest.mark.slow
+@needs_a_browser
 def test_it_opens_offline_and_fits_a_laptop(report):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=BROWSER)

@@ -82,6 +82,7 @@ function draw() {
   pen.clearRect(0, 0, width, height);
   byId("no-map").hidden = Boolean(live.home.floor);
   byId("zoom").hidden = !live.home.floor;
+  byId("zoom").classList.toggle("fitted", viewport.isFitted);
   if (!live.home.floor) return;
 
   const [across, down] = viewport.toScreen([0, 0]);

@@ -11,7 +11,7 @@ export class Viewport {
   y = 0;
   scale = 50; // pixels per metre
   #box = null;
-  #isFitted = true;
+  isFitted = true;
   #pointers = new Map();
   #slid = 0;
 
@@ -26,7 +26,7 @@ export class Viewport {
       event.preventDefault();
       this.zoom(Math.exp(-event.deltaY / 500), [event.offsetX, event.offsetY]);
     });
-    new ResizeObserver(() => (this.#isFitted ? this.fit() : onMove())).observe(canvas);
+    new ResizeObserver(() => (this.isFitted ? this.fit() : onMove())).observe(canvas);
   }
 
   get middle() {
@@ -53,7 +53,7 @@ export class Viewport {
       const [left, bottom, width, height] = this.#box;
       [this.x, this.y, this.scale] = [left + width / 2, bottom + height / 2, this.#fittingScale()];
     }
-    this.#isFitted = true;
+    this.isFitted = true;
     this.onMove();
   }
 
@@ -73,7 +73,7 @@ export class Viewport {
   #pan(across, down) {
     this.x -= across / this.scale;
     this.y += down / this.scale;
-    this.#isFitted = false;
+    this.isFitted = false;
     this.onMove();
   }
 

@@ -118,7 +118,8 @@ async def start_in(stack: Stack, names: Sequence[str]) -> str:
     await stack.choose_rooms(list(rooms))
     try:
         reply = await stack.command(Command.START)  # first, so that a robot which cannot start keeps its job
-        if report.has_job and report.job_rooms != rooms:
+        is_other_work = report.job_rooms != rooms if report.has_job else report.state == "paused"
+        if is_other_work:
             await stack.command(Command.STOP)
             reply = await stack.command(Command.START)
         return reply

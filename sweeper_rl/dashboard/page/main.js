@@ -25,7 +25,7 @@ function showTab(name) {
 
 // What keeps the gate shut, and the command that opens it.
 function gateNotice({ gate, armed }) {
-  if (gate?.includes("emergency stop")) return { words: "The emergency stop is on.", action: "release" };
+  if (gate?.startsWith("fault") && gate.includes("emergency stop")) return { words: "The emergency stop is on.", action: "release" };
   if (gate?.startsWith("fault")) return { words: `The safety gate has a ${gate}.` };
   if (armed === false && gate?.startsWith("disarmed")) return { words: "The robot is disarmed, and will not move.", action: "arm" };
   return null;
@@ -36,9 +36,7 @@ function showHeader() {
   document.body.classList.toggle("offline", live.link === "down");
   byId("offline").hidden = live.link !== "down";
   byId("sign-in").hidden = live.link !== "locked";
-  setText(byId("name"), state.name ?? "");
-  byId("battery").hidden = state.battery == null;
-  setText(byId("battery"), `Battery ${percent(state.battery)}`);
+  setText(byId("name"), [state.battery != null && `Battery ${percent(state.battery)}`, state.name].filter(Boolean).join(" · "));
   const notice = live.link === "up" && gateNotice(state);
   byId("gate").hidden = !notice;
   if (notice) {

@@ -25,7 +25,7 @@ from sweeper_rl.ros.launch.stacks import environment
 
 def run_jobs(nodes: dict[str, subprocess.Popen[bytes]], rooms: Sequence[str], count: int) -> None:
     probe = rclpy.create_node("probe")
-    heard = {}
+    heard: dict[str, object] = {}
     probe.create_subscription(String, "job_state", lambda x: heard.update(state=x.data), LATCHED)
     probe.create_subscription(
         BatteryState, "battery_state", lambda x: heard.update(power=x.power_supply_status), SENSOR

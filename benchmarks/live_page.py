@@ -23,7 +23,7 @@ from pathlib import Path
 import numpy as np
 import rclpy
 from compare import print_table
-from deployed import megabytes
+from deployed import megabytes, processes_of, processor_seconds
 from geometry_msgs.msg import Twist
 from playwright.sync_api import Page, sync_playwright
 
@@ -55,16 +55,6 @@ def running(*words: str) -> Iterator[tuple[int, int]]:
         finally:
             stack.terminate()
             stack.communicate()
-
-
-def dashboard_of(launcher: int) -> int:
-    children = Path(f"/proc/{launcher}/task/{launcher}/children").read_text().split()
-    return next(int(pid) for pid in children if "\0dashboard\0" in Path(f"/proc/{pid}/cmdline").read_text())
-
-
-def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 class Base:
@@ -103,7 +93,7 @@ def cleaning(home: Path) -> list[list[str]]:
     base, files = Base(), (f"map:={home}/map.yaml", f"places:={home}/places.yaml")
     with running("run_sim", *files, "web:=0") as (launcher, port), sync_playwright() as playwright:
         base.until_it_drives()
-        node, alone = dashboard_of(launcher), base.longest_gap()
+        node, alone = processes_of(launcher)["dashboard"], base.longest_gap()
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         pages, firsts = [browser.new_page(viewport={"width": 390, "height": 800}) for _ in range(3)], []
         for page in pages:
@@ -111,9 +101,9 @@ def cleaning(home: Path) -> list[list[str]]:
             firsts.append(
                 page.wait_for_function("document.getElementById('no-map').hidden && performance.now()").json_value()
             )
-        before = cpu_seconds(node)
+        before = processor_seconds(node)
         rate = page.evaluate(COUNT_POSES, WATCH)
-        cores, resident = (cpu_seconds(node) - before) / WATCH, megabytes(node, "Rss")
+        cores, resident = (processor_seconds(node) - before) / WATCH, megabytes(node, "Rss")
         stops = [base.stop_seconds(page, "stop", "Clean all") for _ in range(TRIALS)]
         emergencies = [base.stop_seconds(page, "estop", "Release", "Arm") for _ in range(TRIALS)]
         browser.close()

@@ -14,6 +14,7 @@ from sweeper_rl.maps.pockets import find_cut_off
 from sweeper_rl.maps.window import Window
 
 BENEFIT_OF_THE_DOUBT = 0.01  # m, for a gap between measured walls: a room left out costs more than one tried
+BAND = 64  # rows of tiles that are worked on at once; a whole office floor would take 300 MB
 OVERLAP = 0.03  # m; an obstacle that reaches this far into where the body was has come since
 
 
@@ -65,6 +66,17 @@ class FloorSurveyor:
         return drivable, drivable & roomy
 
     def _with_new_tiles(self, changed: Window, drivable: Bools, roomy: Bools) -> Floor:
+        arrays = {field.name: getattr(self.floor, field.name).copy() for field in fields(Floor)[1:]}
+        for first in range(changed.rows.start, changed.rows.stop, BAND):
+            band = Window(slice(first, min(first + BAND, changed.rows.stop)), changed.columns)
+            self._retile(arrays, band, drivable, roomy)
+        rim = np.ones(self.floor.bits.shape, bool)
+        rim[BORDER:-BORDER, BORDER:-BORDER] = False
+        for name in ("bits", "cells", "links"):  # kernels read a floor tile's neighbours unchecked
+            arrays[name][rim] = 0
+        return Floor(self.floor.origin, **arrays)
+
+    def _retile(self, arrays: dict[str, Array], changed: Window, drivable: Bools, roomy: Bools) -> None:
         shape, margin = self.floor.bits.shape, math.ceil(self._robot.brush_width / 2 / CELL / SIDE) + 1
         affected = changed.grown(margin, shape)
         context = affected.grown(margin, shape)
@@ -75,12 +87,5 @@ class FloorSurveyor:
         part = tile_floor(reach, self._layers.allowed_room_in(cells))
         rows, columns = np.divmod(part.anchor, part.bits.shape[1])
         part = replace(part, anchor=(rows + context.rows.start) * shape[1] + columns + context.columns.start)
-
-        arrays = {field.name: getattr(self.floor, field.name).copy() for field in fields(Floor)[1:]}
         for name, array in arrays.items():
             array[affected] = getattr(part, name)[affected.within(context)]
-        rim = np.ones(shape, bool)
-        rim[BORDER:-BORDER, BORDER:-BORDER] = False
-        for name in ("bits", "cells", "links"):  # kernels read a floor tile's neighbours unchecked
-            arrays[name][rim] = 0
-        return Floor(self.floor.origin, **arrays)

@@ -65,7 +65,7 @@ class Pilot:
         tally = self._coverage.tally
         put_off = tally.put_off * CELL**2
         if put_off:
-            self._blocked_at = steps
+            self._blocked_at: float = steps
         if put_off and (self._coverage.is_done_for_now or not can_sweep):
             has_run_out = self._patience.has_run_out(steps, put_off, tally.swept * CELL**2)
             return self._recovery.manoeuvre is not None or not has_run_out
@@ -102,7 +102,7 @@ class Pilot:
     def _begin_recovery(self) -> None:
         self._recovery = Recovery(self._coverage, self._forget_plans)
         self._patience = Patience(self._config)
-        self._blocked_at: float = -math.inf  # in steps
+        self._blocked_at = -math.inf  # in steps
         self.is_waiting = False  # for a blockage to go, with nothing else to do
 
     def _serve_driver(self) -> None:

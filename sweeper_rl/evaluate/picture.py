@@ -188,7 +188,7 @@ def draw_reach(reach: Reach, start: Floats) -> Image.Image:
 def count_passes(site: Site, robot: Robot, *legs: Floats) -> Ints:
     """How often the roller's middle line crossed each [row, column] cell."""
     shape = cell_mask(site.floor.bits).shape
-    counts = np.zeros(math.prod(shape), np.int32)
+    counts = np.zeros(math.prod(shape), np.int16)
     for leg in legs:
         _add_passes(counts, site, robot, leg)
     return counts.reshape(shape)
@@ -202,7 +202,7 @@ def _add_passes(counts: Ints, site: Site, robot: Robot, path: Floats) -> None:
         times = times[by_cell]
         is_cells_first = np.diff(cells, prepend=-1) != 0
         visit_before = np.where(is_cells_first, last_visit[cells], np.roll(times, 1))
-        np.add.at(counts, cells[times - visit_before > AWAY], np.int32(1))
+        np.add.at(counts, cells[times - visit_before > AWAY], np.int16(1))
         np.maximum.at(last_visit, cells, times.astype(np.float32))
 
 

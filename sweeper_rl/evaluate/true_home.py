@@ -17,9 +17,11 @@ from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.site import Site
 from sweeper_rl.task.task import Task
 from sweeper_rl.worlds.inexact import true_walls
+from sweeper_rl.worlds.props import SITUATION
 from sweeper_rl.worlds.protocol import Episode
 from sweeper_rl.worlds.scenario import Polygon, Scenario
 
+NOTED = "present", "touched", "carried", "fell"  # of each situation, with the movers' places
 STRETCH = 5000  # steps that are counted at once, to bound the memory
 TOUCHING = 0.002  # m between the body and a mover
 CLOSING = 0.05  # m/s toward a mover, above which a touch is the robot's doing
@@ -32,6 +34,8 @@ class TrueHome:
         self._config, self._has_a_scenario = config, scenario is not None
         self._start = episode.start
         self._situations: list[Records] = []
+        places = "places", "f8", (len(self.scenario.movers), 2)
+        self._noted = np.dtype([*((name, SITUATION[name]) for name in NOTED), places])
         walls = true_walls(episode, site.scene, truth, scenario)
         lasting = self.scenario.lasting_polygons()
         self.site = site  # the walls to simulate, and all the floor that could be reached at some time
@@ -40,8 +44,12 @@ class TrueHome:
             self.site = replace(site, scene=walls, floor=survey(drawn, config.robot, episode.start[:2]))
 
     def note(self, situations: Records) -> None:
-        """[step], from the start's own onward."""
-        self._situations.append(situations.copy())
+        """[step], from the start's own onward. Whole ones would take 70 MB in a job of three hours."""
+        kept = np.empty(len(situations), self._noted)
+        for name in NOTED:
+            kept[name] = situations[name]
+        kept["places"] = situations["places"][:, : len(self.scenario.movers)]
+        self._situations.append(kept)
 
     @property
     def situations(self) -> Records:

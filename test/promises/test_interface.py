@@ -13,12 +13,13 @@ import sweeper_rl
 from sweeper_rl.cli.main import _parser
 from sweeper_rl.config.load import keys
 from sweeper_rl.config.schema import Config, is_live
+from sweeper_rl.dashboard.api import Api
 from sweeper_rl.drivers.catalogue import BUILT_IN, PRETRAINED
 from sweeper_rl.files import share
 from sweeper_rl.ros.launch.stacks import STACKS
 from sweeper_rl.task.user_terms import Terms
 
-NODES = "pybullet_bridge", "localizer", "reward_monitor", "policy", "safety_gate", "calibrator"
+NODES = "pybullet_bridge", "localizer", "reward_monitor", "policy", "safety_gate", "calibrator", "dashboard"
 OF_ANY_NODE = "parameter", "rosout", "type_description", "use_sim_time"
 BRIDGES_STATIC_TF = "pybullet_bridge", "subscriber", "/tf_static"  # like /tf, heard only until amcl_pose speaks
 
@@ -61,6 +62,13 @@ def command_line():
         yield from (f"launch {stack} {name}" + " required" * x.needed for name, x in table.items())
 
 
+def routes():
+    for route in Api(None).routes():
+        start, _, choice = route.path.partition("{word:")
+        for word in choice.strip("(?:)}").split("|"):
+            yield f"route {route.method} {start}{word}"
+
+
 def graph(ros):
     for name in NODES:
         names = ros.call(f"/{name}/list_parameters", ListParameters).result.names
@@ -74,9 +82,9 @@ def graph(ros):
 
 def test_the_interface_is_what_was_promised(ros):
     for name in NODES:
-        ros.start_node(name, *["out:=bag"] * (name == "calibrator"))
+        ros.start_node(name, *{"calibrator": ["out:=bag"], "dashboard": ["web:=off"]}.get(name, []))
     promised = set((Path(__file__).parent / "interface.txt").read_text().splitlines())
-    offered = {*python(ros.folder), *command_line()}
+    offered = {*python(ros.folder), *command_line(), *routes()}
     for _ in range(20):  # discovery may lag behind a node's first answer
         offered |= set(graph(ros))
         if promised <= offered:

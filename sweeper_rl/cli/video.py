@@ -44,5 +44,6 @@ def run(arguments: Namespace) -> int:
     StopRequest(interrupts=True)
     use_threads(1)  # the other core encodes
     score = write_video(spec, arguments.episode, arguments.out, arguments.view, arguments.speed)
-    print(f"Episode {arguments.episode} scores {score:.0f}. Video: {arguments.out}")
+    verdict = "" if rooms else f"Episode {arguments.episode} scores {score:.0f}. "
+    print(f"{verdict}Video: {arguments.out}")
     return 0

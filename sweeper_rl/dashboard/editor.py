@@ -7,6 +7,7 @@ from sweeper_rl.dashboard.stack import Conflict, Stack
 from sweeper_rl.errors import UserError
 from sweeper_rl.maps.places_file import checked_places, load_places, save_places
 from sweeper_rl.maps.places_fit import fitted_zones
+from sweeper_rl.maps.zones import Zones
 
 
 class Editor:
@@ -27,6 +28,8 @@ class Editor:
             except UserError as error:
                 raise Conflict(str(error)) from None
             places = checked_places(edit.applied_to(before).model_dump())
+            if places.keep_out.keys() - Zones.of(places, scene).shapes.keys():
+                raise UserError("the zone lies off the map; draw it on the floor")
             fitted_zones(places, scene, self._stack.robot)
             report = self._stack.report()
             for room in report.job_rooms if report.has_job else ():

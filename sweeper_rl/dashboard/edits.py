@@ -135,5 +135,7 @@ def _without(rooms: Mapping[str, Corners], room: str) -> dict[str, Corners]:
 
 
 def _require_unused(name: str, named: Mapping[str, Corners], kind: str) -> None:
+    if not name:
+        raise UserError(f"the {kind} needs a name; give it one")
     if plain_name(name) in map(plain_name, named):
         raise UserError(f"there is a {kind} named {name!r} already; choose another name")

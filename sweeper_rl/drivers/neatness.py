@@ -15,6 +15,7 @@ def neatness(task: Task) -> float:
     Some floor along the walls is always missed. With little wall, the goal leaves room for slivers in the open too.
     """
     cells = task.sites[0].floor.cells.astype(float)
-    outline = (np.abs(np.diff(cells, axis=0)).sum() + np.abs(np.diff(cells, axis=1)).sum()) / cells.sum() / TILE  # m/m²
+    edges = np.abs(np.diff(cells, axis=0)).sum() + np.abs(np.diff(cells, axis=1)).sum()
+    outline = edges / max(cells.sum(), 1) / TILE  # m/m²; a robot that is wedged in has no floor
     may_stay = max(1 - task.config.task.coverage_goal, 1e-3)
     return float(np.clip((outline / may_stay / CLUTTERED) ** 1.5, LEAST, MOST))

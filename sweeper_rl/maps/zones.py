@@ -1,5 +1,6 @@
 """Keep-out zones as shapes on the map, whether the owner drew polygons or painted Nav2's mask."""
 
+import zlib
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -43,6 +44,11 @@ class Zones:
 
     def __bool__(self) -> bool:
         return bool(self.shapes)
+
+    @cached_property
+    def fingerprint(self) -> int:
+        """The same in every process that has the same zones."""
+        return zlib.crc32(b"".join(shape.wkb for shape in self.shapes.values()))
 
     def walled_off(self, scene: Scene) -> Scene:
         """The scene with the zones drawn as walls."""

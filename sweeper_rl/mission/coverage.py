@@ -63,6 +63,7 @@ class Report(NamedTuple):
     untouched: Array
     tally: Tally
     retries: int
+    zones: int  # their fingerprint
 
 
 class Coverage:
@@ -192,9 +193,13 @@ class Coverage:
             self._recount()
 
     def report(self) -> Report:
-        return Report(self._now, self.floor, self.cut_off, self.untouched, self.tally, self._retries.count)
+        retries, zones = self._retries.count, self.mapped.zones.fingerprint
+        return Report(self._now, self.floor, self.cut_off, self.untouched, self.tally, retries, zones)
 
     def follow(self, report: Report) -> None:
+        """Each node takes up an edit of the zones in its own time, and the floor of other zones would mislead."""
+        if report.zones != self.mapped.zones.fingerprint:
+            return
         if self._owners and report.retries > self._owners.retries:
             self._forget_blockages()
         self._owners = report

@@ -34,6 +34,7 @@ FIRST_WAIT, LONGEST_WAIT = 10.0, 300.0  # s until the ways that were given up ar
 LANE_WAIT = 1.5  # s for which the lane must have been clear
 SPARE_SECONDS = 300.0  # of driving, beyond the allowance for the way's length
 WAY_IS_SHUT = "the way to the dock to clear"
+ZONE_IN_THE_WAY = "a way to the dock: a keep-out zone cuts it off; change the zone, or carry the robot there"
 LANE_IS_SHUT = "the dock to be cleared: something stands in front of it"
 
 
@@ -55,6 +56,8 @@ class WayHome:
         self.staging = Place(*staging_pose(dock, site.scene, site.zones, coverage.task.config.robot)[:2])
         self._tiles = coverage.map.cells.coarser(SIDE)
         tile = site.floor.anchor[self._tiles.holding(np.array(self.staging))]
+        nearest = site.floor.nodes.reshape(-1, 2)[tile]
+        self.is_cut_off = bool(site.zones) and math.dist(nearest, self.staging) > ARRIVED
         self.metres = distances_from(site.floor, int(tile))  # [row, column] over tiles
 
     def metres_from(self, place: tuple[float, float]) -> float:
@@ -79,6 +82,8 @@ class Homing(Leg):
 
     @property
     def status(self) -> Status:
+        if self._way.is_cut_off:
+            return Status(State.PAUSED, f"waiting for {ZONE_IN_THE_WAY}")
         if self._waits_for:
             return Status(State.PAUSED, f"waiting for {self._waits_for}")
         return Status(State.RETURNING, f"returning to the dock{self._why}")
@@ -107,6 +112,8 @@ class Homing(Leg):
 
     def command(self, frames: Records, readings: Readings) -> Command | None:
         frame = frames[0, -1]
+        if self._way.is_cut_off:
+            return None
         if readings.gate.state is GateState.TURNING_ONLY and self._stage is not Stage.WAITING:
             return self._pilot.look_around()
         match self._stage:

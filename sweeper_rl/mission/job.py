@@ -62,6 +62,7 @@ class Job:
         self._asked = Asked.TO_STOP
         self._paused_for = ""
         self._has_work = False  # and is not merely to return to the dock
+        self._is_homeward = False  # with no work left
         self.needs_new_floor = False  # for the next job, as the last one has ended
         self._command: Command | None = None  # that is being held; None while the robot stands
         self._held_steps = 0
@@ -100,7 +101,7 @@ class Job:
     def use_places(self, places: Places) -> None:
         """The job goes on with those of its rooms that are still there. If none is, it is stopped."""
         rooms = tuple(name for name in self.rooms if name in places.rooms)
-        if self.rooms and not rooms:
+        if self.rooms and not rooms and self._has_work:
             self._stop()
         if self._asked is not Asked.TO_STOP:
             self.outing = None
@@ -122,7 +123,7 @@ class Job:
     def _start(self, rooms: Sequence[str], may_refuse: bool) -> None:
         coverage = self._readings.coverage
         is_finished = self._asked is Asked.TO_STOP and not self.outing and coverage and coverage.tally.finished
-        is_paused_on_its_way_home = self._asked is Asked.TO_PAUSE and self.outing is not None
+        is_paused_on_its_way_home = self._asked is Asked.TO_PAUSE and self._is_homeward
         carries_on = self._has_work or is_paused_on_its_way_home
         chosen = self.rooms if carries_on else self.places.rooms_named(rooms)
         if may_refuse and (refusal := self._refusal()):
@@ -135,7 +136,7 @@ class Job:
                 self._clean_again()
                 self._readings = self._readings._replace(coverage=None, missing="the new job's floor")  # until it comes
             self.rooms, self.outing = chosen, None
-            self._has_work, self.needs_new_floor = True, False
+            self._has_work, self._is_homeward, self.needs_new_floor = True, False, False
             self.number += 1
         self._asked = Asked.TO_RUN
 
@@ -149,7 +150,7 @@ class Job:
         else:
             self.outing = None
         self.needs_new_floor |= self._has_work
-        self._has_work = False
+        self._has_work, self._is_homeward = False, True
         self._asked = Asked.TO_RUN
 
     def _stop(self) -> None:
@@ -354,7 +355,7 @@ class Job:
         outing.watch(frames, self._readings, driven_steps)
         command = self._decide(outing, frames, hold=coverage.task.config.policy.hold)
         if outing.ending and self._has_work:
-            self._has_work, self.needs_new_floor = False, True
+            self._has_work, self._is_homeward, self.needs_new_floor = False, True, True
         if outing.failure:
             self._pause(outing.failure)
         elif outing.is_over:

@@ -14,7 +14,7 @@ from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.types import Floats
 from sweeper_rl.errors import UserError
 from sweeper_rl.evaluate.evaluation import Evaluation, stage, start_job
-from sweeper_rl.evaluate.picture import CONTACT, MISSED, PICKED
+from sweeper_rl.evaluate.picture import CONTACT, MISSED, PICKED, only_rooms
 from sweeper_rl.evaluate.simulated_job import SimulatedJob
 from sweeper_rl.files import replacing
 from sweeper_rl.report.views import SIDE, VIEWS
@@ -67,7 +67,7 @@ class Panel:
 
 
 def write_video(spec: Evaluation, index: int, out: Path, view: str = "above", speed: float | None = None) -> float:
-    """Film the episode that an evaluation would give this index. Returns its score."""
+    """Film the episode that an evaluation would give this index. Returns its score, over the whole floor."""
     if (options := FORMATS.get(out.suffix.lower())) is None:
         raise UserError(f"{out} is neither .mp4 nor .gif; rename it")
     staged = stage(spec, index)
@@ -90,7 +90,11 @@ def write_video(spec: Evaluation, index: int, out: Path, view: str = "above", sp
 
 def _pictures(run: SimulatedJob, config: Config, view: str, every: int) -> Iterator[bytes]:
     """The terms are those of the robot's own coverage, as the reward monitor's are."""
-    camera, panel = VIEWS[view](run.env, run.home.scenario, run.job.places.dock), Panel(term_names(config.reward))
+    shown = only_rooms(run.env.sites[0], run.job.places, run.job.rooms)
+    camera, panel = (
+        VIEWS[view](run.env, run.home.scenario, shown, run.job.places.dock),
+        Panel(term_names(config.reward)),
+    )
     measure_terms, prices = Terms(config), weights(config.reward)
     true_job = run.env.jobs[0]
     totals, picture = np.zeros(len(prices)), Image.new("RGB", (SIDE + PANEL, SIDE))
@@ -114,6 +118,8 @@ def _pictures(run: SimulatedJob, config: Config, view: str, every: int) -> Itera
 
 def _headlines(run: SimulatedJob) -> list[str]:
     job, figures = run.env.jobs[0], measures(run.env.jobs, run.env.config.robot)
+    if run.job.rooms:  # the true count is of the whole home
+        return [f"{job['steps'] * STEP:.0f} s", f"swept {run.tally.share:.0%} of the rooms, it believes"]
     cleaned = f"swept {figures['coverage'][0]:.0%}"
     if job["litter_total"] > 0:
         cleaned += f", litter {job['removed']} of {job['litter_total']}"

@@ -13,6 +13,7 @@ from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.evaluate.picture import CONTACT, MISSED, MOVER, PATH, SMOOTHING, START, Plan
 from sweeper_rl.maps.floor import CELL, cell_mask
 from sweeper_rl.maps.places import Dock
+from sweeper_rl.maps.site import Site
 from sweeper_rl.worlds.scenario import Scenario
 
 SIDE = 480  # pixels
@@ -20,8 +21,11 @@ BEHIND, HEIGHT, FIELD = 1.3, 1.7, 60.0  # the camera: m, m and degrees
 
 
 class Above:
-    def __init__(self, env: SimEnv, scenario: Scenario, dock: Dock | None = None, side: int = SMOOTHING * SIDE) -> None:
-        self._env, self._plan = env, Plan.of(env.sites[0], side)
+    def __init__(
+        self, env: SimEnv, scenario: Scenario, shown: Site, dock: Dock | None, side: int = SMOOTHING * SIDE
+    ) -> None:
+        """`shown` has the floor that counts."""
+        self._env, self._plan = env, Plan.of(shown, side)
         self._scenario, self._dock = scenario, dock
         self._metre = self._plan.zoom / CELL  # in pixels
         self._pose = env.world.truth[0, -1].copy()
@@ -59,8 +63,8 @@ class Above:
 class Camera(Above):
     """PyBullet draws the robot and the walls. Its floor has no dirt, so the plan is projected onto it."""
 
-    def __init__(self, env: SimEnv, scenario: Scenario, dock: Dock | None = None) -> None:
-        super().__init__(env, scenario, dock, round(2 * max(cell_mask(env.sites[0].floor.bits).shape)))
+    def __init__(self, env: SimEnv, scenario: Scenario, shown: Site, dock: Dock | None) -> None:
+        super().__init__(env, scenario, shown, dock, round(2 * max(cell_mask(env.sites[0].floor.bits).shape)))
         self._heading = float(self._pose[2])
 
     def draw(self) -> Image.Image:

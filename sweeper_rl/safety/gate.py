@@ -157,7 +157,7 @@ class Gate:
             return
         self.faults[kind] = text
         if self.armed:
-            self._disarmed_by = text
+            self._disarmed_by = text.partition(";")[0]  # its remedy will have been applied by then
         self.armed = False
 
     def arm(self, armed: bool) -> None:

@@ -1,11 +1,12 @@
 import imageio_ffmpeg
 import numpy as np
 import pytest
+from flat import save_flat
 from helpers import box_scene, rectangle
 from PIL import Image
 
 from sweeper_rl.cli.main import main
-from sweeper_rl.evaluate.picture import DROP, MOVER, SWEPT
+from sweeper_rl.evaluate.picture import DROP, MOVER, SWEPT, UNSWEPT
 from sweeper_rl.maps.mapfile import save_map
 from sweeper_rl.report.video import RATE
 from sweeper_rl.report.views import SIDE
@@ -45,3 +46,14 @@ def test_the_floor_gets_swept_and_the_figures_move(tmp_path, monkeypatch, name, 
     assert near(last[:, :SIDE], SWEPT) > near(first[:, :SIDE], SWEPT) + 0.01
     assert np.abs(last[110:, SIDE:] - first[110:, SIDE:]).max() > 100
     assert (Image.open(tmp_path / name).n_frames if view == "above" else len(frames)) == 10 + RATE
+
+
+def test_a_job_in_one_room_is_filmed_from_the_dock(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    save_flat(tmp_path)
+    words = "video --policy planner --world twin --map m.yaml --places places.yaml --rooms hall --speed 50 --out v.gif"
+    assert main(words.split()) == 0 and "scores" not in capsys.readouterr().out
+    with Image.open("v.gif") as film:
+        film.seek(film.n_frames - 1)
+        plan = np.array(film.convert("RGB"), int)[:, :480]
+    assert (np.abs(plan - UNSWEPT).max(axis=2) < 20).mean() < 0.02  # the other rooms are not shown as left over

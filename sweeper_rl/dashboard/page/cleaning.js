@@ -2,7 +2,7 @@
 
 import { command } from "./api.js";
 import { byId, element, percent, sentence, setText } from "./dom.js";
-import { live, onChange } from "./live.js";
+import { isEmergency, live, onChange } from "./live.js";
 import { overlay, redraw, roomAt } from "./map.js";
 
 const TITLES = {
@@ -40,7 +40,7 @@ function toggle(room) {
 function listRooms() {
   const names = live.home.rooms.map((room) => room.name);
   chosen = chosen.filter((name) => names.includes(name));
-  chips = new Map(names.map((name) => [name, element("button", { onclick: () => toggle(name) })]));
+  chips = new Map(names.map((name) => [name, element("button", { title: name, onclick: () => toggle(name) })]));
   byId("room-choice").replaceChildren(...chips.values());
 }
 
@@ -63,11 +63,17 @@ function show() {
   }
 }
 
+function words(state, isReady) {
+  if (live.link !== "up") return { title: live.link === "connecting" ? "Connecting…" : "Not connected", reason: "" };
+  if (isEmergency(state)) return { title: "Emergency stop", reason: "When it is safe, press Release and then Arm." };
+  if (!isReady) return { title: "Waiting for the stack", reason: "The policy node is silent. A first start takes about a minute." };
+  const reason = (state.reason ?? "").replace(/^(cleaning|paused|charging|idle): /, "").replaceAll("m^2", "m²");
+  return { title: TITLES[state.state], reason: sentence(reason) };
+}
+
 function showStatus(state, isReady) {
-  const title = isReady ? TITLES[state.state] : { up: "Waiting for the stack", connecting: "Connecting…" }[live.link];
-  let reason = sentence((state.reason ?? "").replace(/^(cleaning|paused|charging|idle): /, ""));
-  if (!isReady) reason = live.link === "up" ? "The policy node is silent. A first start takes about a minute." : "";
-  setText(byId("state"), title ?? "Not connected");
+  const { title, reason } = words(state, isReady);
+  setText(byId("state"), title);
   setText(byId("reason"), reason === title ? "" : reason);
   byId("progress").value = state.coverage ?? 0;
   const figures = [`${percent(state.coverage ?? 0)} swept`];
@@ -76,26 +82,32 @@ function showStatus(state, isReady) {
 }
 
 function showButtons(state, isReady) {
-  const isUnderWay = UNDER_WAY.includes(state.state);
-  const isWaiting = state.state === "paused" && state.reason?.startsWith("waiting");
-  let label = carriesOn(state) && !isUnderWay ? "Resume" : "Clean all";
+  const isBusy = UNDER_WAY.includes(state.state) || isWaiting(state);
+  let label = carriesOn(state) && !isBusy ? "Resume" : "Clean all";
   if (chosen.length) label = chosen.length === 1 ? "Clean 1 room" : `Clean ${chosen.length} rooms`;
   setText(byId("start"), label);
-  byId("start").disabled = !isReady || (state.has_job && (isUnderWay || isWaiting) && !chosen.length);
-  byId("pause").disabled = !isReady || !(isUnderWay || isWaiting);
-  byId("stop").disabled = !isReady || ["idle", "docked"].includes(state.state);
-  byId("dock").disabled = !isReady || !live.home.dock || ["docked", "returning"].includes(state.state);
+  const hasFault = state.state === "error";
+  const offered = {
+    start: !hasFault && (chosen.length > 0 || !(state.has_job && isBusy)),
+    pause: isBusy || (hasFault && state.has_job),
+    stop: !["idle", "docked"].includes(state.state),
+    dock: !hasFault && live.home.dock && !["docked", "returning"].includes(state.state),
+  };
+  // A button that was truly disabled would lose the keyboard's focus.
+  for (const [word, isOffered] of Object.entries(offered)) byId(word).ariaDisabled = String(!(isReady && isOffered));
 }
 
-const carriesOn = (state) => state.has_job || state.state === "paused";
+const isWaiting = (state) => state.state === "paused" && Boolean(state.reason?.startsWith("waiting"));
+const carriesOn = (state) => state.has_job || (state.state === "paused" && !isWaiting(state));
 
 async function start() {
   const body = carriesOn(live.state) && !chosen.length ? undefined : { rooms: chosen };
   if (await command("start", body)) chosen = [];
 }
 
-byId("start").onclick = start;
-for (const word of ["pause", "stop", "dock"]) byId(word).onclick = () => command(word);
+for (const word of ["start", "pause", "stop", "dock"]) {
+  byId(word).onclick = () => byId(word).ariaDisabled === "false" && (word === "start" ? start() : command(word));
+}
 onChange((part) => {
   if (part === "home") listRooms();
   if (part === "home" || part === "state") show();

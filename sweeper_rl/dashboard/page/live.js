@@ -15,6 +15,8 @@ export const live = {
   path: { points: [] },
 };
 
+export const isEmergency = ({ gate }) => Boolean(gate?.startsWith("fault") && gate.includes("emergency stop"));
+
 const listeners = [];
 export const onChange = (listener) => listeners.push(listener);
 const tell = (part) => listeners.forEach((listener) => listener(part));

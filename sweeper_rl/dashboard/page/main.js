@@ -5,7 +5,7 @@ import * as clean from "./cleaning.js";
 import { byId, percent, sentence, setText, toast } from "./dom.js";
 import * as edit from "./editing.js";
 import * as history from "./history.js";
-import { connect, live, onChange } from "./live.js";
+import { connect, isEmergency, live, onChange } from "./live.js";
 import { overlay, redraw } from "./map.js";
 import * as training from "./training.js";
 
@@ -19,13 +19,14 @@ function showTab(name) {
   for (const section of document.querySelectorAll("[data-tab]")) section.hidden = section.dataset.tab !== shownTab;
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${shownTab}` ? "page" : null;
   Object.assign(overlay, { rooms: [], sketch: null, onTap: () => {} });
+  document.querySelector("main").scrollTop = 0;
   TABS[shownTab].open();
   redraw();
 }
 
 // What keeps the gate shut, and the command that opens it.
 function gateNotice({ gate, armed }) {
-  if (gate?.startsWith("fault") && gate.includes("emergency stop")) return { words: "The emergency stop is on.", action: "release" };
+  if (isEmergency({ gate })) return { words: "The emergency stop is on.", action: "release" };
   if (gate?.startsWith("fault")) return { words: `The safety gate has a ${gate}.` };
   if (armed === false && gate?.startsWith("disarmed")) return { words: "The robot is disarmed, and will not move.", action: "arm" };
   return null;

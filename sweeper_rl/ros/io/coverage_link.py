@@ -33,7 +33,7 @@ class CoverageSender:
         if before is None or report.floor is not before.floor:
             self._floors.publish(_packed(vars(report.floor)))
         cells: dict[str, object] = {"job": job, "until": report.until, "retries": report.retries}
-        cells |= {"cut_off": report.cut_off, "untouched": report.untouched}
+        cells |= {"zones": report.zones, "cut_off": report.cut_off, "untouched": report.untouched}
         self._cells.publish(_packed(cells | report.tally._asdict()))
 
 
@@ -64,8 +64,9 @@ class CoverageReceiver:
     def _join(self) -> None:
         if self._floor and self._cells:
             tally = Tally(**{name: self._cells[name].item() for name in Tally._fields})
-            until, retries = self._cells["until"].item(), self._cells["retries"].item()
-            self.report = Report(until, self._floor, self._cells["cut_off"], self._cells["untouched"], tally, retries)
+            until, retries, zones = (self._cells[name].item() for name in ("until", "retries", "zones"))
+            cut_off, untouched = self._cells["cut_off"], self._cells["untouched"]
+            self.report = Report(until, self._floor, cut_off, untouched, tally, retries, zones)
             self.job = self._cells["job"].item()
 
 

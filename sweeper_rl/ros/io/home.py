@@ -40,6 +40,7 @@ class Home:
         self._reading: Future[Fitted] | None = None
         if self.path:
             self._reader = ThreadPoolExecutor(1)  # a long file takes a second, and the robot may be driving
+            self._has_read = node.create_guard_condition(self._look)
             node.create_timer(LOOK_EVERY, self._look, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     @property
@@ -65,6 +66,7 @@ class Home:
     def _look(self) -> None:
         if self._reading is None and (stamp := self._file_stamp()) not in (None, self._stamp):
             self._stamp, self._reading = stamp, self._reader.submit(self._read, self.scene)
+            self._reading.add_done_callback(lambda _: self._has_read.trigger())
         if self._reading is None or not self._reading.done():
             return
         reading, self._reading = self._reading, None

@@ -129,6 +129,7 @@ class Cleaner:
         self._live.restart()
 
     def _on_places(self) -> None:
+        self._rooms.follow_renames(self.job.places)
         self.job.use_places(self._live.home.places)
         self._update()
 

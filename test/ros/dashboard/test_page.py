@@ -59,7 +59,7 @@ def test_a_tapped_room_is_cleaned_through_an_emergency_stop_and_ends_in_the_hist
     assert web.send("POST", "/api/places/rename_room", {"room": KITCHEN, "name": "x"})[0] == 409
 
     press(page, "Emergency stop")
-    expect(state).to_have_text("Stopped by a fault")
+    expect(state).to_have_text("Emergency stop")
     ros.until(lambda: commands and read_twist(commands[-1]) == (0, 0))
     status, answer = web.send("POST", "/api/start", {"rooms": ["hall"]})
     assert status == 409 and "emergency stop" in answer["error"]

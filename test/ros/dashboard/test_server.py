@@ -19,11 +19,12 @@ FOREIGN = [
 MISTAKES = [
     ("POST", "places/add_zone", "{", 400, "Invalid JSON"),
     ("POST", "places/add_zone", ZONE | {"name": "RUG"}, 400, "named 'RUG' already"),
-    ("POST", "places/add_zone", ZONE | {"name": " "}, 400, "1 to 200 characters"),
+    ("POST", "places/add_zone", ZONE | {"name": " "}, 400, "needs a name"),
     ("POST", "places/add_zone", ZONE | {"name": "x" * 70_000}, 413, "64,000 bytes"),
     ("POST", "places/add_zone", ZONE | {"corners": [[k, k * k] for k in range(201)]}, 400, "at most 200"),
     ("POST", "places/add_zone", ZONE | {"corners": [[2, 0], [3, 1], [3, 0], [2, 1]]}, 400, "crosses itself"),
     ("POST", "places/add_zone", ZONE | {"corners": rectangle(0, 0.5, 1, 1.5)}, 400, "dock at (0.25, 1) is in the"),
+    ("POST", "places/add_zone", ZONE | {"corners": rectangle(20, 0, 21, 1)}, 400, "draw it on the floor"),
     ("POST", "places/delete_zone", {"name": "mat"}, 400, "no zone 'mat'"),
     ("POST", "places/place_dock", {"x": 1.65, "y": 0.5}, 400, "in a wall"),
     ("POST", "places/merge_rooms", {"rooms": ["hall", KITCHEN]}, 400, "do not touch"),

@@ -7,13 +7,14 @@ import signal
 import pytest
 from docking_stand_ins import Create3, Roomba
 from flat import FLAT, KITCHEN, PLACES, save_flat
-from helpers import SWEEPER, sweeper
+from helpers import SWEEPER, rectangle, sweeper
 from ros_harness import nodes_of
 from stand_in import StandIn
 from std_msgs.msg import Bool, String
 from std_srvs.srv import SetBool
 
 from sweeper_rl.config.load import load_config
+from sweeper_rl.maps.places_file import checked_places, save_places
 from sweeper_rl.ros.io.messages import LATCHED
 
 
@@ -58,6 +59,24 @@ def test_a_room_is_cleaned_from_the_dock_and_leaves_a_record(ros):
     (job,) = watch.history()
     assert job["ending"] == "finished" and job["docked"] and job["room_coverage"][KITCHEN] > 0.93
     assert os.path.getsize(job["picture"]) > 1000
+
+
+@pytest.mark.slow
+def test_a_job_follows_edits_of_the_places_file(ros):
+    watch = Watch(ros)
+    ros.start(*SWEEPER, "up", "run_sim", *save_flat(ros.folder), "policy:=planner", "speed:=4", f"rooms:={KITCHEN}")
+    ros.until(lambda: watch.swept() > 0.3)
+    across = PLACES.keep_out | {"door": rectangle(1.5, 1, 1.8, 2)}
+    save_places(checked_places(PLACES.model_dump() | {"keep_out": across}), ros.folder / "places.yaml")
+    assert ros.call("/policy/return_to_dock").success
+    ros.until(lambda: "a keep-out zone cuts it off" in ros.status("policy")["state"])
+    assert ros.call("/policy/pause_cleaning").success
+
+    renamed = {"galley" if name == KITCHEN else name: room for name, room in PLACES.rooms.items()}
+    save_places(PLACES.model_copy(update={"rooms": renamed}), ros.folder / "places.yaml")
+    ros.until(lambda: list(ros.get("policy", "job.rooms").string_array_value) == ["galley"])
+    assert "returning" in ros.call("/policy/start_cleaning").message
+    watch.state_becomes("docked")
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """The reachable floor, kept up with the layers. A few centimetres can open a whole room, or close it."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import fields, replace
 
 import numpy as np
@@ -49,15 +50,15 @@ class FloorSurveyor:
 
     def _drivable(self) -> tuple[Bools, Bools]:
         layers, needed = self._layers, self._robot.radius + PASSABLE_GAP
-        room = layers.room_in(layers.cells.whole)
-        roomy = room >= needed
-        measured = room != layers.walls.mapped_distance
         trail = self._trail & (layers.obstacles.field.metres >= self._robot.radius - OVERLAP)
         trail[self._here] = True
-        fits = roomy | trail | (measured & (room >= needed - BENEFIT_OF_THE_DOUBT))
-        if layers.zone_clearance is not None:
-            fits &= (layers.zone_clearance >= needed) | trail
-            roomy &= layers.zone_clearance >= needed
+        fits, roomy = trail.copy(), np.empty_like(trail)
+        for band in _bands(layers.cells.whole, BAND * SIDE):
+            room = layers.room_in(band)
+            is_allowed = True if layers.zone_clearance is None else layers.zone_clearance[band] >= needed
+            measured = room != layers.walls.mapped_distance[band]
+            roomy[band] = is_allowed & (room >= needed)
+            fits[band] |= roomy[band] | (is_allowed & measured & (room >= needed - BENEFIT_OF_THE_DOUBT))
         regions, count = ndimage.label(fits)
         visited = np.zeros(count + 1, bool)
         visited[regions[trail]] = True
@@ -67,8 +68,7 @@ class FloorSurveyor:
 
     def _with_new_tiles(self, changed: Window, drivable: Bools, roomy: Bools) -> Floor:
         arrays = {field.name: getattr(self.floor, field.name).copy() for field in fields(Floor)[1:]}
-        for first in range(changed.rows.start, changed.rows.stop, BAND):
-            band = Window(slice(first, min(first + BAND, changed.rows.stop)), changed.columns)
+        for band in _bands(changed, BAND):
             self._retile(arrays, band, drivable, roomy)
         rim = np.ones(self.floor.bits.shape, bool)
         rim[BORDER:-BORDER, BORDER:-BORDER] = False
@@ -89,3 +89,8 @@ class FloorSurveyor:
         part = replace(part, anchor=(rows + context.rows.start) * shape[1] + columns + context.columns.start)
         for name, array in arrays.items():
             array[affected] = getattr(part, name)[affected.within(context)]
+
+
+def _bands(window: Window, rows: int) -> Iterator[Window]:
+    for first in range(window.rows.start, window.rows.stop, rows):
+        yield Window(slice(first, min(first + rows, window.rows.stop)), window.columns)

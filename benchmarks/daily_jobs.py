@@ -55,7 +55,7 @@ def main() -> None:
     options.add_argument("home", type=Path, metavar="FOLDER", help="with map.yaml and places.yaml")
     options.add_argument("rooms", nargs="+")
     options.add_argument("--count", type=int, default=30)
-    options.add_argument("--speed", default="10")
+    options.add_argument("--speed", default="20")
     arguments = options.parse_args()
     files = {"map": str(arguments.home / "map.yaml"), "places": str(arguments.home / "places.yaml")}
     with tempfile.TemporaryDirectory() as ros_home:

@@ -99,7 +99,9 @@ def cleaning(home: Path) -> list[list[str]]:
         for page in pages:
             page.goto(f"http://127.0.0.1:{port}")
             firsts.append(
-                page.wait_for_function("document.getElementById('no-map').hidden && performance.now()").json_value()
+                page.wait_for_function(
+                    "() => document.getElementById('no-map').hidden && performance.now()"
+                ).json_value()
             )
         before = processor_seconds(node)
         rate = page.evaluate(COUNT_POSES, WATCH)

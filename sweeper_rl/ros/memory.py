@@ -14,6 +14,12 @@ def settle() -> None:
     release()
 
 
+def collect() -> None:
+    """A past job's grids lie in reference cycles, and Python would get round to them only many jobs later."""
+    gc.collect()
+    release()
+
+
 def release() -> None:
     """Hand freed memory back to the system. Reading a large map frees tens of MB, and the C library would keep them."""
     with suppress(AttributeError):  # only glibc has the function

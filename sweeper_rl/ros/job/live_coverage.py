@@ -23,6 +23,7 @@ from sweeper_rl.estimate.walls import Walls
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.site import Site
 from sweeper_rl.mission.coverage import Coverage
+from sweeper_rl.ros import memory
 from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.io.home import PLACES, Home
 from sweeper_rl.ros.io.locator import follow_map
@@ -119,6 +120,7 @@ class LiveCoverage:
 
     def _carry_over(self, old: Coverage, site: Site) -> None:
         self.restart()
+        memory.collect()
         self.coverage = Coverage(self.config, site, self.senses.frames[0, 0])
         self.coverage.restore(old.untouched, old.map.walls.offsets)
         self.coverage.is_parked = old.is_parked
@@ -212,6 +214,7 @@ class LiveCoverage:
             return Event.NOTHING
         frame["litter_total"] = self.episode.litter_left if self.config.robot.pickup_sensor else UNKNOWN
         frame["removed"] = 0
+        memory.collect()
         self.coverage = Coverage(self.config, site, frame)
         self.missing = NOT_LOCATED
         self._follow()

@@ -72,7 +72,8 @@ async function fetchPath() {
   tell("path");
 }
 
-export function connect() {
+export async function connect() {
+  await fetchState().catch(() => {}); // so that the map is asked for at once
   repeat(STATE_EVERY, fetchState);
   repeat(PARTS_EVERY, fetchParts);
 }

@@ -56,6 +56,7 @@ function show() {
     chip.ariaPressed = String(turn > 0);
   }
   setText(byId("room-hint"), chips.size ? "Tap rooms, here or on the map, to clean only those." : "This home has no named rooms.");
+  byId("room-hint").hidden = !live.home.floor;
   const marked = chosen.length || !state.has_job ? chosen : state.job_rooms;
   if (isOpen && JSON.stringify(marked) !== JSON.stringify(overlay.rooms)) {
     overlay.rooms = marked;

@@ -109,9 +109,12 @@ function drawFloor() {
   home.rooms.forEach((room, index) => fill(room, `hsl(${(40 + 137.5 * index) % 360} 65% 55%)`, 0.15));
   if (live.swept.mask) drawSheet((layers.swept ??= tinted(live.swept.mask, colours.swept)), true);
   home.rooms.forEach((room, index) => {
-    if (!overlay.rooms.includes(live.home.rooms[index].name)) return;
-    fill(room, colours.accent, 0.2);
-    stroke(room, colours.accent, 3);
+    if (overlay.rooms.includes(live.home.rooms[index].name)) {
+      fill(room, colours.accent, 0.2);
+      stroke(room, colours.accent, 3);
+    } else if (overlay.rooms.length) {
+      fill(room, colours.floor, 0.6);
+    }
   });
   pen.globalCompositeOperation = "destination-over";
   drawSheet(home.walls);

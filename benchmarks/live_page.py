@@ -96,6 +96,7 @@ def cleaning(home: Path) -> list[list[str]]:
         node, alone = processes_of(launcher)["dashboard"], base.longest_gap()
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         pages, firsts = [browser.new_page(viewport={"width": 390, "height": 800}) for _ in range(3)], []
+        time.sleep(5)  # for the browser itself to start
         for page in pages:
             page.goto(f"http://127.0.0.1:{port}")
             firsts.append(
@@ -118,7 +119,7 @@ def cleaning(home: Path) -> list[list[str]]:
         with_frozen = base.longest_gap()
         os.kill(node, signal.SIGCONT)
     return [
-        ["first picture, the slowest of three, s", f"{max(firsts) / 1000:.2f}"],
+        ["each page's first picture, s", ", ".join(f"{first / 1000:.2f}" for first in firsts)],
         ["poses a second", f"{rate:.1f}"],
         ["the node's cores, resident MB", f"{cores:.3f}, {resident:.0f}"],
         ["Stop to a zero command, median and worst, s", f"{np.median(stops):.3f}, {max(stops):.3f}"],

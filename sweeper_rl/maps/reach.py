@@ -21,13 +21,13 @@ OVERLAP = 0.03  # m; an obstacle that reaches this far into where the body was h
 
 class FloorSurveyor:
     def __init__(self, layers: LayeredMap, robot: Robot, floor: Floor) -> None:
-        """`floor` is that of the walls as mapped."""
+        """`floor` is that of the walls as mapped, and of the layers' zones."""
         self.floor = self._mapped = floor
         self.cut_off: Array = np.zeros(floor.bits.shape, np.uint8)  # [row, column] over tiles, each a CutOff
         self._layers, self._robot = layers, robot
         self._trail: Bools = np.zeros(layers.walls.free.shape, bool)  # the body has been there, whatever the clearance
         self._surveyed: tuple[Bools, Bools] | None = None  # what was drivable, and what of it had the full gap
-        self._revision = layers.floor_revision
+        self._revision = layers.zones_revision  # which is `floor_revision` while nothing has been measured
         self._here = 0, 0  # the robot's cell
 
     def drove(self, start: tuple[float, float], end: tuple[float, float]) -> None:

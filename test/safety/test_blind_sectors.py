@@ -72,7 +72,7 @@ def test_a_front_that_is_always_nan_never_drives(scene, mapped):
     robot = Robot(scene, (1, 1, 0), mapped)
     robot.covered = [(-45, 45)]
     assert robot.drive(0.5, 0, 3) == 0 and "blind" in robot.gate.state
-    assert robot.drive(0.5, 1, 65) == 0 and robot.gate.state not in OPEN
+    assert robot.drive(0.5, 1, 65) == 0 and robot.gate.state not in (*OPEN, TURNING_ONLY)
     heading = robot.pose[2]
     assert robot.drive(0.5, 1, 2, "teleop") == 0 and robot.pose[2] == pytest.approx(heading + 0.2)
 
@@ -147,7 +147,7 @@ def test_someone_who_walks_out_of_a_long_hall_bars_it_only_until_the_robot_turns
     robot = Robot(box_scene(14, 2, [(2, 0.7, 2.3, 1.3)]), (1, 1, 0), False)
     robot.drive(0, 0, 1)
     robot.scene = CORRIDOR
-    assert robot.drive(0.5, 0, 2) == 0 and robot.gate.state in OPEN
+    assert robot.drive(0.5, 0, 2) == 0 and robot.gate.state == TURNING_ONLY
     robot.drive(0, 1, 6)
     robot.drive(0, -1, 6)
     assert robot.drive(0.5, 0, 10) == pytest.approx(0.5)

@@ -18,7 +18,7 @@ from sweeper_rl.ros.io.locator import Locator, Motion
 from sweeper_rl.ros.io.messages import COMMAND, LATCHED
 from sweeper_rl.ros.io.recorder import Recorder
 from sweeper_rl.ros.nodes.base import SweeperNode
-from sweeper_rl.safety.gate import OPEN, STOP
+from sweeper_rl.safety.gate import OPEN, STOP, TURNING_ONLY
 
 LONGEST_CATCH_UP = 1.0  # s of the drive that are made up for after a gap in the odometry
 DUE_AFTER = 0.8 * STEP  # stamps jitter, so a message that is a little early still makes a step
@@ -81,7 +81,7 @@ class Calibrator(SweeperNode):
             return self._say(
                 f"waiting for {self._clear:g} m of clear floor all round: something is {nearest:.1f} m away"
             )
-        if self._gate not in OPEN:
+        if self._gate not in (*OPEN, TURNING_ONLY):
             return self._say(f"waiting for the gate to be armed: it says {self._gate}")
         self._say("driving, for about a minute and a half")
         self._recorder = Recorder(self, self._config.base, self._out)

@@ -53,7 +53,9 @@ class Cleaning(Leg):
 
     @property
     def tally(self) -> Tally:
-        """Of all the floor that was chosen."""
+        """Of all the floor that was chosen. The owner's count still grows while the robot brakes, after the end."""
+        if not self._rooms and (owners := self._coverage.owners_tally):
+            return owners
         return self._set_aside or (self._coverage.tally_of(self._chosen) if self._rooms else self._coverage.tally)
 
     @property

@@ -116,6 +116,11 @@ class Coverage:
         return Tally(int(job["swept"]), floor, bool(job["finished"]), self._unvisited, self._put_off)
 
     @property
+    def owners_tally(self) -> Tally | None:
+        """Whatever is in focus here. None for a coverage that follows no other."""
+        return self._owners.tally if self._owners else None
+
+    @property
     def is_done_for_now(self) -> bool:
         """Whether the goal is reached but for the floor that was put off."""
         return self.tally.put_off > 0 and self.tally.share_within_reach >= self.aim

@@ -60,7 +60,7 @@ test-all: setup test-programs
 
 # Only root on Debian, as in CI, gets them installed. Anyone else's tests say what they lack, and are skipped.
 test-programs:
-	if [ "$$(id -u)" = 0 ] && grep -qsx ID=debian /etc/os-release && ! dpkg -s chromium mosquitto >/dev/null 2>&1; then \
+	if [ "$$(id -u)" = 0 ] && grep -qsx ID=debian /etc/os-release && ! { [ -x /usr/bin/chromium ] && [ -x /usr/sbin/mosquitto ]; }; then \
 	  apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium mosquitto >/dev/null; \
 	fi
 

@@ -32,7 +32,7 @@ def home(tmp_path_factory):
     folder = tmp_path_factory.mktemp("home")
     save_map(SCENE, folder / "map.yaml")
     save_map(box_scene(3, 2.5), folder / "other.yaml")
-    places = {"version": 1, "dock": {"x": 0.4, "y": 0.5}, "keep_out": {"rug": rectangle(2.4, 0, 3, 1)}}
+    places = {"version": 1, "dock": {"x": 0.4, "y": 0.5, "yaw": 3.14}, "keep_out": {"rug": rectangle(2.4, 0, 3, 1)}}
     (folder / "places.yaml").write_text(json.dumps(places))
     words = ["--places", str(folder / "places.yaml"), "--minutes", "0.001", "--train.threads", "1"]
     assert main(["practice", "--map", str(folder / "map.yaml"), "--out", str(folder / "practice"), *words]) == 0

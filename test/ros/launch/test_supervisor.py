@@ -15,13 +15,13 @@ from ros_harness import family, nodes_of, shared_memory
 from sweeper_rl.maps.mapfile import save_map
 from sweeper_rl.ros.launch.plan import plan
 
-NEVER_ON_A_ROBOT = {"torch", "pybullet", "gymnasium", "matplotlib", "rich", "yourdfpy", "trimesh", "rosbags", "shapely"}
+NEVER_ON_A_ROBOT = {"torch", "pybullet", "gymnasium", "matplotlib", "rich", "yourdfpy", "trimesh", "rosbags"}
 HEAVY_SCIPY = {"scipy.optimize", "scipy.signal", "scipy.stats", "scipy.interpolate"}
 KERNELS = {"numba", "scipy.linalg"}
 UNWANTED = {
     "launch.supervisor": {"rclpy", "numpy"},  # until it forks; ROS's threads would not survive that
-    "nodes.localizer": NEVER_ON_A_ROBOT | HEAVY_SCIPY | KERNELS,
-    "nodes.safety_gate": NEVER_ON_A_ROBOT | HEAVY_SCIPY | KERNELS,
+    "nodes.localizer": NEVER_ON_A_ROBOT | HEAVY_SCIPY | KERNELS | {"shapely"},
+    "nodes.safety_gate": NEVER_ON_A_ROBOT | HEAVY_SCIPY | {"numba"},  # zones need shapely and a k-d tree
     "nodes.reward_monitor": NEVER_ON_A_ROBOT | HEAVY_SCIPY,
     "nodes.policy": NEVER_ON_A_ROBOT | HEAVY_SCIPY,
 }

@@ -97,6 +97,7 @@ def test_each_edit_reaches_the_file_and_a_new_zone_holds_at_once(ros, page):
         expect(page.locator("#tool")).to_be_hidden()
         return load_places(ros.folder / "places.yaml")
 
+    ros.until(lambda: ros.status("policy")["state"] == "docked")
     press(page, "Rename study")
     assert "<img src=x>" in saved("<img src=x>").rooms
     press(page, "Split <img src=x>")

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import rclpy
 from compare import print_table
-from deployed import megabytes
+from deployed import megabytes, started_apart
 from sensor_msgs.msg import BatteryState
 from std_msgs.msg import String
 
@@ -62,13 +62,8 @@ def main() -> None:
         os.environ |= environment("run_sim") | {"ROS_HOME": ros_home}
         rclpy.init(args=[])
         commands = plan("run_sim", files | {"localizer": "builtin", "autostart": "false", "speed": arguments.speed})
-        nodes = {name: subprocess.Popen(command) for name, command in commands.items()}
-        try:
+        with started_apart(commands) as nodes:
             run_jobs(nodes, arguments.rooms, arguments.count)
-        finally:
-            for node in nodes.values():
-                node.terminate()
-                node.wait()
 
 
 if __name__ == "__main__":

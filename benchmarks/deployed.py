@@ -8,6 +8,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -72,6 +74,18 @@ def processor_seconds(pid: int) -> float:
 def megabytes(pid: int, kind: str) -> float:
     kibibytes = re.findall(rf"^{kind}: *(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.MULTILINE)[0]
     return int(kibibytes) * 1024 / 1e6
+
+
+@contextmanager
+def started_apart(commands: dict[str, list[str]]) -> Iterator[dict[str, subprocess.Popen[bytes]]]:
+    """Each node as a process that shares no memory with the others."""
+    nodes = {name: subprocess.Popen(command) for name, command in commands.items()}
+    try:
+        yield nodes
+    finally:
+        for node in nodes.values():
+            node.terminate()
+            node.wait()
 
 
 def processes_of(supervisor: int) -> dict[str, int]:

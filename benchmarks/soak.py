@@ -8,7 +8,7 @@ import time
 import numpy as np
 import rclpy
 from compare import print_table
-from deployed import megabytes
+from deployed import megabytes, started_apart
 from std_msgs.msg import Float32
 from std_srvs.srv import Trigger
 
@@ -46,13 +46,8 @@ def main() -> None:
     os.environ |= environment("run_sim")
     rclpy.init(args=[])
     commands = plan("run_sim", {"map": arguments.map, "seed": "0", "localizer": "builtin"})
-    nodes = {name: subprocess.Popen(command) for name, command in commands.items()}
-    try:
+    with started_apart(commands) as nodes:
         soak(nodes, arguments.minutes)
-    finally:
-        for node in nodes.values():
-            node.terminate()
-            node.wait()
 
 
 if __name__ == "__main__":

@@ -1,7 +1,11 @@
-"""The colours of the floor, which all pictures share."""
+"""The colours that all pictures share."""
 
 WALL = 62, 66, 76
 OUT_OF_REACH = 226, 226, 226
 SWEPT = 205, 232, 244
 SWEPT_DEEP = 140, 196, 230  # beside floor that is grey, and not orange
 UNSWEPT = 246, 176, 84
+PATH = 24, 78, 140
+ZONE = 200, 40, 40
+DOCK = 20, 130, 70
+ROBOT = 20, 20, 20

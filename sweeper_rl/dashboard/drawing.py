@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 from PIL import Image, ImageDraw
 
-from sweeper_rl.core.colours import OUT_OF_REACH, SWEPT_DEEP, WALL
+from sweeper_rl.core.colours import DOCK, OUT_OF_REACH, PATH, ROBOT, SWEPT_DEEP, WALL, ZONE
 from sweeper_rl.core.types import Array, Pose
 from sweeper_rl.dashboard.stack import Layout, Stack, Swept
 from sweeper_rl.dashboard.trail import SWEEPING
@@ -17,7 +17,6 @@ from sweeper_rl.maps.polygons import middle_of
 
 LONGEST_MASK = 2048  # pixels; a phone's canvas cannot hold much more
 SIDE = 640  # pixels of the picture
-PATH, ZONE, DOCK, ROBOT = (24, 78, 140), (200, 40, 40), (20, 130, 70), (20, 20, 20)
 
 
 def describe_home(layout: Layout) -> dict[str, Any]:

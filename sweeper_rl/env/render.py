@@ -5,13 +5,12 @@ import math
 import numpy as np
 from PIL import Image, ImageDraw
 
-from sweeper_rl.core.colours import OUT_OF_REACH, SWEPT, UNSWEPT, WALL
+from sweeper_rl.core.colours import OUT_OF_REACH, ROBOT, SWEPT, UNSWEPT, WALL
 from sweeper_rl.core.types import Array
 from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.maps.floor import CELL, cell_mask, fine_grid
 
 SIDE = 480  # pixels, whatever the scene's size, as a video needs
-ROBOT = 20, 20, 20
 HEADING = 255, 255, 255
 LITTER = 210, 30, 40
 LITTER_RADIUS = 0.035  # m

@@ -10,7 +10,7 @@ import shapely
 from PIL import Image, ImageDraw
 
 from sweeper_rl.config.schema import Robot
-from sweeper_rl.core.colours import OUT_OF_REACH, SWEPT, UNSWEPT, WALL
+from sweeper_rl.core.colours import DOCK, OUT_OF_REACH, PATH, SWEPT, UNSWEPT, WALL, ZONE
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.geometry import moved
 from sweeper_rl.core.types import Array, Bools, Floats, Ints
@@ -23,7 +23,6 @@ from sweeper_rl.worlds.scenario import Polygon, Scenario
 
 Colour = tuple[int, int, int]
 
-PATH = 24, 78, 140
 START = 20, 20, 20
 PICKED = 38, 150, 84
 MISSED = 210, 30, 40
@@ -33,8 +32,6 @@ LOW_OBSTACLE = 230, 200, 25
 DROP = 0, 0, 0
 MOVER = 0, 153, 140
 TRANSIT = 150, 150, 150
-ZONE = 200, 40, 40
-DOCK = 20, 130, 70
 DOCK_SHAPE = np.array([(0.2, 0), (-0.1, 0.14), (-0.1, -0.14)])  # m; an arrow that faces as the docked robot does
 PASSES = SWEPT, (120, 174, 218), (52, 108, 180), (58, 30, 110)  # once, twice, three times, more
 SIDE = 800  # pixels, at least

@@ -91,10 +91,8 @@ def write_video(spec: Evaluation, index: int, out: Path, view: str = "above", sp
 def _pictures(run: SimulatedJob, config: Config, view: str, every: int) -> Iterator[bytes]:
     """The terms are those of the robot's own coverage, as the reward monitor's are."""
     shown = only_rooms(run.env.sites[0], run.job.places, run.job.rooms)
-    camera, panel = (
-        VIEWS[view](run.env, run.home.scenario, shown, run.job.places.dock),
-        Panel(term_names(config.reward)),
-    )
+    camera = VIEWS[view](run.env, run.home.scenario, shown, run.job.places.dock)
+    panel = Panel(term_names(config.reward))
     measure_terms, prices = Terms(config), weights(config.reward)
     true_job = run.env.jobs[0]
     totals, picture = np.zeros(len(prices)), Image.new("RGB", (SIDE + PANEL, SIDE))

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
-from sweeper_rl.core.colours import WALL
+from sweeper_rl.core.colours import PATH, WALL
 from sweeper_rl.core.geometry import moved
 from sweeper_rl.core.types import Floats
 from sweeper_rl.env.batch import SimEnv
-from sweeper_rl.evaluate.picture import CONTACT, MISSED, MOVER, PATH, SMOOTHING, START, Plan
+from sweeper_rl.evaluate.picture import CONTACT, MISSED, MOVER, SMOOTHING, START, Plan
 from sweeper_rl.maps.floor import CELL, cell_mask
 from sweeper_rl.maps.places import Dock
 from sweeper_rl.maps.site import Site

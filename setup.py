@@ -13,7 +13,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[f"{NAME}*"]),
-    package_data={NAME: ["py.typed"], f"{NAME}.report": ["report.html"], f"{NAME}.dashboard": ["page/*"]},
+    package_data={NAME: ["py.typed"], f"{NAME}.report": ["*.html"], f"{NAME}.dashboard": ["page/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -54,6 +54,7 @@ setup(
     extras_require={
         "ros": ["ros-rclpy[fastrtps]", "ros-common-interfaces"],
         "bench": ["stable-baselines3>=2.6"],
+        "research": ["minari[hdf5]>=0.5.3", "onnx>=1.16", "onnxruntime>=1.18", "stable-baselines3>=2.6"],
         "ray": ["ray>=2.40"],
         "test": [
             "colcon-bash",

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from compare import print_table, sweep_configs
 
-from sweeper_rl.evaluate.evaluation import read_summary
+from sweeper_rl.evaluate.summary import read_summary
 from sweeper_rl.report.doctor import examine
 from sweeper_rl.runs.folder import RunFolder
 from sweeper_rl.runs.history import History, late

@@ -18,3 +18,11 @@ def load_policy(path: str | Path) -> "Network":
     from sweeper_rl.drivers import policy_file
 
     return policy_file.load_policy(path)
+
+
+def observation_parts(config: str | None = None) -> dict[str, slice]:
+    """Where each part lies in the observation of a preset or config file: `observations[:, parts["speed"]]`."""
+    from sweeper_rl.config.load import load_config
+    from sweeper_rl.task.observation import columns
+
+    return columns(load_config(config).policy)

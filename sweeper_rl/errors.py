@@ -16,7 +16,11 @@ _INSTALLED_BY = {
     "aiohttp": "install sweeper_rl with its dependencies",
     "paho": "install sweeper_rl with its dependencies",
     "ray": "install the extra `ray`",
-    "stable_baselines3": "install the extra `bench`",
+    "stable_baselines3": "install the extra `research`",
+    "minari": "install the extra `research`",
+    "h5py": "install the extra `research`",
+    "onnx": "install the extra `research`",
+    "onnxruntime": "install the extra `research`; a robot needs only `pip install onnxruntime`",
     "torch": "install sweeper_rl with its dependencies",
     "pybullet": "install sweeper_rl with its dependencies",
 }
@@ -31,9 +35,10 @@ def explained() -> Iterator[None]:
         where = f"{error.filename}: " if error.filename else ""
         raise UserError(f"{where}{error.strerror or error}; check the path, its permissions and free space") from None
     except ModuleNotFoundError as error:
-        if error.name not in _INSTALLED_BY:
+        package = (error.name or "").partition(".")[0]
+        if package not in _INSTALLED_BY:
             raise
-        raise UserError(f"this needs {error.name}; {_INSTALLED_BY[error.name]}") from None
+        raise UserError(f"this needs {package}; {_INSTALLED_BY[package]}") from None
     except SystemError as error:
         if isinstance(error.__cause__, KeyboardInterrupt):  # as Numba reports one that comes while a kernel returns
             raise KeyboardInterrupt from None

@@ -6,7 +6,7 @@ from argparse import Namespace
 from sweeper_rl.config.load import load_config
 from sweeper_rl.errors import UserError
 from sweeper_rl.report import cheats
-from sweeper_rl.report.doctor import TOO_EARLY, Finding, examine
+from sweeper_rl.report.doctor import OFFLINE, TOO_EARLY, Finding, examine
 from sweeper_rl.runs.folder import RunFolder
 from sweeper_rl.runs.history import History, latest_config
 from sweeper_rl.terminal import waiting
@@ -38,12 +38,13 @@ def _play_cheats(arguments: Namespace, folder: RunFolder | None) -> None:
 
 
 def _examine_run(arguments: Namespace, folder: RunFolder) -> None:
-    findings = examine(History(folder))
+    history = History(folder)
+    findings = examine(history)
     if arguments.json:
         listed = [finding._asdict() for finding in findings or []]
         print(json.dumps({"too_early": findings is None, "findings": listed}))
     elif findings is None:
-        print(TOO_EARLY)
+        print(OFFLINE if history.config.train.is_offline else TOO_EARLY)
     else:
         print(_describe(findings) or "Nothing is wrong that the doctor knows of.")
 

@@ -3,6 +3,7 @@
 import json
 import math
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,9 +13,11 @@ from sweeper_rl.core.types import Pose
 from sweeper_rl.drivers.catalogue import load_driver, require_fit
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.errors import UserError
-from sweeper_rl.evaluate.evaluation import Evaluation, describe, evaluate, stage
+from sweeper_rl.evaluate.evaluation import Evaluation, evaluate, evaluate_maps, stage
 from sweeper_rl.evaluate.suites import suite_config
+from sweeper_rl.evaluate.summary import describe
 from sweeper_rl.files import claimed_empty, require_empty
+from sweeper_rl.maps.map_folder import is_map_folder, map_files
 from sweeper_rl.maps.mapfile import load_map
 from sweeper_rl.maps.places import Places
 from sweeper_rl.maps.places_file import load_places
@@ -58,6 +61,20 @@ def read_home(arguments: Namespace, config: Config, suite: str) -> Home:
     return Home(site, start, places, rooms)
 
 
+def read_homes(arguments: Namespace, config: Config, suite: str) -> dict[str, Home]:
+    """Of a folder of maps. All are read first, so that a bad one is refused before any job runs."""
+    for flag in ("start", "places", "rooms", "scenario"):
+        if vars(arguments)[flag]:
+            raise UserError(f"--{flag} is for one map, and {arguments.map} is a folder; give one map, or leave it out")
+    homes = {}
+    for name, file in map_files(arguments.map).items():
+        try:
+            homes[name] = read_home(Namespace(**vars(arguments) | {"map": file}), config, suite)
+        except UserError as error:
+            raise UserError(f"{name}: {error}") from None
+    return homes
+
+
 def _places_path(arguments: Namespace, suite: str) -> Path | None:
     if arguments.places or suite != "households":
         return Path(arguments.places) if arguments.places else None
@@ -82,18 +99,22 @@ def run(arguments: Namespace) -> int:
     driver = load_driver(arguments.policy)
     config = suite_config(suite, driver, arguments.config, arguments.robot, arguments.changes)
     truth = load_config(robot=arguments.true_robot, base=config) if arguments.true_robot else None
-    site, start, places, rooms = read_home(arguments, config, suite)
+    is_folder = is_map_folder(arguments.map or "")
+    homes = read_homes(arguments, config, suite) if is_folder else {"": read_home(arguments, config, suite)}
+    first = next(iter(homes.values()))
     if arguments.episodes is None:
-        episodes = 1 if start else 3 if site else 20
-    require_fit(driver, site.scene if site else None, config.robot)
+        episodes = 1 if first.start else 3 if first.site else 20
+    for home in homes.values():
+        require_fit(driver, home.site.scene if home.site else None, config.robot)
     StopRequest(interrupts=True)  # so that SIGTERM, too, ends the workers
-    spec = Evaluation(
-        config, driver, arguments.out, arguments.world, suite, site, start, arguments.seed, pose, truth, scenario,
-        places, rooms,
+    shared = Evaluation(
+        config, driver, arguments.out, arguments.world, suite, seed=arguments.seed, pose=pose, truth=truth,
+        scenario=scenario, both_ways=not arguments.once,
     )  # fmt: skip
+    specs = {name: replace(shared, **home._asdict()) for name, home in homes.items()}
     if scenario:
-        stage(spec, 0)  # refuses one that does not suit the home, before any folder is made
+        stage(specs[""], 0)  # refuses one that does not suit the home, before any folder is made
     with claimed_empty(arguments.out, "choose another --out"):
-        summary = evaluate(spec, episodes)
+        summary = evaluate_maps(specs, episodes) if is_folder else evaluate(specs[""], episodes)
     print(json.dumps(summary) if arguments.json else f"{describe(summary)}\nPaths and pictures: {arguments.out}")
     return 0

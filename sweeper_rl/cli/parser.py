@@ -39,6 +39,8 @@ def build_parser() -> Parser:
     _train(commands)
     _eval(commands)
     _practice(commands)
+    _record(commands)
+    _export(commands)
     _up(commands)
     _ctl(commands)
     _history(commands)
@@ -86,6 +88,11 @@ def _add_places(parser: Parser) -> None:
     parser.add_argument("--rooms", nargs="+", default=[], metavar="NAME", help="clean only these, in this order")
 
 
+def _add_once(parser: Parser) -> None:
+    once = "score a trained policy only as configured; by default, it is scored both alone and with recovery"
+    parser.add_argument("--once", action="store_true", help=once)
+
+
 def _add_json(parser: Parser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
 
@@ -104,9 +111,12 @@ def _train(commands: Commands) -> None:
     parser.add_argument("--minutes", metavar="M", help="5 by default, none with --steps; 0 is no limit")
     parser.add_argument("--steps", metavar="N", help="steps of 0.1 s, over all robots")
     parser.add_argument("--seed", metavar="S")
-    parser.add_argument("--algo", metavar="ppo|grpo")
+    parser.add_argument("--algo", metavar="ppo|grpo|bc|iql")
+    parser.add_argument("--data", nargs="+", metavar="DIR", help="Minari data sets, for bc and iql to learn from alone")
     parser.add_argument("--world", metavar="twin|bullet")
-    parser.add_argument("--map", metavar="YAML", help="fine-tune the shipped policy on this ROS map")
+    parser.add_argument(
+        "--map", metavar="YAML|DIR", help="fine-tune the shipped policy on this ROS map, or on all in a folder"
+    )
     parser.add_argument("--device", metavar="cpu|cuda")
     parser.add_argument("--note", metavar="TEXT", help="your own words on the run, for reports")
     parser.add_argument("--resume", action="store_true", help="carry on from the checkpoint; budgets are totals")
@@ -122,17 +132,20 @@ def _eval(commands: Commands) -> None:
         "and implies --pose coarse"
     )
     parser.add_argument("--suite", choices=("rooms", "homes", "households", "mowing", "lived_in"), help=suites)
-    parser.add_argument("--map", metavar="YAML", help="a ROS map; without one, scenes are generated")
+    parser.add_argument(
+        "--map", metavar="YAML|DIR", help="a ROS map or a folder of them; without one, scenes are generated"
+    )
     _add_scenario(parser)
     _add_places(parser)
     _add_start(parser)
     parser.add_argument(
-        "--episodes", type=int, metavar="N", help="20 by default, 3 with a map, 1 with a start or a dock"
+        "--episodes", type=int, metavar="N", help="20 by default, 3 on each map, 1 with a start or a dock"
     )
     parser.add_argument("--seed", type=int, default=0, metavar="S")
     poses = "amcl: from our particle filter; coarse: from a localiser as poor as Nav2's; lost: coarse, with no start"
     parser.add_argument("--pose", choices=("true", "amcl", "coarse", "lost"), help=poses)
     parser.add_argument("--true-robot", metavar="FILE|PROFILE", help="simulate this base, though told it is --robot")
+    _add_once(parser)
     _add_json(parser)
 
 
@@ -144,6 +157,30 @@ def _practice(commands: Commands) -> None:
     parser.add_argument("--places", metavar="FILE", help="the home's keep-out zones, and the dock to start from")
     parser.add_argument("--minutes", type=float, default=5.0, metavar="M", help="5 by default")
     _add_json(parser)
+
+
+def _record(commands: Commands) -> None:
+    parser = _configured_command(commands, "record", "write a Minari data set, from simulation or from a robot's bags")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the data set's folder")
+    parser.add_argument("--policy", metavar="POLICY", help=f"to drive in simulation, with no recovery: {POLICIES}")
+    parser.add_argument("--episodes", type=int, metavar="N", help="20 by default")
+    parser.add_argument(
+        "--explore", type=float, metavar="SHARE", help="of the decisions to make at random; 0 by default"
+    )
+    parser.add_argument("--world", choices=("twin", "bullet"), help="the twin by default")
+    parser.add_argument("--seed", type=int, default=0, metavar="S")
+    parser.add_argument("--bag", type=Path, nargs="+", metavar="BAG", help="logs of commands, odometry and scans")
+    maps = "the bag's ROS map; in simulation, a map or a folder of them instead of generated rooms"
+    parser.add_argument("--map", metavar="YAML|DIR", help=maps)
+    _add_start(parser)
+    _add_json(parser)
+
+
+def _export(commands: Commands) -> None:
+    summary = "write a network as ONNX: one input of [robot, feature] observations, one output of [robot, 2] actions"
+    parser = _command(commands, "export", summary)
+    parser.add_argument("policy", metavar="POLICY", help="pretrained, a policy FILE or a practice folder")
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE.onnx")
 
 
 def _up(commands: Commands) -> None:
@@ -208,9 +245,11 @@ def _check(commands: Commands) -> None:
 
 
 def _report(commands: Commands) -> None:
-    parser = _command(commands, "report", "write one self-contained page on one or several runs")
-    parser.add_argument("runs", nargs="+", type=Path, metavar="DIR")
+    parser = _command(commands, "report", "write one self-contained page on runs, or compare eval folders")
+    folders = "run folders; or eval folders, each of which is compared with the first, episode by episode"
+    parser.add_argument("runs", nargs="+", type=Path, metavar="DIR", help=folders)
     parser.add_argument("--out", type=Path, metavar="HTML", help="report.html in the run, or here for several")
+    _add_json(parser)
 
 
 def _doctor(commands: Commands) -> None:
@@ -236,6 +275,7 @@ def _video(commands: Commands) -> None:
     parser.add_argument("--episode", type=int, default=0, metavar="N", help="as numbered by eval and the report")
     parser.add_argument("--seed", type=int, default=0, metavar="S")
     parser.add_argument("--speed", type=float, metavar="X", help="times real time; 12, or more for a long job")
+    _add_once(parser)
 
 
 def _sweep(commands: Commands) -> None:
@@ -249,6 +289,8 @@ def _sweep(commands: Commands) -> None:
     parser.add_argument("--steps", metavar="N", help="for each trial")
     parser.add_argument("--search", nargs="+", default=[], metavar="reward.NAME=LOW:HIGH", help="weights to vary")
     parser.add_argument("--candidates", type=int, default=20, metavar="N", help="sets of weights to try; 20 by default")
+    early = "in a search, give up a trial that is behind the median of the earlier ones, at 30 %% of its budget"
+    parser.add_argument("--stop-early", action="store_true", help=early)
     parser.add_argument("--jobs", type=int, metavar="N", help="trials at once; one for each core by default")
     parser.add_argument("--address", metavar="HOST:PORT|auto", help="of a Ray cluster to run on")
     _add_json(parser)

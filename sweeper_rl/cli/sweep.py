@@ -16,7 +16,7 @@ from sweeper_rl.signals import StopRequest
 from sweeper_rl.sweep.local import Local, Place
 from sweeper_rl.sweep.results import result, write_results
 from sweeper_rl.sweep.runner import RULES, claimed, register_trials, run_trials
-from sweeper_rl.sweep.search import Ranges, read_ranges, search
+from sweeper_rl.sweep.search import CHECK_AT, Ranges, read_ranges, search
 from sweeper_rl.task.user_terms import Terms
 
 LIMIT = 1000  # of seeds, candidates and jobs
@@ -60,6 +60,10 @@ def _configs(arguments: Namespace) -> dict[str, Config]:
     """By the name of each one's folder."""
     flags = vars(arguments)
     budget = {f"train.{name}": flags[name] for name in ("minutes", "steps") if flags[name]}
+    if arguments.stop_early:
+        if not arguments.search:
+            raise UserError("--stop-early gives up poor candidates of a search; give --search, or leave it out")
+        budget["train.check_at"] = CHECK_AT
     base = load_config(arguments.config)
     configs = {}
     for source in arguments.configs or [arguments.config or "default"]:
@@ -94,6 +98,10 @@ def _describe(row: dict[str, Any], ranges: Ranges) -> str:
         if row["seeds"] > 1:
             interval = f"{row['score_low']:.0f} to {row['score_high']:.0f}, {row['confidence']:.0%} sure"
         parts.append(f"score {row['score']:.0f} ({interval}), swept {row['coverage']:.0%}")
+    if row["score_alone"] is not None:
+        parts.append(f"alone {row['score_alone']:.0f}, with recovery {row['score_with_recovery']:.0f}")
+    if row["given_up"]:
+        parts.append(f"{row['given_up']} given up early")
     if row["failed"]:
         parts.append(f"{row['failed']} failed")
     parts += [f"{name} {row[name]:.3g}" for name in ranges]

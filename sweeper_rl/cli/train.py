@@ -12,7 +12,7 @@ from sweeper_rl.runs.folder import RunFolder
 from sweeper_rl.signals import StopRequest, orphaned
 from sweeper_rl.task.user_terms import Terms
 
-SHORT_FLAGS = "minutes", "steps", "seed", "algo", "world", "map", "device", "note"
+SHORT_FLAGS = "minutes", "steps", "seed", "algo", "data", "world", "map", "device", "note"
 
 
 def run(arguments: Namespace) -> int:
@@ -46,7 +46,19 @@ def _checked_config(arguments: Namespace, folder: RunFolder) -> Config:
     else:
         config = load_config(arguments.config or preset_for(changes.get("train.algo")), arguments.robot, changes)
         folder.require_new()
+        if config.train.is_offline:
+            config = _with_the_recorded_robot(config, is_named=bool(arguments.robot))
     if config.train.world == "ros":
         raise UserError("the world `ros` needs the nodes; run `sweeper up train_sim world:=ros`")
+    if config.train.data and not config.train.is_offline:
+        raise UserError(f"{config.train.algo} learns by driving, and reads no --data; give --algo bc or --algo iql")
     Terms(config)  # refuses a faulty file of reward terms
     return config
+
+
+def _with_the_recorded_robot(config: Config, is_named: bool) -> Config:
+    """Unless the user has set one. A policy file has to carry the robot that its actions were meant for."""
+    from sweeper_rl.datasets.reading import recorded_robot  # Minari is an extra
+
+    robot = recorded_robot(config)
+    return config if is_named or config.robot != Config().robot else config.model_copy(update={"robot": robot})

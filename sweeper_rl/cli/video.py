@@ -5,10 +5,11 @@ from argparse import Namespace
 from sweeper_rl.cli.eval import read_home
 from sweeper_rl.config.load import load_config
 from sweeper_rl.core.kernel import use_threads
-from sweeper_rl.drivers.catalogue import fitted, load_driver, require_fit
+from sweeper_rl.drivers.catalogue import fitted_to, load_driver, require_fit
 from sweeper_rl.errors import UserError
-from sweeper_rl.evaluate.evaluation import Evaluation
+from sweeper_rl.evaluate.evaluation import Evaluation, score_episode
 from sweeper_rl.evaluate.suites import suite_config
+from sweeper_rl.maps.map_folder import is_map_folder, map_files
 from sweeper_rl.report.video import write_video
 from sweeper_rl.runs.folder import RunFolder
 from sweeper_rl.runs.history import latest_config
@@ -23,13 +24,16 @@ def run(arguments: Namespace) -> int:
         raise UserError("--episode and --seed should be 0 or more, and --speed 0.1 to 10,000; correct them")
     if arguments.view == "camera" and arguments.world != "bullet":
         raise UserError("--view camera is PyBullet's; leave out --world")
+    if is_map_folder(arguments.map or ""):
+        raise UserError(f"a video is of one map, and {arguments.map} is a folder; give one of its YAML files")
     settings = arguments.config, arguments.robot, arguments.changes
     if arguments.run:
         folder = RunFolder(arguments.run)
         trained = latest_config(folder)
         driver = load_driver(arguments.policy or str(folder.policy))
-        config = fitted(load_config(*settings, trained), driver.network)
-        arguments.map = arguments.map or trained.train.map
+        config = fitted_to(load_config(*settings, trained), driver)
+        if trained.train.map and not arguments.map:
+            arguments.map = next(iter(map_files(trained.train.map).values()))
     else:
         driver = load_driver(arguments.policy)
         config = suite_config("rooms", driver, *settings)
@@ -44,6 +48,14 @@ def run(arguments: Namespace) -> int:
     StopRequest(interrupts=True)
     use_threads(1)  # the other core encodes
     score = write_video(spec, arguments.episode, arguments.out, arguments.view, arguments.speed)
-    verdict = "" if rooms else f"Episode {arguments.episode} scores {score:.0f}. "
+    verdict = "" if rooms else f"Episode {arguments.episode} scores {score:.0f}{_other_score(spec, arguments)}. "
     print(f"{verdict}Video: {arguments.out}")
     return 0
+
+
+def _other_score(spec: Evaluation, arguments: Namespace) -> str:
+    if arguments.once or not spec.has_a_trained_policy:
+        return ""
+    if spec.config.recovery.enabled:
+        return f", and {score_episode(spec.alone(), arguments.episode)['score']:.0f} by the network alone"
+    return f", and {score_episode(spec.with_recovery(), arguments.episode)['score']:.0f} with recovery"

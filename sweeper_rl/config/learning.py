@@ -1,10 +1,11 @@
 """The sections that say how a policy is learned."""
 
+import re
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from sweeper_rl.config.section import Count, Listed, Real, Section, Word, key
+from sweeper_rl.config.section import Count, Listed, OneOrMore, Real, Section, Word, key
 
 RULE_NAMES = "catastrophe", "cost_anomaly", "stalled", "low_value", "group_rank", "group_gap"
 
@@ -12,12 +13,13 @@ RULE_NAMES = "catastrophe", "cost_anomaly", "stalled", "low_value", "group_rank"
 class Train(Section):
     """The budget and the learner."""
 
-    algo: Annotated[Literal["ppo", "grpo"], Word] = key("ppo", "`ppo` or `grpo`")
+    algo: Annotated[Literal["ppo", "grpo", "bc", "iql"], Word] = key("ppo", "`bc` and `iql` learn from `data` alone")
+    data: Annotated[tuple[str, ...], OneOrMore] = key((), "folders of Minari data sets, for `bc` and `iql`")
     world: Annotated[Literal["twin", "bullet", "ros"], Word] = key("twin", "where experience comes from")
     minutes: Real = key(5.0, "wall-clock budget; 0 for none", 0, 1e6)
     steps: Count = key(0, "budget in steps of 0.1 s, over all robots; 0 for none", 0, 10**15)
     seed: Count = key(0, "seeds the network, the scenes and the episodes", 0, 2**31 - 1)
-    map: str = key("", "train on this ROS map instead of generated scenes")
+    map: str = key("", "train on this ROS map, or this folder of maps, instead of generated scenes")
     start_from: str = key(
         "auto",
         "a policy file, `pretrained` or `nothing`; `auto` is `pretrained` for a map or another robot, if it fits",
@@ -40,6 +42,7 @@ class Train(Section):
     hidden: Annotated[tuple[Annotated[Count, Field(ge=1, le=4096)], ...], Listed] = Field(
         default=(256, 256), description="widths of the hidden layers", min_length=1, max_length=8
     )
+    network: str = key("", "FILE.py:NAME, which builds hidden layers of your own in place of those")
     activation: Annotated[Literal["relu", "tanh"], Word] = key("relu", "of the hidden layers")
     shared_trunk: bool = key(True, "actor and critic share the hidden layers")
     mirrored: bool = key(True, "the network treats left and right alike; for the observation `fine` with a menu")
@@ -58,10 +61,32 @@ class Train(Section):
     precision: Annotated[Literal["auto", "float32", "bfloat16"], Word] = key("auto", "`auto`: bfloat16 where fast")
     device: Annotated[Literal["cpu", "cuda"], Word] = key("cpu", "where the network runs")
     threads: Count = key(0, "0 for every core", 0, 1024)
+    check_at: Real = key(0.0, "share of the budget at which the network is given a quick score; 0 for never", 0, 1)
+    least_score: Real = key(0.0, "the run ends there if that score is lower", 0, 1000)
     checkpoint_seconds: Real = key(30.0, "between checkpoints", 0, 1e6)
     eval_episodes: Count = key(8, "in the closing evaluation", 0, 1000)
     eval_world: Annotated[Literal["bullet", "twin"], Word] = key("bullet", "where that takes place")
     note: str = Field(default="", description="your own words on the run, for reports", max_length=2000)
+
+    @field_validator("network")
+    @classmethod
+    def _names_code(cls, text: str) -> str:
+        if text and not re.fullmatch(r".+\.py:\w+", text, re.IGNORECASE):
+            raise ValueError("should be FILE.py:NAME")
+        return text
+
+    @property
+    def is_offline(self) -> bool:
+        return self.algo in ("bc", "iql")
+
+
+class Offline(Section):
+    """Learning from a data set."""
+
+    best_share: Real = key(1.0, "learn only from this share of the episodes, those with the highest returns", 0.001, 1)
+    favour: Real = key(0.0, "the best episode is drawn exp(this) times as often as the worst", 0, 50)
+    expectile: Real = key(0.7, "of IQL's value: 0.5 is the data's mean, and nearer 1 is nearer its best", 0.5, 0.999)
+    sharpness: Real = key(3.0, "IQL weighs a decision by exp(this x its advantage, in standard deviations)", 0, 100)
 
 
 class Groups(Section):
@@ -72,6 +97,7 @@ class Groups(Section):
     horizon: Count = key(8, "decisions in a rollout; 0 for whole episodes", 0, 16_384)
     credit: Annotated[Literal["rest", "whole"], Word] = key("rest", "a decision earns the return after it, or all")
     scale: Annotated[Literal["batch", "group"], Word] = key("group", "whose spread is the unit of advantage")
+    bootstrap: bool = key(False, "a critic values what follows the horizon")
 
 
 class Stopping(Section):
@@ -95,6 +121,9 @@ class Stopping(Section):
     group_gap: bool = key(False, "cut when the return so far is `gap` below the mean")
     gap: Real = key(0.8, "share of the mean's size", 0, 1)
     against: Annotated[Literal["group", "last_batch"], Word] = key("group", "what rank and gap compare with")
+    sureness: Real = key(
+        0.0, "no rule cuts unless the rollout trails by this many deviations of the luck to come", 0, 100
+    )
     checks: Count = key(3, "evenly spaced points at which value, rank and gap are judged", 1, 100)
     grace: Real = key(0.05, "share of the horizon in which no rule acts", 0, 1)
     spared: Real = key(0.05, "random share that is never cut, besides one rollout of each group", 0, 1)

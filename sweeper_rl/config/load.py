@@ -19,6 +19,7 @@ from sweeper_rl.files import check_version, read_yaml, replacing, share
 
 PATHS = "task.terms", "train.map", "base.urdf"
 START_NAMES = "auto", "nothing", "pretrained", "guided", "planner", "random"  # any other train.start_from is a path
+ALGORITHMS_PRESETS = {"grpo": "grpo_plain", "bc": "bc", "iql": "iql"}
 
 log = logging.getLogger(__name__)
 
@@ -91,8 +92,8 @@ def load_config(
 
 
 def preset_for(algo: str | None) -> str:
-    """Where no config is named. PPO's learning rate and entropy bonus do not suit GRPO."""
-    return "grpo_plain" if (algo or "").strip().lower() == "grpo" else ""
+    """Where no config is named. PPO's learning rate and entropy bonus do not suit the others."""
+    return ALGORITHMS_PRESETS.get((algo or "").strip().lower(), "")
 
 
 def _config_layers(name: str) -> list[tuple[str, dict[str, Any]]]:
@@ -111,9 +112,14 @@ def _with_whole_paths(layer: dict[str, Any], folder: Path) -> dict[str, Any]:
     """A path is relative to the file that names it, and a run may resume from another directory."""
     located = dict(layer)
     for key, name in layer.items():
-        if not (isinstance(name, str) and name):
+        if key == "train.data" and name and isinstance(name, str | list | tuple):
+            located[key] = [str(_whole_path(str(one), folder)) for one in ([name] if isinstance(name, str) else name)]
+        elif not (isinstance(name, str) and name):
             continue
-        if key in PATHS:
+        elif key == "train.network" and ":" in name:
+            file, _, function = name.rpartition(":")
+            located[key] = f"{_whole_path(file, folder)}:{function}"
+        elif key in PATHS:
             located[key] = str(_whole_path(name, folder))
         elif key == "train.start_from":
             located[key] = _starting_policy(name, folder)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, model_validator
 
-from sweeper_rl.config.learning import Groups, Stopping, Train
+from sweeper_rl.config.learning import Groups, Offline, Stopping, Train
 from sweeper_rl.config.section import Count, Interval, Listed, Real, RosName, Section, Weight, Word, key
 
 CONFIG_VERSION = 1
@@ -174,8 +174,10 @@ class Policy(Section):
     near_step: Real = key(0.085, "between its samples, m", 0.02, 1)
     far_cells: Count = key(9, "in `map`, the side of the far patch, in samples", 1, 31)
     far_step: Real = key(0.4, "between its samples, m", 0.1, 3)
+    rescaled: bool = key(False, "in `classic`, near walls and the nearest piece of litter take most of the scale")
     hold: Count = key(3, "steps for which each action is held", 1, 10)
     actions: Annotated[Literal["menu", "gaussian"], Word] = key("menu", "pick from set commands, or give two numbers")
+    sampled: bool = key(False, "a job draws each action as training does, instead of taking the likeliest")
     brake: bool = key(True, "lower the speed where the lidar shows that the command would hit something")
     brake_margin: Real = key(0.006, "gap that the brake keeps around the body, m", 0, 0.3)
     corner_margin: Real = key(0.006, "more gap on a job, as a scan rounds corners off, m; not with `fine`", 0, 0.3)
@@ -240,6 +242,7 @@ class Config(Section):
     train: Train = Train()
     grpo: Groups = Groups()
     stopping: Stopping = Stopping()
+    offline: Offline = Offline()
 
     @model_validator(mode="after")
     def _intervals_are_possible(self) -> "Config":
@@ -269,6 +272,8 @@ class Config(Section):
             raise ValueError("train.robots should be at least grpo.size")
         if (train.goals or train.bases) and (train.algo, train.world) != ("ppo", "twin"):
             raise ValueError("train.goals and train.bases should be empty and 0, as only PPO in the twin has them")
+        if train.is_offline and (stopping.rules or train.world == "ros"):
+            raise ValueError(f"{train.algo} drives no robot, so it should have no stopping rule and not the world ros")
         if stopping.needs_critic and not train.value_weight:
             raise ValueError("train.value_weight should be above 0, as these stopping settings need the critic")
         return self
@@ -281,7 +286,7 @@ def limits(name: str) -> tuple[float, float]:
 
 
 _LIVE_TRAIN = "minutes steps learning_rate tuning_rate entropy clip epochs discount gae_lambda"
-_LIVE_TRAIN += " checkpoint_seconds eval_episodes eval_world note"
+_LIVE_TRAIN += " checkpoint_seconds eval_episodes eval_world note least_score"
 
 
 def is_live(name: str) -> bool:

@@ -20,6 +20,13 @@ def _listed(value: Any) -> Any:
     return value.strip("[]() ").replace(",", " ").split() if isinstance(value, str) else value
 
 
+def _one_or_more(value: Any) -> Any:
+    """A path may hold spaces and commas, so text is one item."""
+    if isinstance(value, str):
+        return [value] if value else []
+    return value
+
+
 def _in_order(ends: tuple[float, ...]) -> tuple[float, ...]:
     if ends and not (len(ends) == 2 and 0 <= ends[0] <= ends[1]):
         raise ValueError("should be [low, high], both 0 or more, or empty")
@@ -31,6 +38,7 @@ Count = Annotated[int, BeforeValidator(_no_bool)]
 Weight = Annotated[Real, Field(ge=-1e6, le=1e6)]
 Word = BeforeValidator(_lower)
 Listed = BeforeValidator(_listed)
+OneOrMore = BeforeValidator(_one_or_more)
 Interval = Annotated[tuple[Real, ...], Listed, AfterValidator(_in_order)]
 RosName = Annotated[str, Field(pattern=r"^/?[A-Za-z]\w*(/[A-Za-z]\w*)*$")]
 

@@ -23,10 +23,14 @@ class TensorFormat(NamedTuple):
     version: int
     remedy: str  # for a file that is missing or damaged
 
+    @property
+    def kind(self) -> str:
+        return f"sweeper_rl {self.name}"
+
     def write(self, path: Path, tensors: Mapping[str, Array], metadata: Mapping[str, str]) -> None:
         """Whole or not at all."""
         arrays = {name: np.require(array, requirements="C") for name, array in tensors.items()}
-        marks = {"kind": f"sweeper_rl {self.name}", "version": str(self.version), "checksum": _checksum(arrays)}
+        marks = {"kind": self.kind, "version": str(self.version), "checksum": _checksum(arrays)}
         with replacing(path) as scratch:
             scratch.write_bytes(save(arrays, {**metadata, **marks}))
 
@@ -41,7 +45,7 @@ class TensorFormat(NamedTuple):
                 raise UserError(f"{path} is {other}, not a sweeper_rl {self.name}; {self.remedy}")
             with safe_open(path, "numpy") as file:
                 metadata = file.metadata() or {}
-                if metadata.get("kind") != f"sweeper_rl {self.name}":
+                if metadata.get("kind") != self.kind:
                     raise UserError(f"{path} is not a sweeper_rl {self.name}; {self.remedy}")
                 check_version(metadata["version"], self.version, path)
                 tensors = {name: file.get_tensor(name) for name in file.keys()}

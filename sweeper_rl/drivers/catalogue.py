@@ -1,11 +1,15 @@
 """What `--policy` can name."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from sweeper_rl.config.schema import Config, Robot, limits
+from sweeper_rl.config.load import changed, load_config
+from sweeper_rl.config.schema import Config, Policy, Robot, limits
 from sweeper_rl.drivers.guided import GuidedDriver
+from sweeper_rl.drivers.outside import OutsideDriver, is_outside
 from sweeper_rl.drivers.planner import PlannerDriver
-from sweeper_rl.drivers.policy_file import Network, load_policy
+from sweeper_rl.drivers.policy_file import MadeFor, Network, load_policy
 from sweeper_rl.drivers.practised import PractisedDriver
 from sweeper_rl.drivers.protocol import Driver
 from sweeper_rl.drivers.simple import NetworkDriver, RandomDriver
@@ -37,6 +41,8 @@ def load_driver(name: str) -> Driver:
                 "with a menu and a shared trunk"
             )
         return GuidedDriver(network)
+    if is_outside(name):
+        return OutsideDriver(name)
     if name and (folder := Path(name).expanduser()).is_dir():
         return PractisedDriver(folder)
     return NetworkDriver(load_policy(name))
@@ -48,17 +54,47 @@ def require_fit(driver: Driver, scene: Scene | None, robot: Robot) -> None:
         driver.require_fit(scene, robot)
 
 
-def defaults_for(network: Network | None) -> Config:
+def driver_config(
+    driver: Driver, config: str | None, robot: str | None, changes: Mapping[str, Any], base: Config | None = None
+) -> Config:
+    """The driver's own settings, or `base`; then the user's."""
+    asked = load_config(config, robot, changes, base or driver_defaults(driver))
+    if isinstance(driver, OutsideDriver):
+        driver.require_observation(asked)
+    return changed(fitted_to(asked, driver), {"policy.sampled": asked.policy.sampled})
+
+
+def driver_defaults(driver: Driver) -> Config:
+    if isinstance(driver, OutsideDriver) and not driver.made_for:
+        return Config(policy=driver.settings or Policy())
+    return defaults_for(driver.made_for if isinstance(driver, OutsideDriver) else driver.network)
+
+
+def fitted_to(config: Config, driver: Driver) -> Config:
+    """As `fitted`, for any driver. An outside policy is refused if the config asks for another observation."""
+    if not isinstance(driver, OutsideDriver):
+        return fitted(config, driver.network)
+    own = driver.settings
+    is_left_open = config.policy.observation == Policy().observation
+    if own and is_left_open and own.observation != config.policy.observation:
+        chosen = config.policy.model_dump(exclude_defaults=True)
+        config = config.model_copy(update={"policy": own.model_copy(update=chosen)})
+    driver.require_observation(config)
+    return fitted(config, driver.made_for)
+
+
+def defaults_for(network: Network | MadeFor | None) -> Config:
     """A network brings the robot that it was trained for, and its way of seeing and acting."""
     return Config(policy=network.settings, robot=network.robot) if network else Config()
 
 
-def fitted(config: Config, network: Network | None) -> Config:
-    """The config with the network's own observation, hold and arcs. Only the brake is the user's to change."""
+def fitted(config: Config, network: Network | MadeFor | None) -> Config:
+    """The config with the network's own observation, hold and arcs. The user may change the brake and `sampled`."""
     if not network:
         return config
-    brake = config.policy.model_dump(include={"brake", "brake_margin", "corner_margin"})
-    config = config.model_copy(update={"policy": network.settings.model_copy(update=brake)})
+    users = config.policy.model_dump(include={"brake", "brake_margin", "corner_margin"})
+    users["sampled"] = config.policy.sampled or network.settings.sampled
+    config = config.model_copy(update={"policy": network.settings.model_copy(update=users)})
     if network.trained_with.any_base:
         return config
     # On a slow base that can turn fast, a gentle correction would be a swerve.

@@ -6,8 +6,13 @@ import numpy as np
 
 from sweeper_rl.core.types import Floats, Record
 from sweeper_rl.drivers.policy_file import Network
+from sweeper_rl.errors import UserError
 from sweeper_rl.maps.layers import LayeredMap
 from sweeper_rl.task.task import Task
+
+
+class DriverFault(UserError):
+    """A policy could not give an action. The robot must stop."""
 
 
 class Situation(NamedTuple):

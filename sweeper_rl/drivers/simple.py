@@ -21,7 +21,7 @@ def show_the_map(task: Task, layers: LayeredMap, frame: Record | None = None, tr
 
 
 class NetworkDriver:
-    """The network's most likely action."""
+    """The network's most likely action or, with `policy.sampled`, one drawn as in training."""
 
     wants_recovery = True
 
@@ -30,10 +30,13 @@ class NetworkDriver:
 
     def begin(self, situation: Situation) -> None:
         self._task, self._map = situation.task, situation.map
+        self._random = situation.random
         show_the_map(self._task, self._map)
 
     def act(self, frame: Record) -> Floats:
         show_the_map(self._task, self._map, frame)
+        if self._task.config.policy.sampled:
+            return self.network.draw(self._task.observations[0], self._random)
         return self.network.act(self._task.observations[0])
 
     def forget_plan(self) -> None:

@@ -12,7 +12,9 @@ from sweeper_rl.config.schema import Config
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.kernel import core_count
 from sweeper_rl.core.types import Floats, Pose
+from sweeper_rl.errors import UserError
 from sweeper_rl.maps.floor import CELL, SIDE, TILE_CELLS, Floor, survey
+from sweeper_rl.maps.map_folder import map_files
 from sweeper_rl.maps.mapfile import load_map
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.site import Site
@@ -30,6 +32,7 @@ class Stream(IntEnum):
     TRAINING_SCENARIOS = 5
     TRAINING_BASES = 6
     PRACTICE = 7
+    RECORDING = 8
 
 
 def generator(stream: Stream, seed: int, index: int) -> np.random.Generator:
@@ -51,11 +54,23 @@ def home_site(
     return Site(scene, floor, max_steps, littered=False, zones=zones)
 
 
+def map_sites(config: Config, path: str, start: Pose | None = None) -> dict[str, Site]:
+    """Of a map, or of each in a folder, by name."""
+    sites = {}
+    for name, file in map_files(path).items():
+        scene = load_map(file)
+        try:
+            sites[name] = home_site(config, scene, start)
+        except UserError as error:
+            raise UserError(f"map {file}: {error}") from None
+    return sites
+
+
 def training_sites(config: Config) -> list[Site]:
-    """The user's map, or `train.scenes` generated rooms and homes."""
+    """The user's maps, or `train.scenes` generated rooms and homes."""
     train = config.train
     if train.map:
-        return [home_site(config, load_map(train.map))]
+        return list(map_sites(config, train.map).values())
     homes = round(train.home_share * train.scenes)
 
     def site(index: int) -> Site:

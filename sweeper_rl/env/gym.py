@@ -123,19 +123,20 @@ class SweeperTwinVectorEnv(VectorEnv[Floats, Floats, Any]):
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
-    def _start(self, which: Bools) -> None:
+    def restart(self, which: Bools) -> Floats:
+        """Give these robots new jobs now. Returns every robot's observation."""
         for slot in np.flatnonzero(which).tolist():
             self._env.start(slot, draw_episode(self._env.config, self._env.sites, self.np_random))
+        return self._env.observations.copy()
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
         super().reset(seed=seed)
-        self._start(np.ones(self.num_envs, bool))
-        return self._env.observations.copy(), {}
+        return self.restart(np.ones(self.num_envs, bool)), {}
 
     def step(self, actions: Floats) -> tuple[Floats, Floats, Bools, Bools, Info]:
         waiting = ~self._env.active
         outcome = self._env.step(np.reshape(actions, (self.num_envs, 2)))
-        self._start(waiting)
+        observations = self.restart(waiting)
         info: Info = {"terms": dict(zip(self._names, outcome.terms.T, strict=True))}
         ended = outcome.finished | outcome.timed_out
         if ended.any():
@@ -143,7 +144,7 @@ class SweeperTwinVectorEnv(VectorEnv[Floats, Floats, Any]):
                 info[name] = values
                 info[f"_{name}"] = ended  # Gymnasium's mask of the robots for which it holds
         rewards = (outcome.terms * self._weights).sum(axis=1)
-        return self._env.observations.copy(), rewards, outcome.finished, outcome.timed_out, info
+        return observations, rewards, outcome.finished, outcome.timed_out, info
 
     def render(self) -> Any:
         """A picture for each robot, or None without a `render_mode`."""

@@ -5,32 +5,36 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from sweeper_rl.config.load import changed
 from sweeper_rl.config.schema import Config, Robot
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.kernel import core_count, one_thread
 from sweeper_rl.core.types import Array, Floats, Pose
+from sweeper_rl.drivers.guided import GuidedDriver
+from sweeper_rl.drivers.outside import OutsideDriver
 from sweeper_rl.drivers.protocol import Driver
+from sweeper_rl.drivers.simple import NetworkDriver
 from sweeper_rl.env.episodes import Stream, evaluation_episode, generator
-from sweeper_rl.errors import UserError
 from sweeper_rl.evaluate.picture import draw_episode_picture, draw_overlap, only_rooms
-from sweeper_rl.evaluate.place_figures import describe_places, places_figures
+from sweeper_rl.evaluate.place_figures import places_figures
 from sweeper_rl.evaluate.simulated_job import SimulatedJob
-from sweeper_rl.files import check_version, replacing
+from sweeper_rl.evaluate.summary import ALONE, EVAL_VERSION, MEANS, WITH_RECOVERY, Figures, by_map, summed_up
+from sweeper_rl.files import replacing
 from sweeper_rl.maps.floor import CELL
 from sweeper_rl.maps.mapfile import save_map
 from sweeper_rl.maps.places import Places
 from sweeper_rl.maps.site import Site
-from sweeper_rl.mission.leftovers import Leftover, Why, in_words, list_leftovers
+from sweeper_rl.mission.leftovers import Leftover, list_leftovers
 from sweeper_rl.mission.status import Ending
 from sweeper_rl.task.score import measures
 from sweeper_rl.task.task import Task
@@ -41,11 +45,6 @@ from sweeper_rl.worlds.scenario import Scenario
 from sweeper_rl.worlds.scenario_file import save_scenario
 from sweeper_rl.worlds.scenario_fit import fitted_episode
 
-EVAL_VERSION = 1
-LISTED = 5  # unfinished episodes, in the terminal
-MEANS = (
-    "score litter coverage believed_coverage pace90 steps contacts_per_1000 assisted_share braked_share finished"
-).split()
 COLUMN_FORMATS = {"t": "%.1f", "id": "%d", "contact": "%d", "carried": "%d"}
 
 
@@ -66,6 +65,27 @@ class Evaluation:
     scenario: Scenario | None = None  # without one, the suite `lived_in` draws its own for each episode
     places: Places = field(default_factory=Places)  # whose zones `site` has already
     rooms: tuple[str, ...] = ()  # to clean, in order; none for the whole home
+    both_ways: bool = False  # score a trained policy alone and with recovery, which may take a second job
+
+    def alone(self) -> "Evaluation":
+        """With no recovery, and no search."""
+        driver = NetworkDriver(self.driver.network) if isinstance(self.driver, GuidedDriver) else self.driver
+        return replace(self, config=changed(self.config, {"recovery.enabled": False}), driver=driver)
+
+    def with_recovery(self) -> "Evaluation":
+        return replace(self, config=changed(self.config, {"recovery.enabled": True}))
+
+    @property
+    def has_a_trained_policy(self) -> bool:
+        return self.driver.network is not None or isinstance(self.driver, OutsideDriver)
+
+
+class Numbered(NamedTuple):
+    """One episode to run."""
+
+    spec: Evaluation
+    index_on_map: int  # which seeds it, so a map's episodes are the same in a folder as by itself
+    number: int  # in the eval folder
 
 
 class Staged(NamedTuple):
@@ -74,51 +94,75 @@ class Staged(NamedTuple):
     scenario: Scenario | None
 
 
-def evaluate(spec: Evaluation, episodes: int) -> dict[str, Any]:
-    """Write an eval folder and return its summary. Failed episodes stay in every mean."""
-    spec.out.mkdir(parents=True, exist_ok=True)
-    results = list(counted(_results(spec, episodes), episodes, "evaluating"))
-    summary = {"version": EVAL_VERSION, "suite": spec.suite, "world": spec.world, "seed": spec.seed}
+def evaluate(spec: Evaluation, episodes: int) -> Figures:
+    """Write an eval folder and return its summary."""
+    results = _run_all([Numbered(spec, index, index) for index in range(episodes)])
+    return _save_summary(spec, results, {})
+
+
+def evaluate_maps(specs: Mapping[str, Evaluation], episodes: int) -> Figures:
+    """The same, with so many episodes on each of these named maps. They differ only in their homes."""
+    order = [(name, index) for name in specs for index in range(episodes)]
+    results = _run_all([Numbered(specs[name], index, number) for number, (name, index) in enumerate(order)])
+    results = [{"map": name} | result for (name, _), result in zip(order, results, strict=True)]
+    return _save_summary(next(iter(specs.values())), results, {"maps": by_map(results)})
+
+
+def _save_summary(spec: Evaluation, results: list[Figures], more: Figures) -> Figures:
+    summary: Figures = {"version": EVAL_VERSION, "suite": spec.suite, "world": spec.world, "seed": spec.seed}
     summary |= {"pose": spec.pose} | ({"rooms": list(spec.rooms)} if spec.rooms else {})
-    summary |= {name: _mean(results, name) for name in MEANS}
-    summary |= {"worst_coverage": min(result["coverage"] for result in results), "episodes": results}
+    summary |= summed_up(results) | more | {"episodes": results}
     with replacing(spec.out / "summary.json") as scratch:
         scratch.write_text(json.dumps(summary, indent=1))
     return summary
 
 
-def _mean(results: list[dict[str, Any]], name: str) -> float | None:
-    """None where no episode has the measure, as with `litter` in a home that had none."""
-    values = [result[name] for result in results if result[name] is not None]
-    return float(np.mean(values)) if values else None
+def _run_all(episodes: list[Numbered]) -> list[Figures]:
+    episodes[0].spec.out.mkdir(parents=True, exist_ok=True)
+    return list(counted(_results(episodes), len(episodes), "evaluating"))
 
 
-def read_summary(out: Path) -> dict[str, Any] | None:
-    """None if the evaluation has not ended."""
-    if not (path := out / "summary.json").exists():
-        return None
-    try:
-        summary: dict[str, Any] = json.loads(path.read_bytes())
-        version = summary["version"]
-    except (ValueError, KeyError, TypeError):
-        raise UserError(f"{path} is not as the evaluation wrote it; restore or delete it") from None
-    check_version(version, EVAL_VERSION, path)
-    return summary
-
-
-def _results(spec: Evaluation, episodes: int) -> Iterator[dict[str, Any]]:
-    workers = min(core_count(spec.config.train.threads), episodes)
+def _results(episodes: list[Numbered]) -> Iterator[Figures]:
+    workers = min(core_count(episodes[0].spec.config.train.threads), len(episodes))
     if workers == 1:
-        yield from (run_episode(spec, index) for index in range(episodes))
+        yield from map(_run_numbered, episodes)
         return
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(workers, context, initializer=_start_worker) as pool:
         try:
-            yield from pool.map(run_episode, [spec] * episodes, range(episodes))
+            yield from pool.map(_run_numbered, episodes)
         except BaseException:  # on Ctrl-C, do not wait for a long episode to end
             for worker in multiprocessing.active_children():
                 worker.terminate()
             raise
+
+
+def _run_numbered(episode: Numbered) -> Figures:
+    spec, index, number = episode
+    figures = run_episode(spec, index, number)
+    if spec.both_ways and spec.has_a_trained_policy:
+        figures |= _both_ways(spec, index, figures)
+    return figures
+
+
+def _both_ways(spec: Evaluation, index: int, figures: Figures) -> Figures:
+    """`figures` are of the job as it was configured, which stands for whichever way is the same."""
+    has_recovery = spec.config.recovery.enabled
+    is_searching = isinstance(spec.driver, GuidedDriver)
+    was_alone = not is_searching and (not has_recovery or _needed_no_help(spec, figures))
+    ways = {
+        ALONE: figures if was_alone else score_episode(spec.alone(), index),
+        WITH_RECOVERY: figures if has_recovery else score_episode(spec.with_recovery(), index),
+    }
+    return {key: {name: way[name] for name in (*MEANS, "reason")} for key, way in ways.items()}
+
+
+def _needed_no_help(spec: Evaluation, figures: Figures) -> bool:
+    """After a contact, and in a scenario, recovery may change the robot's map without taking a step itself."""
+    is_plain_home = not (spec.scenario or spec.suite == "lived_in")
+    return bool(
+        is_plain_home and figures["finished"] and not figures["assisted_share"] and not figures["contacts_per_1000"]
+    )
 
 
 def _start_worker() -> None:
@@ -154,23 +198,35 @@ def start_job(spec: Evaluation, staged: Staged) -> SimulatedJob:
     )  # fmt: skip
 
 
+def run_episode(spec: Evaluation, index: int, number: int | None = None) -> Figures:
+    """And save it, under its `number` in the eval folder if that is not its index."""
+    return _run_job(spec, index, spec.out / f"episode_{index if number is None else number:03d}")
+
+
+def score_episode(spec: Evaluation, index: int) -> Figures:
+    """The same, with nothing saved."""
+    return _run_job(spec, index, None)
+
+
 @one_thread()
-def run_episode(spec: Evaluation, index: int) -> dict[str, Any]:
+def _run_job(spec: Evaluation, index: int, folder: Path | None) -> Figures:
     staged = stage(spec, index)
     with closing(start_job(spec, staged)) as run:
         stretches = [run.env.world.truth[0, -1:].copy()]
         while not run.ending:
             stretches.append(run.advance())
-    folder = spec.out / f"episode_{index:03d}"
     true_robot = (spec.truth or spec.config).robot
     path = np.concatenate(stretches)
     counted_truly = run.env.task
     if staged.scenario or spec.rooms:
         shapes = [spec.places.room_shape(name) for name in spec.rooms]
         counted_truly = run.home.count_swept(path, run.timeline.sweeping, shapes)
-    _save_episode(folder, run, staged, path, counted_truly, true_robot)
     figures = _figures(run, staged.episode, counted_truly, true_robot) | run.home.figures(path)
-    return figures | places_figures(run, path, counted_truly) | {"folder": folder.name}
+    figures |= places_figures(run, path, counted_truly) | {"scene": staged.site.fingerprint, "index": index}
+    if folder:
+        _save_episode(folder, run, staged, path, counted_truly, true_robot)
+        figures["folder"] = folder.name
+    return figures
 
 
 def _litter_left(run: SimulatedJob) -> Floats:
@@ -233,39 +289,3 @@ def _figures(run: SimulatedJob, episode: Episode, task: Task, robot: Robot) -> d
 def _as_entry(leftover: Leftover) -> dict[str, Any]:
     figures = {"area_m2": leftover.area, "x": leftover.x, "y": leftover.y}
     return {"why": leftover.why.value} | {name: round(value, 2) for name, value in figures.items()}
-
-
-def _left_in_words(episode: dict[str, Any]) -> str:
-    entries = episode.get("left", [])  # release 1.0.0 listed none
-    leftovers = [Leftover(Why(each["why"]), each["area_m2"], each["x"], each["y"]) for each in entries]
-    words = f"{episode['area_left_m2']:.1f} m^2 unswept"
-    return f"{words}; unswept places: {in_words(leftovers)}" if leftovers else words
-
-
-def describe(summary: dict[str, Any]) -> str:
-    """A summary for the terminal."""
-    world = "PyBullet" if summary["world"] == "bullet" else "the twin"
-    cleaned = f"  coverage {summary['coverage']:.1%} (worst {summary['worst_coverage']:.1%})"
-    cleaned += f", pace90 {summary['pace90']:.2f}"
-    if summary["litter"] is not None:
-        cleaned += f", litter removed {summary['litter']:.1%}"
-    lines = [
-        f"{len(summary['episodes'])} episodes of `{summary['suite']}` in {world}: score {summary['score']:.0f}",
-        cleaned,
-        f"  {summary['steps']:.0f} steps, {summary['contacts_per_1000']:.1f} contacts per 1,000, "
-        f"assisted {summary['assisted_share']:.1%}, braked {summary['braked_share']:.1%}",
-    ]
-    if summary["pose"] != "true" or abs(summary["believed_coverage"] - summary["coverage"]) > 0.001:
-        lines.append(f"  the robot believed that it had swept {summary['believed_coverage']:.1%}")
-    falls, runs_into = (sum(each.get(name, 0) for each in summary["episodes"]) for name in ("falls", "ran_into_movers"))
-    if falls or runs_into:
-        lines.append(f"  falls {falls}, runs into a mover {runs_into}")
-    for episode in summary["episodes"][:LISTED]:
-        prefix = f"{episode['folder']}: " if len(summary["episodes"]) > 1 else ""
-        lines += [f"  {prefix}{line}" for line in describe_places(episode, with_rooms="rooms" in summary)]
-    unfinished = [episode for episode in summary["episodes"] if episode["reason"] != Ending.FINISHED.value]
-    for episode in unfinished[:LISTED]:
-        lines.append(f"  {episode['folder']}: {episode['reason']}, {_left_in_words(episode)}")
-    if len(unfinished) > LISTED:
-        lines.append(f"  and {len(unfinished) - LISTED} more unfinished")
-    return "\n".join(lines)

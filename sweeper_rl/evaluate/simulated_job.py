@@ -11,7 +11,7 @@ from sweeper_rl.config.schema import Config
 from sweeper_rl.core.frames import FRAME, STEP, pose_of
 from sweeper_rl.core.scan import PlacedScan, lidar_mount
 from sweeper_rl.core.types import Floats, Record, Records
-from sweeper_rl.drivers.protocol import Driver
+from sweeper_rl.drivers.protocol import Driver, DriverFault
 from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.evaluate.estimated import SimulatedPose
 from sweeper_rl.evaluate.timeline import Timeline
@@ -173,6 +173,8 @@ class SimulatedJob:
             search=Search.of(self._pose.searcher, frames),
         )
         self._gate.ask(Source.POLICY, self.job.update(readings) or STOP, now)
+        if self.job.fault:  # no one is there to mend the policy
+            raise DriverFault(self.job.fault)
         return self._gate.true_output(now) or STOP
 
     def _show_the_gate(self, scan: PlacedScan, now: float) -> None:

@@ -88,7 +88,7 @@ def _train(config: Config, enough: Callable[[dict[str, float]], bool]) -> dict[s
 class _OurTrunk(BaseFeaturesExtractor):
     def __init__(self, space: gymnasium.Space[Any], config: Config) -> None:
         super().__init__(space, config.train.hidden[-1])
-        self.trunk = build_trunk(config)
+        self.trunk = build_trunk(config).module
 
     def forward(self, observations: torch.Tensor) -> Any:
         return torch.cat(self.trunk(observations).unbind(), 1)  # the mirrored twins, side by side
@@ -182,7 +182,7 @@ def _bare_rate(config: Config, driver: Network, seconds: float) -> float:
 def _flops_per_decision(config: Config) -> float:
     """One forward pass to act; then per epoch one forward, and two backward but for the first layer's input."""
     model = ActorCritic(config)
-    first_layer = sum(weight.numel() for weight in model.trunk[0].parameters() if weight.ndim == 2)
+    first_layer = sum(weight.numel() for weight in next(model.trunk.children()).parameters() if weight.ndim == 2)
     forward = sum(weight.numel() for weight in model.parameters() if weight.ndim == 2)
     backward = 2 * forward - first_layer
     return 2.0 * (forward + config.train.epochs * (forward + backward))

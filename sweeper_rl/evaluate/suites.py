@@ -5,7 +5,7 @@ from typing import Any
 
 from sweeper_rl.config.load import load_config
 from sweeper_rl.config.schema import Config, Task
-from sweeper_rl.drivers.catalogue import defaults_for, fitted
+from sweeper_rl.drivers.catalogue import driver_config, driver_defaults
 from sweeper_rl.drivers.protocol import Driver
 
 MOWING = {"task.coverage_goal": 0.99, "task.coverage_margin": 0.0}  # the job's length is then its time to 99 %
@@ -24,7 +24,7 @@ def suite_config(
 
     When a job ends is the suite's to say: a config file cannot change it, though a key flag can.
     """
-    base = load_config(robot="mower" if suite == "mowing" else None, base=defaults_for(driver.network))
+    base = load_config(robot="mower" if suite == "mowing" else None, base=driver_defaults(driver))
     rules = {f"task.{name}": getattr(Task(), name) for name in ("coverage_goal", "max_steps", "time_allowance")}
     rules |= RULES.get(suite, {})
-    return fitted(load_config(config, robot, rules | dict(changes or {}), base), driver.network)
+    return driver_config(driver, config, robot, rules | dict(changes or {}), base)

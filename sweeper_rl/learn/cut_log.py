@@ -10,7 +10,7 @@ from sweeper_rl.learn.rules import NOT_CUT, ROLLOUT, reason_for
 
 RECENT = 1000  # rollouts behind each figure
 TOO_SHORT = 0.1  # mean length, as a share of the horizon
-TOO_MANY = 0.5  # share of the rollouts that are cut
+TOO_MANY = 0.5  # share of the rollouts that are cut; on long episodes most stall in the end, so those do not count
 PATIENCE = 20  # iterations in a row before a warning
 
 
@@ -52,7 +52,7 @@ class CutLog:
         """Each comes once, and again only if its cause has gone and come back."""
         share = self._figures["cut_share"]
         length = self._figures["length_share"]
-        is_harsh = share > TOO_MANY or length < TOO_SHORT
+        is_harsh = share - self._figures["cut/stalled"] > TOO_MANY or length < TOO_SHORT
         is_idle = share == 0 and iteration > settings.warmup
         self._harsh_for = self._harsh_for + 1 if settings.rules and is_harsh else 0
         self._idle_for = self._idle_for + 1 if settings.rules and is_idle else 0

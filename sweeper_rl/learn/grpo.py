@@ -31,6 +31,7 @@ class GroupRollouts(NamedTuple):
     numbers: Ints  # of the rollout that made it
     ages: Ints  # decisions before it in that rollout
     rewards: Floats  # [rollout, decision]; a cut rollout's are completed to its horizon
+    final_values: Floats  # [rollout]: the return that the critic expects after the horizon, if it is asked
     terms: Floats  # [term]: unweighted sums
     steps: int  # of the world, over all robots
 
@@ -54,11 +55,15 @@ def group_advantages(returns: Floats, settings: Groups) -> Floats:
     return np.asarray(advantages)
 
 
+def _has_critic(config: Config) -> bool:
+    return config.stopping.needs_critic or config.grpo.bootstrap
+
+
 class Grpo(Learner):
     """Robot k leads group k. It is never cut and its job carries on, so training's scores are of unselected jobs.
 
     The other robots are places for branches. The critic, where the rules need one, gives the reward per decision
-    up to the horizon, since an observation does not say how far off that is.
+    up to the horizon, since an observation does not say how far off that is. With `grpo.bootstrap` it looks past it.
     """
 
     env: SimEnv
@@ -82,17 +87,23 @@ class Grpo(Learner):
         self.stopper.open(config, progress=1 - share_left)
         with torch.no_grad(), autocast(train.device, self.dtype):
             made = self._roll_out(config)
-        self.stopper.close(trains_critic=config.stopping.needs_critic)
+        self.stopper.close(trains_critic=_has_critic(config))
         rollouts = self.stopper.ended()
         rollouts = rollouts[rollouts["number"].argsort()]
 
         returns = returns_to_go(made.rewards, train.discount)
+        if settings.bootstrap:
+            decisions_after = np.maximum(rollouts["horizon"][:, None] - np.arange(self._horizon), 0)
+            returns += (decisions_after > 0) * train.discount**decisions_after * made.final_values[:, None]
         by_group = returns.reshape(settings.groups, settings.size, -1)
         advantages = group_advantages(by_group, settings).reshape(returns.shape)
-        rollouts["good"] = advantages[:, 0] > 0
+        totals = made.rewards.sum(axis=1).reshape(settings.groups, settings.size)
+        rollouts["good"] = (totals > totals.mean(axis=1, keepdims=True)).ravel()
 
         reward_rates = None
-        if config.stopping.needs_critic:
+        if settings.bootstrap:
+            reward_rates = (returns[made.numbers, made.ages] * (1 - train.discount)).astype(np.float32)
+        elif config.stopping.needs_critic:
             length_left = discounted_length(rollouts["horizon"][made.numbers] - made.ages, train.discount)
             reward_rates = (returns[made.numbers, made.ages] / length_left).astype(np.float32)
 
@@ -119,6 +130,7 @@ class Grpo(Learner):
         numbers: list[Ints] = []
         ages: list[Ints] = []
         rewards = np.zeros((settings.groups * settings.size, self._horizon), np.float32)
+        final_values = np.zeros(len(rewards), np.float32)
         actions = np.zeros((len(env.active), 2), np.float32)
         terms = np.zeros(len(term_names(config.reward)))
         steps = 0
@@ -132,6 +144,7 @@ class Grpo(Learner):
 
             cut = stopper.judge(slots, reward_rates * discounted_length(stopper.left(slots), config.train.discount))
             if cut.any():
+                final_values[stopper.rollouts["number"][slots[cut]]] = reward_rates[cut] / (1 - config.train.discount)
                 self._complete(slots[cut], rewards)
                 kept = torch.from_numpy(~cut)
                 slots = slots[~cut]
@@ -154,6 +167,10 @@ class Grpo(Learner):
             terms += outcome.terms.sum(axis=0)
             steps += outcome.steps
             is_over = ~env.active[slots] | (stopper.left(slots) == 0)
+            goes_on = is_over & ~outcome.finished[slots]
+            if settings.bootstrap and goes_on.any():
+                final_rates = self._predict(self._observe(slots[goes_on])).values
+                final_values[number[goes_on]] = final_rates / (1 - config.train.discount)
             self._stop(slots[is_over])
 
         leaders = env.jobs[: settings.groups]
@@ -166,6 +183,7 @@ class Grpo(Learner):
             numbers=np.concatenate(numbers, dtype=np.int64),
             ages=np.concatenate(ages, dtype=np.int64),
             rewards=rewards,
+            final_values=final_values,
             terms=terms,
             steps=steps,
         )

@@ -1,4 +1,4 @@
-"""What every learner has: a network, an optimiser, and robots with jobs.
+"""What every learner has: a network and an optimiser; and, unless it learns offline, robots with jobs.
 
 A learner does one iteration and returns, so its caller can pause, save or change it.
 """
@@ -46,31 +46,28 @@ def mean_motion(observations: Tensor, config: Config) -> dict[str, float]:
     return {"speed": speeds.mean().item(), "turn": turns.mean().item()}
 
 
-class Learner(ABC):
-    def __init__(self, config: Config, env: Env, jobs: int) -> None:
-        """The first `jobs` robots of the environment do whole jobs."""
+class BaseLearner(ABC):
+    def __init__(self, config: Config) -> None:
         train = config.train
-        self.env = env
         self.dtype = working_dtype(train)
         self._device = train.device
-        self._hold = config.policy.hold
         with torch.random.fork_rng([]):
             torch.manual_seed(train.seed)
             self.model = ActorCritic(config).to(train.device)
         self.optimizer = Optimizer(self.model, self.dtype)
         self.generator = torch.Generator().manual_seed(train.seed)
-        self.stopper = Stopper(len(env.jobs))
-        self._ended_jobs = [env.jobs[:0]]
-
-        # First episodes have limits of different lengths, or every robot would be at the same stage of its job.
-        slots = np.arange(jobs)
-        env.reset(slots)
-        env.jobs["max_steps"][slots] = np.ceil(env.jobs["max_steps"][slots] * (1 - slots / jobs))
-        self._shortened = slots > 0
 
     @abstractmethod
     def iterate(self, config: Config, share_left: float) -> Iteration:
         """Gather experience under the config's present weights, and learn from it."""
+
+    @property
+    def watches_rollouts(self) -> bool:
+        """Whether early stopping keeps an account of them."""
+        return False
+
+    def close(self) -> None:  # noqa: B027 (only a learner with robots has anything to close)
+        pass
 
     def state(self) -> dict[str, Array]:
         """By name, all that the next iteration depends on. The arrays may share the learner's memory."""
@@ -89,6 +86,34 @@ class Learner(ABC):
         model = {f"model.{name}": tensor for name, tensor in self.model.state_dict().items()}
         optimizer = {f"optimizer.{name}": tensor for name, tensor in self.optimizer.tensors().items()}
         return model | optimizer
+
+    def _arrays(self) -> dict[str, Array]:
+        return {}
+
+
+class Learner(BaseLearner):
+    """One that drives robots."""
+
+    def __init__(self, config: Config, env: Env, jobs: int) -> None:
+        """The first `jobs` robots of the environment do whole jobs."""
+        super().__init__(config)
+        self.env = env
+        self._hold = config.policy.hold
+        self.stopper = Stopper(len(env.jobs))
+        self._ended_jobs = [env.jobs[:0]]
+
+        # First episodes have limits of different lengths, or every robot would be at the same stage of its job.
+        slots = np.arange(jobs)
+        env.reset(slots)
+        env.jobs["max_steps"][slots] = np.ceil(env.jobs["max_steps"][slots] * (1 - slots / jobs))
+        self._shortened = slots > 0
+
+    @property
+    def watches_rollouts(self) -> bool:
+        return self.stopper.watching
+
+    def close(self) -> None:
+        self.env.close()
 
     def _arrays(self) -> dict[str, Array]:
         own = {"shortened": self._shortened, "rollouts": self.stopper.rollouts, "last_batch": self.stopper.last}

@@ -10,8 +10,10 @@ from torch import Tensor, nn
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.types import Floats
 from sweeper_rl.drivers.actions import menu_for
-from sweeper_rl.drivers.policy_file import Network, TrainedWith, is_mirrored
+from sweeper_rl.drivers.policy_file import Network, OwnTrunk, TrainedWith, is_mirrored
+from sweeper_rl.errors import UserError
 from sweeper_rl.learn.mirrored import Head, actor_head, critic_head, mirrored_layers
+from sweeper_rl.learn.own_network import Trunk, build_own_trunk, export_trunk
 from sweeper_rl.task.mirror import observation_mirror
 from sweeper_rl.task.observation import observation_size
 
@@ -41,7 +43,9 @@ def _linear(inputs: int, outputs: int, gain: float) -> Linear:
     return layer
 
 
-def build_trunk(config: Config) -> nn.Sequential:
+def build_trunk(config: Config) -> Trunk:
+    if config.train.network:
+        return build_own_trunk(config)
     hidden = config.train.hidden
     if is_mirrored(config):
         layers = mirrored_layers(observation_mirror(), hidden)
@@ -52,7 +56,7 @@ def build_trunk(config: Config) -> nn.Sequential:
     for layer in layers:
         trunk.append(layer)
         trunk.append(nn.ReLU(inplace=True) if config.train.activation == "relu" else nn.Tanh())
-    return trunk
+    return Trunk(trunk, hidden[-1])
 
 
 class ActorCritic(nn.Module):
@@ -65,10 +69,9 @@ class ActorCritic(nn.Module):
         super().__init__()
         self.config = config
         self.uses_menu = config.policy.actions == "menu"
-        self.trunk = build_trunk(config)
-        self.critic_trunk = None if config.train.shared_trunk else build_trunk(config)
+        self.trunk, features = build_trunk(config)
+        self.critic_trunk = None if config.train.shared_trunk else build_trunk(config).module
         self.menu = menu_for(config.policy)
-        features = config.train.hidden[-1]
         if is_mirrored(config):
             self.actor: Head | Linear = actor_head(features)
             self.critic: Head | Linear = critic_head(features)
@@ -119,7 +122,9 @@ class ActorCritic(nn.Module):
         self.value_shift.copy_(shift)
 
     def _actor_layers(self) -> list[Any]:
-        return [*list(self.trunk)[::2], self.actor]  # without the activations
+        """Those that a policy file holds as plain weights."""
+        hidden = [] if self.config.train.network else list(self.trunk.children())[::2]  # without the activations
+        return [*hidden, self.actor]
 
     def _critic_state(self) -> dict[str, Tensor]:
         state = {name: tensor for name, tensor in self.state_dict().items() if name.startswith(("critic", "value"))}
@@ -134,8 +139,21 @@ class ActorCritic(nn.Module):
             for name, tensor in state.items():
                 tensor.copy_(torch.tensor(network.critic[name]).reshape(tensor.shape))
             self.critic.take(state["critic.weight"], state["critic.bias"])
+        if self.log_std is not None and network.spread is not None:
+            self.log_std.copy_(torch.tensor(network.spread).log())
+        if network.own_trunk:
+            self._take_own_trunk(network.own_trunk)
         for layer, (weight, bias) in zip(self._actor_layers(), network.layers, strict=True):
             layer.take(torch.tensor(weight, device=device), torch.tensor(bias, device=device))
+
+    def _take_own_trunk(self, trunk: OwnTrunk) -> None:
+        try:
+            self.trunk.load_state_dict({name: torch.tensor(array) for name, array in trunk.weights.items()})
+        except RuntimeError:
+            raise UserError(
+                f"the starting policy has other layers than the network {self.config.train.network}; "
+                "use the network that it was trained with, or set train.start_from to `nothing`"
+            ) from None
 
     @torch.no_grad()
     def export(self, config: Config | None = None) -> Network:
@@ -145,9 +163,12 @@ class ActorCritic(nn.Module):
         layers = [(_as_array(weight), _as_array(bias)) for weight, bias in written_out]
         menu = self.menu if self.uses_menu else None
         critic = {name: _as_array(tensor) for name, tensor in self._critic_state().items()}
+        own_trunk = export_trunk(self.trunk, observation_size(config.policy)) if config.train.network else None
+        spread = None if self.log_std is None else _as_array(self.log_std.exp())
         return Network(
-            config.policy, config.robot, config.train.activation, layers, menu, critic, TrainedWith.of(config)
-        )
+            config.policy, config.robot, config.train.activation, layers, menu, critic, TrainedWith.of(config),
+            own_trunk, spread,
+        )  # fmt: skip
 
 
 def _as_array(tensor: Tensor) -> Floats:

@@ -95,6 +95,8 @@ class Optimizer:
         for_adam: dict[str, Tensor] = {}
         for_muon: dict[torch.Size, dict[str, Tensor]] = defaultdict(dict)
         for name, parameter in model.named_parameters():
+            if not parameter.requires_grad:
+                continue
             is_hidden_weight = "trunk" in name and parameter.ndim == 2
             if is_hidden_weight and model.config.train.optimizer == "muon":
                 for_muon[parameter.shape][name] = parameter

@@ -12,6 +12,8 @@ def working_dtype(train: Train) -> torch.dtype:
         raise UserError("torch finds no CUDA device; install a CUDA build of torch, or use the device cpu")
     if train.precision != "auto":
         return torch.bfloat16 if train.precision == "bfloat16" else torch.float32
+    if train.network:  # the user's layers may not be written for it
+        return torch.float32
     if train.device == "cuda":
         return torch.bfloat16 if torch.cuda.is_bf16_supported() else torch.float32
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32

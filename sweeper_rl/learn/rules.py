@@ -109,6 +109,18 @@ class Running:
             return np.zeros(len(self.rollouts), np.float32)
         return np.asarray(self.rollouts["surprise"])
 
+    @cached_property
+    def is_beyond_hope(self) -> Bools:
+        """Whether its return plus its value trails by more than luck is likely to make up by the horizon."""
+        rollouts = self.rollouts
+        if not self.settings.sureness:
+            return np.ones(len(rollouts), bool)
+        luck = self.last["reward_spread"] * np.sqrt(rollouts["horizon"] - rollouts["age"])
+        outlook = rollouts["surprise"] if self.warm else rollouts["earned"]
+        if self.settings.against == "group":
+            outlook = outlook - self.group_mean(outlook)
+        return np.asarray(outlook < -self.settings.sureness * luck)
+
 
 def catastrophe(running: Running) -> Bools:
     """An event, such as a collision, has lasted too long."""
@@ -129,10 +141,9 @@ def cost_anomaly(running: Running) -> Bools:
 
 
 def stalled(running: Running) -> Bools:
-    """It has gained nothing for too long, while another of its group does."""
-    idle = running.rollouts["idle"]
-    too_long = idle >= running.settings.patience * running.rollouts["horizon"]
-    group_advances = running.group_mean(idle == 0) > 0
+    """It has been paid for no progress for too long, while another of its group has been."""
+    too_long = running.rollouts["idle"] >= running.settings.patience * running.rollouts["horizon"]
+    group_advances = running.group_mean(~too_long) > 0
     return np.asarray(too_long & group_advances)
 
 

@@ -20,7 +20,7 @@ class Start(NamedTuple):
 def starting_point(config: Config) -> Start:
     """By `train.start_from`. Where the config keeps the default observation or widths, it takes the network's."""
     train = config.train
-    particular = train.map or config.robot != Config().robot
+    particular = (train.map or config.robot != Config().robot) and not train.is_offline
     name = {"auto": "pretrained" if particular else "nothing"}.get(train.start_from, train.start_from)
     if name == "nothing":
         return Start(config, None)
@@ -44,7 +44,7 @@ def starting_point(config: Config) -> Start:
 def _shaped_like(config: Config, network: Network) -> Config:
     defaults = Config()
     changes: dict[str, object] = {}
-    if config.train.hidden == defaults.train.hidden:
+    if config.train.hidden == defaults.train.hidden and network.hidden:
         changes["train.hidden"] = network.hidden
     if config.policy.observation == defaults.policy.observation and network.settings.observation == "map":
         changes["policy.observation"] = "map"
@@ -54,5 +54,9 @@ def _shaped_like(config: Config, network: Network) -> Config:
 
 
 def _fits(config: Config, network: Network) -> bool:
-    needed = layout(config.policy), config.policy.actions, config.train.activation, config.train.hidden
-    return needed == (layout(network.settings), network.settings.actions, network.activation, network.hidden)
+    train, settings = config.train, network.settings
+    if (layout(config.policy), config.policy.actions) != (layout(settings), settings.actions):
+        return False
+    if train.network or network.own_trunk:  # the layers themselves are compared as they are loaded
+        return bool(train.network and network.own_trunk)
+    return (train.activation, train.hidden) == (network.activation, network.hidden)

@@ -60,7 +60,9 @@ def _note_all(
         rollout.costs[ring] = costs[k]
         rollout.latest = rewards[k]
         rollout.events = rollout.events + amounts[marked] if amounts[marked] > 0 else 0
-        gained = max(amounts[NEW_CELL], amounts[REMOVE], amounts[APPROACH]) > 0
+        gained = False
+        for term in (NEW_CELL, REMOVE, APPROACH):
+            gained |= amounts[term] * prices[term] > 0
         rollout.idle = 0 if gained else rollout.idle + 1
         rollout.age += 1
         rollout.steps += amounts[TIME]
@@ -148,6 +150,7 @@ class Stopper:
                 self._samples.surprises_at_checks.append(now["surprise"][at_check] / np.sqrt(now["age"][at_check]))
             liable = (now["age"] > self._settings.grace * now["horizon"]) & (now["reason"] == NOT_CUT)
             liable &= self.last["batches"] > 0  # the rules compare with the last batch
+            liable &= running.is_beyond_hope
             for name in reversed(self._settings.rules):  # so that the first to fire is the reason
                 if any_at_check or name not in AT_CHECKS:
                     now["reason"][liable & RULES[name](running)] = reason_for(name)

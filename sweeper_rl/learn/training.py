@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from sweeper_rl.config.load import START_NAMES, changed, keys, save_config
@@ -15,22 +16,35 @@ from sweeper_rl.config.schema import Config, is_live
 from sweeper_rl.core.kernel import use_threads
 from sweeper_rl.drivers.policy_file import save_policy
 from sweeper_rl.env.batch import Env
+from sweeper_rl.env.episodes import map_sites
+from sweeper_rl.env.quick_score import QuickScore
 from sweeper_rl.env.training import training_env
 from sweeper_rl.errors import UserError
 from sweeper_rl.learn.board import Board
 from sweeper_rl.learn.cut_log import CutLog, latest
 from sweeper_rl.learn.grpo import Grpo
-from sweeper_rl.learn.learner import Iteration, Learner
+from sweeper_rl.learn.learner import BaseLearner, Iteration, Learner
 from sweeper_rl.learn.ppo import Ppo
 from sweeper_rl.learn.start import SHAPE, starting_point
 from sweeper_rl.runs.checkpoint import Counters, Header, read_header, read_state, save_checkpoint
 from sweeper_rl.runs.folder import RunFolder
+from sweeper_rl.task.events import JOB
 from sweeper_rl.task.rewards import term_names, weights
 from sweeper_rl.task.score import measures
 
 RECENT = 100  # episodes behind each row's score
+CHECK_JOBS = 16
 EXPORT_SECONDS = 5.0
 LEARNERS: dict[str, Callable[[Config, Any], Learner]] = {"ppo": Ppo, "grpo": Grpo}
+
+
+def _make_learner(config: Config, make_env: Callable[[Config], Env]) -> BaseLearner:
+    if not config.train.is_offline:
+        return LEARNERS[config.train.algo](config, make_env(config))
+    from sweeper_rl.datasets.reading import read_decisions  # Minari is an extra
+    from sweeper_rl.learn.offline import Cloning, Iql
+
+    return (Iql if config.train.algo == "iql" else Cloning)(config, read_decisions(config))
 
 
 class Training:
@@ -55,7 +69,7 @@ class Training:
                     folder.require_new()  # another run may have come and gone meanwhile
                 save_config(self.config, folder.config)
                 differences = {}
-            self._recent_jobs = self.learner.env.jobs[:0]
+            self._recent_jobs = np.zeros(0, JOB)
             self._cuts = CutLog()
             self.save()
             self._board = Board(folder.path, self.counters.steps)
@@ -64,7 +78,7 @@ class Training:
 
     def _build(self, make_env: Callable[[Config], Env]) -> None:
         torch.set_num_threads(use_threads(self.config.train.threads))
-        self.learner = LEARNERS[self.config.train.algo](self.config, make_env(self.config))
+        self.learner = _make_learner(self.config, make_env)
 
     def _begin(self, config: Config, make_env: Callable[[Config], Env]) -> None:
         self.config, start = starting_point(config)
@@ -99,7 +113,12 @@ class Training:
         train = self.config.train
         time_used = self.counters.seconds / (60 * train.minutes) if train.minutes else 0.0
         steps_used = self.counters.steps / train.steps if train.steps else 0.0
-        return max(1 - max(time_used, steps_used), 0.0)
+        return 0.0 if self.was_given_up else max(1 - max(time_used, steps_used), 0.0)
+
+    @property
+    def was_given_up(self) -> bool:
+        score = self.counters.check_score
+        return score is not None and score < self.config.train.least_score
 
     def change(self, changes: Mapping[str, Any]) -> None:
         """Use new values from the next iteration on, and record those that differ."""
@@ -134,8 +153,10 @@ class Training:
         row["decisions_per_second"] = done.decisions / done.seconds
         row |= self._scores(result)
         row |= self._figures(result)
-        row |= self._cuts.add(result.rollouts, self.learner.stopper.watching)
+        row |= self._cuts.add(result.rollouts, self.learner.watches_rollouts)
         row["rules_time"] = result.rules_seconds / seconds
+        if config.train.check_at:
+            row["check_score"] = self._check_if_due()
         for warning in self._cuts.new_warnings(config.stopping, done.iteration):
             print(f"warning: {warning}", file=sys.stderr)
         self.folder.log_metrics(row)
@@ -146,6 +167,14 @@ class Training:
         elif done.seconds - self._exported_at >= EXPORT_SECONDS:
             self._export()
         return row
+
+    def _check_if_due(self) -> float:
+        """The quick score; NaN until there is one."""
+        config, done = self.config, self.counters
+        if done.check_score is None and 1 - self.share_left >= config.train.check_at:
+            sites = list(map_sites(config, config.train.map).values()) if config.train.map else []
+            done.check_score = QuickScore(config, CHECK_JOBS, sites).of(self.learner.model.export(config))["score"]
+        return math.nan if done.check_score is None else done.check_score
 
     def _scores(self, result: Iteration) -> dict[str, float]:
         """Means over the latest jobs; NaN until one has ended."""
@@ -175,5 +204,5 @@ class Training:
         self._saved_at = self.counters.seconds
 
     def close(self) -> None:
-        with self._held, closing(self.learner.env):
+        with self._held, closing(self.learner):
             self.save()

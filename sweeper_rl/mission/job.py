@@ -12,7 +12,7 @@ from enum import Enum, auto
 from sweeper_rl.config.schema import Robot, Safety
 from sweeper_rl.core.frames import pose_of
 from sweeper_rl.core.types import Pose, Records
-from sweeper_rl.drivers.protocol import Driver
+from sweeper_rl.drivers.protocol import Driver, DriverFault
 from sweeper_rl.errors import UserError
 from sweeper_rl.maps.places import Places
 from sweeper_rl.maps.places_fit import require_reachable
@@ -61,6 +61,7 @@ class Job:
         self._readings = Readings(coverage=None, gate=NO_GATE)
         self._asked = Asked.TO_STOP
         self._paused_for = ""
+        self.fault = ""  # why the policy could give no action; it holds until the job is started again or stopped
         self._has_work = False  # and is not merely to return to the dock
         self._is_homeward = False  # with no work left
         self.needs_new_floor = False  # for the next job, as the last one has ended
@@ -138,7 +139,7 @@ class Job:
             self.rooms, self.outing = chosen, None
             self._has_work, self._is_homeward, self.needs_new_floor = True, False, False
             self.number += 1
-        self._asked = Asked.TO_RUN
+        self._asked, self.fault = Asked.TO_RUN, ""
 
     def _send_home(self) -> None:
         if not self.places.dock:
@@ -151,7 +152,7 @@ class Job:
             self.outing = None
         self.needs_new_floor |= self._has_work
         self._has_work, self._is_homeward = False, True
-        self._asked = Asked.TO_RUN
+        self._asked, self.fault = Asked.TO_RUN, ""
 
     def _stop(self) -> None:
         """What is swept stays swept: that is the coverage's. Only a finished job leaves nothing to carry on."""
@@ -160,6 +161,7 @@ class Job:
         if self._readings.coverage and self._readings.coverage.focus:
             self._readings.coverage.focus_on(None)
         self._asked, self._has_work, self.outing = Asked.TO_STOP, False, None
+        self.fault = ""
 
     def _pause(self, reason: str) -> None:
         self._asked = Asked.TO_PAUSE
@@ -263,6 +265,8 @@ class Job:
 
     def _standing_status(self) -> Status:
         danger = self._danger()
+        if self.fault:
+            return Status(State.ERROR, self.fault)
         if self._asked is Asked.TO_PAUSE:
             reason = self._paused_for
             if reason == NOT_FOUND and not self.is_lost:
@@ -304,7 +308,12 @@ class Job:
             self._has_work = False
             self._pause(str(error))
             return self._stand()
-        return self._drive(outing, readings.coverage, readings.frames)
+        try:
+            return self._drive(outing, readings.coverage, readings.frames)
+        except DriverFault as fault:
+            self.fault = str(fault)
+            self._pause(self.fault)
+            return self._stand()
 
     def _stand(self) -> Command | None:
         was_driving = self._command is not None or self._is_scouting

@@ -82,6 +82,19 @@ def cuts(history: History) -> bytes:
     return _png(figure)
 
 
+def paired_scores(names: Sequence[str], first: Sequence[float], others: Sequence[Sequence[float]]) -> bytes:
+    """Each other evaluation's scores against the first's, with a dot for each episode."""
+    figure = Figure(figsize=(5.5, 4.6), dpi=110, layout="constrained")
+    axes = figure.subplots()
+    axes.spines[["top", "right"]].set_visible(False)
+    for k, scores in enumerate(others, 1):
+        axes.scatter(first, scores, s=16, color=colour(k), alpha=0.8, linewidths=0)
+    axes.axline((first[0], first[0]), slope=1, color="grey", linewidth=0.8)
+    axes.set_xlabel(f"score of {names[0]:.50}", parse_math=False)
+    axes.set_ylabel(f"score of {names[1] if len(others) == 1 else 'the others':.50}", parse_math=False)
+    return _png(figure)
+
+
 def _thinned(values: Floats) -> Floats:
     """The means of at most POINTS stretches."""
     starts = np.linspace(0, len(values), min(len(values), POINTS), endpoint=False).astype(int)

@@ -11,6 +11,7 @@ from sweeper_rl.drivers.actions import menu_for
 from sweeper_rl.runs.history import History, late
 
 LEAST_ROWS = 15  # under one set of weights
+OFFLINE = "The doctor examines how robots drive in training, and none drives in offline learning."
 TOO_EARLY = f"Too early to say: it takes a whole episode, and {LEAST_ROWS} iterations under the latest weights."
 LITTER_TERMS = "detect", "sweep", "remove", "progress"
 FLOOR_TERMS = "new_cell", "streak", "edge"

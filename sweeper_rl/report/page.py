@@ -17,10 +17,10 @@ from sweeper_rl.config.schema import Reward
 from sweeper_rl.core.kernel import core_count
 from sweeper_rl.errors import UserError
 from sweeper_rl.evaluate import picture
-from sweeper_rl.evaluate.evaluation import read_summary
+from sweeper_rl.evaluate.summary import read_summary
 from sweeper_rl.files import replacing
 from sweeper_rl.report import charts
-from sweeper_rl.report.doctor import TOO_EARLY, examine
+from sweeper_rl.report.doctor import OFFLINE, TOO_EARLY, examine
 from sweeper_rl.runs.folder import RunFolder
 from sweeper_rl.runs.history import History, late
 
@@ -50,16 +50,17 @@ def write_report(folders: Sequence[RunFolder], out: Path) -> None:
             sections = list(pool.map(_section, folders, histories))
     runs = [{"name": str(path.relative_to(root))} | section for path, section in zip(paths, sections, strict=True)]
     comparison = charts.comparison(histories) if len(runs) > 1 else None
-    page = _template().render(runs=runs, comparison=comparison)
-    with replacing(out) as scratch:
-        scratch.write_text(page, encoding="utf-8", errors="replace")
+    write_page("report.html", out, runs=runs, comparison=comparison)
 
 
-def _template() -> jinja2.Template:
+def write_page(template: str, out: Path, **content: Any) -> None:
     pages = jinja2.Environment(loader=jinja2.PackageLoader("sweeper_rl.report", "."), autoescape=True)
     pages.filters["embedded"] = lambda png: "data:image/png;base64," + base64.b64encode(png).decode()
-    pages.globals.update(colours=picture, colour=charts.colour, rules=RULE_NAMES, too_early=TOO_EARLY)
-    return pages.get_template("report.html")
+    pages.globals.update(colours=picture, colour=charts.colour, rules=RULE_NAMES)
+    pages.globals.update(too_early=TOO_EARLY, offline_verdict=OFFLINE)
+    page = pages.get_template(template).render(**content)
+    with replacing(out) as scratch:
+        scratch.write_text(page, encoding="utf-8", errors="replace")
 
 
 def _section(folder: RunFolder, history: History) -> dict[str, Any]:
@@ -104,11 +105,11 @@ def _evaluation(folder: RunFolder) -> dict[str, Any]:
     rooms = []
     for rank, number in shown.items():
         files = folder.evaluation / f"episode_{number:03d}"
-        pictures = {name: _thumbnail(files / f"{name}.png") for name in ("picture", "overlap")}
+        pictures = {name: thumbnail(files / f"{name}.png") for name in ("picture", "overlap")}
         rooms.append(episodes[number] | {"rank": rank, "number": number} | pictures)
     return {"summary": summary, "rooms": rooms}
 
 
-def _thumbnail(path: Path) -> bytes:
+def thumbnail(path: Path) -> bytes:
     with Image.open(path) as image:
         return charts.small_png(ImageOps.contain(image, THUMBNAIL, Image.Resampling.BOX))

@@ -37,9 +37,10 @@ class Counters:
     decisions: int = 0
     episodes: int = 0
     tuning: bool = False  # the run began from a trained policy
+    check_score: float | None = None  # from `train.check_at` on
 
     def figures(self) -> dict[str, float]:
-        return {name: value for name, value in asdict(self).items() if name != "tuning"}
+        return {name: value for name, value in asdict(self).items() if name not in ("tuning", "check_score")}
 
 
 class Header(NamedTuple):

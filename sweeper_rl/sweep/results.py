@@ -9,6 +9,7 @@ import numpy as np
 from scipy.stats import binom
 
 from sweeper_rl.config.load import keys, load_config
+from sweeper_rl.evaluate.summary import HELP_IN_WORDS
 from sweeper_rl.files import replacing
 from sweeper_rl.sweep.trial import Trial
 
@@ -45,6 +46,10 @@ def result(trials: list[Trial], shown: Sequence[str] = ()) -> dict[str, Any]:
         low, high, confidence = median_interval(values) if values else (None, None, None)
         row.setdefault("confidence", confidence)
         row |= {name: float(np.median(values)) if values else None, f"{name}_low": low, f"{name}_high": high}
+    row["given_up"] = sum(trial.was_given_up for trial in trials)
+    for key in HELP_IN_WORDS:
+        scores = [summary[key]["score"] for summary in finished if key in summary]
+        row[f"score_{key}"] = float(np.median(scores)) if scores else None
     return row | {name: config[name] for name in shown} | {"note": config["train.note"]}
 
 

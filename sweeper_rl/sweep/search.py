@@ -20,6 +20,8 @@ from sweeper_rl.sweep.trial import Trial, config_file
 
 Ranges = dict[str, list[float]]  # [low, high] by key; lists, as sweep.json gives them back
 AT_RANDOM = 6  # candidates, before results guide the search
+CHECK_AT = 0.3  # share of its budget at which a trial may be given up, with --stop-early
+TO_COMPARE = 3  # trials that must have been checked before any is given up
 
 
 class Candidate(NamedTuple):
@@ -43,6 +45,11 @@ def read_ranges(words: Sequence[str], config: Config) -> Ranges:
     return ranges
 
 
+def least_score(earlier: Sequence[float]) -> float:
+    """For a trial to go on at its check: the median of the earlier trials' scores at theirs."""
+    return float(np.median(earlier)) if len(earlier) >= TO_COMPARE else 0.0
+
+
 def search(base: list[Trial], ranges: Ranges, candidates: int, place: Place, jobs: int | None) -> list[list[Trial]]:
     """Returns the trials of the base config, of each candidate, and of the winner again.
 
@@ -55,7 +62,7 @@ def search(base: list[Trial], ranges: Ranges, candidates: int, place: Place, job
     if winner is None:
         return groups
     home = winner.home.with_name(f"{winner.home.name}_again")
-    config = load_config(winner.config)
+    config = changed(load_config(winner.config), {"train.least_score": 0})
     again = register_trials(home, config, [trial.seed + len(base) for trial in base])
     run_trials(again, len(again), place, jobs)
     weights = {f"reward.{name}": "" for name, _ in config.reward} | {"task.terms": ""}
@@ -68,7 +75,7 @@ def _winner(groups: list[list[Trial]]) -> Trial | None:
     scores = {}
     for trials in groups:
         score = _median_score(trials)
-        if score is not None:
+        if score is not None and not any(trial.was_given_up for trial in trials):
             scores[trials[0]] = score
     return max(scores, key=scores.__getitem__, default=None)
 
@@ -80,6 +87,7 @@ class Proposer:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self._out = base[0].home.parent
         self._base = load_config(base[0].config)
+        self._base_trials = base
         self._seeds = [trial.seed for trial in base]
         # Weights of one sign differ by factors, so such a range is searched by the logarithm of its size.
         self._signs = {name: -1 if high < 0 else 1 for name, (_, high) in ranges.items()}
@@ -90,15 +98,20 @@ class Proposer:
     def trials(self, candidates: int) -> Iterator[Trial]:
         for number in range(1, candidates + 1):
             home = self._out / f"candidate_{number:03d}"
-            weights = self._stored_weights(home) if config_file(home).exists() else self._propose(number)
-            trials = register_trials(home, changed(self._base, weights), self._seeds)
-            point = {name: self._signs[name] * weight for name, weight in weights.items()}
+            settings = self._stored_settings(home) if config_file(home).exists() else self._new_settings(number)
+            trials = register_trials(home, changed(self._base, settings), self._seeds)
+            point = {name: self._signs[name] * settings[name] for name in self._space}
             self.tried.append(Candidate(trials, point))
             yield from trials
 
-    def _stored_weights(self, home: Path) -> dict[str, float]:
+    def _stored_settings(self, home: Path) -> dict[str, float]:
         stored = keys(load_config(config_file(home)))
-        return {name: stored[name] for name in self._space}
+        return {name: stored[name] for name in (*self._space, "train.least_score")}
+
+    def _new_settings(self, number: int) -> dict[str, float]:
+        earlier = chain(self._base_trials, *(candidate.trials for candidate in self.tried))
+        checks = [score for trial in earlier if (score := trial.check_score()) is not None]
+        return self._propose(number) | {"train.least_score": least_score(checks)}
 
     def _propose(self, number: int) -> dict[str, float]:
         sampler = optuna.samplers.TPESampler(n_startup_trials=AT_RANDOM, seed=number)

@@ -1,5 +1,6 @@
 """One trial: a `sweeper train` in a process of its own, so that no failure of it can end the sweep."""
 
+import math
 import os
 import subprocess
 import sys
@@ -7,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sweeper_rl.evaluate.evaluation import read_summary
+from sweeper_rl.config.load import load_config
+from sweeper_rl.evaluate.summary import read_summary
 from sweeper_rl.runs.folder import RunFolder
 from sweeper_rl.signals import LAUNCHER_PID
 
@@ -37,6 +39,16 @@ class Trial:
     def summary(self) -> dict[str, Any] | None:
         """None unless it has finished."""
         return read_summary(self.folder.evaluation)
+
+    def check_score(self) -> float | None:
+        """Its quick score, if it has had one."""
+        scores = self.folder.read_metrics().get("check_score")
+        return scores[-1] if scores and not math.isnan(scores[-1]) else None
+
+    @property
+    def was_given_up(self) -> bool:
+        score = self.check_score()
+        return score is not None and score < load_config(self.config).train.least_score
 
     def last_log_line(self) -> str:
         lines = self.log.read_text(encoding="utf-8", errors="replace").strip().splitlines()

@@ -20,6 +20,10 @@ from sweeper_rl.task.probes import PROBES
 
 NO_FLOOR = -0.5
 NEAR_AHEAD = 0.25  # share of its side by which the fine patch is shifted ahead
+# For `policy.rescaled`. A learner hardly notices an input that barely changes where it matters.
+AHEAD = 0.2  # share of a half turn; bearings within it take over half of the scale
+CLOSE = 0.5  # m; distances within it take half of the scale
+FURTHER_PIECES = 0.2  # the size of their inputs, beside the nearest piece's
 BEFORE_ANY = -1.0  # a squared distance below every real one, from which to look for the nearest piece
 
 
@@ -117,6 +121,11 @@ def columns(policy: Policy) -> dict[str, slice]:
     return {part.name: slice(end - part.size, end) for part, end in zip(listed, ends, strict=True)}
 
 
+def feature_names(policy: Policy) -> list[str]:
+    """One for each number: `speed`, or `gaps[3]` in a part of several."""
+    return [f"{name}[{k}]" if size > 1 else name for name, size in parts(policy) for k in range(size)]
+
+
 def _starts(listed: Sequence[Part]) -> Any:
     """Each part's first column, and `end` after the last. Kernels compile a named tuple's fields in as constants."""
     names = [part.name for part in listed]
@@ -140,6 +149,9 @@ def observe_classic(out: Floats, frame: Record, robot: Record, spec: Record) -> 
     at = CLASSIC_AT
     for k in range(SECTORS // 2):
         out[at.ranges + k] = min(frame.ranges[2 * k], frame.ranges[2 * k + 1], spec.sight) / spec.sight
+        if spec.rescaled:
+            gap = max(out[at.ranges + k] * spec.sight - robot.radius, 0.0) / (spec.sight - robot.radius)
+            out[at.ranges + k] = 0.5 - 0.75 * math.sqrt(gap)
     out[at.speed] = _unit(frame.speed / robot.max_speed)
     out[at.turn] = _unit(frame.turn / robot.max_turn)
     out[at.gyro] = _unit(frame.gyro / robot.max_turn)
@@ -154,6 +166,10 @@ def observe_classic(out: Floats, frame: Record, robot: Record, spec: Record) -> 
         square, dx, dy = _next_nearest(frame.seen_at, frame.seen, 0.0, 0.0, square)
         out[bearing] = math.atan2(dy, dx) / math.pi
         out[distance] = min(math.sqrt(square) / spec.sight, 1.0)
+        if spec.rescaled:
+            prominence = 1.0 if bearing == at.litter_1_bearing else FURTHER_PIECES
+            out[bearing] = prominence * out[bearing] * (1 + AHEAD) / (abs(out[bearing]) + AHEAD)
+            out[distance] = prominence * (1 - 2 * CLOSE / (math.sqrt(square) + CLOSE))
 
 
 @kernel

@@ -7,6 +7,8 @@ from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.types import Floats, Records
 from sweeper_rl.maps.floor import CELL
 
+MEASURES = "score", "litter", "coverage", "pace90", "steps", "contacts_per_1000", "finished"
+
 
 def measures(jobs: Records, robot: Robot) -> dict[str, Floats]:
     """Each job's score, from 0 to 1000, and what it is made of. Every array is [job]."""

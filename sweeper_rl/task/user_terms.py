@@ -1,10 +1,7 @@
 """Reward terms from a user's Python file. Each extra weight under `reward` names one of its functions."""
 
 import difflib
-import runpy
-import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -14,6 +11,7 @@ import numpy as np
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.frames import FRAME
 from sweeper_rl.core.types import Floats, Records
+from sweeper_rl.core.user_code import blaming, callables_of
 from sweeper_rl.errors import UserError
 from sweeper_rl.task.rewards import TERMS, terms
 
@@ -53,8 +51,7 @@ class Terms:
             raise UserError(f"no terms file {self._file}; correct task.terms")
         if not names:
             raise UserError(f"no function of {self._file} has a weight; set reward.NAME for each that is a term")
-        with self._as_user_error("loading"):
-            found = {name: value for name, value in runpy.run_path(self._file).items() if callable(value)}
+        found = callables_of(self._file)
         for name in names:
             if name not in found:
                 close = difflib.get_close_matches(name, [*found, *TERMS], 1)
@@ -82,7 +79,7 @@ class Terms:
         return np.column_stack([self._amount(name, SimpleNamespace(**fields)) for name in self._functions])
 
     def _amount(self, name: str, step: SimpleNamespace) -> Floats:
-        with self._as_user_error(f"the term {name} of"), np.errstate(all="ignore"):
+        with blaming(self._file, f"the term {name} of {self._file}"), np.errstate(all="ignore"):
             amount = np.asarray(self._functions[name](step), np.float32)
         if amount.shape != step.time.shape:
             raise UserError(
@@ -92,13 +89,3 @@ class Terms:
         if not np.isfinite(amount).all():
             raise UserError(f"the term {name} of {self._file} returns NaN or infinity; guard its divisions and logs")
         return amount
-
-    @contextmanager
-    def _as_user_error(self, what: str) -> Iterator[None]:
-        """Report whatever the user's code raises in one line, with its line number."""
-        try:
-            yield
-        except (Exception, SystemExit) as error:
-            lines = [x.lineno for x in traceback.extract_tb(error.__traceback__) if x.filename == self._file]
-            where = f" on line {lines[-1]}" if lines else ""
-            raise UserError(f"{what} {self._file} raises {type(error).__name__}{where}: {error}; mend it") from None

@@ -92,3 +92,13 @@ def test_only_the_rules_train_the_critic():
 def test_what_cannot_work_is_refused_by_name(changes, name):
     with pytest.raises(UserError, match=name):
         learner_for(changes)
+
+
+def test_bootstrapping_teaches_the_critic_the_return_past_the_horizon():
+    only_time = {f"reward.{name}": 0 for name, _ in config_with().reward} | {"reward.time": -1}
+    changes = {"grpo.bootstrap": True, "grpo.horizon": 2, "train.discount": 0.5, "task.max_steps": 3000}
+    config, learner = learner_for(only_time, changes, {"train.minibatch": 24, "train.learning_rate": 0.01})
+    for k in range(30):
+        learner.iterate(config, 1 - k / 30)
+    rates = learner.model.export().values(learner.env.observations[:12])
+    assert rates == pytest.approx(-3, abs=0.3)  # without the value after the horizon, it would be -1.9

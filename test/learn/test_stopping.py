@@ -13,25 +13,27 @@ UNIT = {f"reward.{name}": 0 for name in TERMS} | {"reward.edge": 1}
 UNIT |= {"train.algo": "grpo", "train.discount": DISCOUNT, "grpo.size": SIZE}
 
 
-def play(rewards, rate=0.0, progress=0.5, batches=3, terms=None, **settings):
+def play(rewards, rate=0.0, progress=0.5, batches=3, terms=None, paid="new_cell", **settings):
     """Batches of [rollout, decision] rewards, with a critic that expects `rate`. Returns the last one's records and
     its rewards as completed."""
     settings = {"spared": 0, "warmup": 1} | settings
-    config = config_with(UNIT, {f"stopping.{name}": value for name, value in settings.items()})
+    config = config_with(
+        UNIT, {f"reward.{paid}": 1e-9}, {f"stopping.{name}": value for name, value in settings.items()}
+    )
     stopper, amounts = Stopper(len(rewards)), np.zeros((*rewards.shape, len(TERMS)), np.float32)
     for name, values in ({"edge": rewards, "time": 3, "new_cell": 1} | (terms or {})).items():
         amounts[..., COLUMN[name]] = values
     for _ in range(batches):
-        slots, paid = np.arange(len(rewards)), rewards.copy()
+        slots, completed = np.arange(len(rewards)), rewards.copy()
         stopper.open(config, progress)
         stopper.begin(slots, np.full(len(slots), HORIZON), slots)
         for k in range(HORIZON):
             cut = stopper.judge(slots, rate * discounted_length(stopper.left(slots), DISCOUNT))
-            paid[slots[cut], k:] = stopper.completion(slots[cut])[:, None]
+            completed[slots[cut], k:] = stopper.completion(slots[cut])[:, None]
             slots = slots[~cut]
             stopper.note(slots, amounts[slots, k])
         stopper.close(trains_critic=True)
-    return stopper.rollouts, paid
+    return stopper.rollouts, completed
 
 
 def noisy(mean=0.0, groups=20, seed=0):
@@ -126,3 +128,17 @@ def test_a_run_warns_once(cuts, age, words):
         assert log.add(rollouts, True)["cut/stalled"] == cuts / 100
         warnings += log.new_warnings(settings, 1000)
     assert [words in warning for warning in warnings] == [True] * bool(words)
+
+
+def test_with_sureness_only_a_rollout_that_luck_cannot_save_is_cut():
+    rewards = noisy()
+    rewards[13, :4] -= 1
+    assert len(cut(play(rewards, group_rank=True, first_share=0.3)[0])) > 30
+    assert cut(play(rewards, group_rank=True, first_share=0.3, sureness=8)[0]) == [13]
+
+
+def test_progress_that_is_not_paid_does_not_put_off_a_stall():
+    removed = np.ones((SIZE, HORIZON))
+    removed[4] = 0
+    assert cut(play(noisy(groups=1), terms={"remove": removed}, stalled=True)[0]) == []
+    assert cut(play(noisy(groups=1), terms={"remove": removed}, paid="remove", stalled=True)[0]) == [4]

@@ -101,7 +101,9 @@ def test_what_is_refused_leaves_the_run_alone(tmp_path):
         Training(CONFIG, folder, resume=True)
 
 
-@pytest.mark.parametrize(("preset", "world", "steps"), [("default", "bullet", 24), ("classic", "twin", 256)])
+@pytest.mark.parametrize(
+    ("preset", "world", "steps"), [("default", "bullet", 24), ("classic", "twin", 256), ("classic_tuned", "twin", 1280)]
+)
 def test_other_worlds_and_presets_train(tmp_path, preset, world, steps):
     training = Training(load_config(preset, changes=TINY | {"train.world": world}), RunFolder(tmp_path))
     before = load_file(training.folder.policy)["weight.0"]
@@ -124,6 +126,15 @@ def test_a_map_is_fine_tuned_from_the_shipped_policy(tmp_path, changes, shipped)
         Training(config, folder, resume=True).close()
     with pytest.raises(UserError, match="another observation or network"):
         Training(config_with(TINY, {"train.start_from": "pretrained"}), RunFolder(tmp_path / "other"))
+
+
+@pytest.mark.parametrize(("least", "iterations"), [(0, 4), (900, 2)])
+def test_a_run_below_its_least_score_ends_at_the_check_and_stays_ended(tmp_path, least, iterations):
+    config = config_with(TINY, {"train.steps": 2900, "train.check_at": 0.4, "train.least_score": least})
+    finish(Training(config, folder := RunFolder(tmp_path)))
+    finish(Training(config, folder, resume=True))
+    first, *later = folder.read_metrics()["check_score"]
+    assert np.isnan(first) and len(later) == iterations - 1 and 0 < later[0] == later[-1] < 900
 
 
 def test_a_run_that_stored_a_relative_start_from_resumes_from_anywhere(tmp_path, monkeypatch):

@@ -16,7 +16,7 @@ from sweeper_rl.cli.main import main
 from sweeper_rl.config.load import changed, flatten, keys, load_config
 from sweeper_rl.config.schema import Robot
 from sweeper_rl.errors import UserError
-from sweeper_rl.evaluate.evaluation import read_summary
+from sweeper_rl.evaluate.summary import read_summary
 from sweeper_rl.learn.training import Training
 from sweeper_rl.maps.floor import cell_mask, survey
 from sweeper_rl.maps.mapfile import load_map

@@ -80,6 +80,8 @@ class Formula:
         others = dict.fromkeys(("coverage", "litter", "pace90", "steps", "contacts_per_1000"), 0)
         trial.folder.evaluation.mkdir(parents=True)
         (trial.folder.evaluation / "summary.json").write_text(json.dumps({"version": 1, "score": score} | others))
+        if load_config(trial.config).train.check_at:
+            trial.folder.log_metrics({"check_score": max(score - 300, 1.0)})
         self.started.append(trial)
         self.running.append(trial)
 
@@ -101,6 +103,19 @@ def test_the_search_climbs_the_score_and_repeats_nothing(tmp_path, monkeypatch):
     assert groups[-1][0].seed == 1 and len(place.started) == 22
     assert load_config(tmp_path / "best.yaml").reward.collision == pytest.approx(-2, rel=0.3)
     assert search(base, ranges, 20, place, None) == groups and len(place.started) == 22
+
+
+def test_a_search_gives_up_those_behind_the_median_and_resumes(tmp_path, monkeypatch):
+    monkeypatch.setattr("sweeper_rl.sweep.runner.POLL", 0)
+    config, place = config_with({"train.threads": 1, "train.check_at": 0.3}), Formula()
+    base = register_trials(tmp_path / "default", config, [0])
+    ranges = read_ranges(["reward.collision=-0.01:-100"], config)
+    *groups, again = search(base, ranges, 10, place, 1)
+    checks = [trials[0].check_score() for trials in groups]
+    behind = [k >= 3 and check < np.median(checks[:k]) for k, check in enumerate(checks)]
+    assert [result(trials)["given_up"] for trials in groups] == behind and any(behind)
+    assert load_config(again[0].config).train.least_score == 0
+    assert search(base, ranges, 10, place, 1) == [*groups, again]
 
 
 @pytest.mark.slow

@@ -10,11 +10,11 @@ from geometry_msgs.msg import Twist
 from std_msgs.msg import String
 
 from sweeper_rl.config.schema import Config
-from sweeper_rl.drivers.catalogue import fitted, require_fit
+from sweeper_rl.drivers.catalogue import fitted_to, require_fit
 from sweeper_rl.drivers.guided import GuidedDriver
 from sweeper_rl.drivers.planner import PlannerDriver
 from sweeper_rl.drivers.practised import PractisedDriver
-from sweeper_rl.drivers.protocol import Driver
+from sweeper_rl.drivers.protocol import Driver, DriverFault
 from sweeper_rl.errors import UserError
 from sweeper_rl.maps.floor import CELL
 from sweeper_rl.mission.job import Job
@@ -69,11 +69,12 @@ class Cleaner:
         """By default the planner, which recovery needs whatever drives."""
         if isinstance(driver, PractisedDriver):  # which would refuse the room that is made up for this
             driver = GuidedDriver(driver.network)
-        Pilot(self._live.warm_up(), driver or PlannerDriver()).command(self._live.senses.frames)
+        with suppress(DriverFault):  # the job reports it, if it happens in the real room too
+            Pilot(self._live.warm_up(), driver or PlannerDriver()).command(self._live.senses.frames)
 
     def use(self, driver: Driver, config: Config) -> None:
         """Drive with this from the next decision on."""
-        config, before = fitted(config, driver.network), self._live.config
+        config, before = fitted_to(config, driver), self._live.config
         if self._live.coverage:
             require_fit(driver, self._live.coverage.mapped.scene, config.robot)
         if (config.policy, config.robot) != (before.policy, before.robot):

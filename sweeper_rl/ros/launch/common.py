@@ -55,9 +55,11 @@ def give_places(nodes: Nodes, arguments: Arguments, config: Config, start: Pose 
 
 def cleaning(arguments: Arguments, config: Config) -> Parameters:
     """The policy node's parameters for a cleaning job. A policy that cannot be loaded or does not fit is refused."""
-    from sweeper_rl.drivers.catalogue import load_driver, require_fit
+    from sweeper_rl.drivers.catalogue import fitted_to, load_driver, require_fit
     from sweeper_rl.maps.mapfile import load_map
 
     scene = load_map(arguments["map"], quiet=True) if arguments["map"] else None
-    require_fit(load_driver(arguments["policy"]), scene, config.robot)
+    driver = load_driver(arguments["policy"])
+    require_fit(driver, scene, config.robot)
+    fitted_to(config, driver)
     return {"policy.path": arguments["policy"], "autostart": autostart(arguments, "cleaning")}

@@ -15,7 +15,10 @@ _REAL = _FILES | {
     "namespace": Argument("", "of the robot's topics and TF"),
     "waive": Argument("", "hazard topics of the profile to drive without, separated by commas"),
 }
-POLICIES = "guided, pretrained, planner, random, a practice folder, a policy FILE, or guided:FILE to search with it"
+POLICIES = (
+    "guided, pretrained, planner, random, a practice folder, a policy FILE, guided:FILE to search with it, FILE.onnx, "
+    "a Stable-Baselines3 FILE.zip, or FILE.py:NAME; the .zip and the .py run their author's code"
+)
 _POLICY = {"policy": Argument("guided", POLICIES)}
 _PLACES = {
     "places": Argument("", "a places file: the home's dock, rooms and keep-out zones"),

@@ -12,6 +12,7 @@ from sweeper_rl.config.parameters import POLICY_NODE
 from sweeper_rl.config.schema import is_live
 from sweeper_rl.core.kernel import use_threads
 from sweeper_rl.drivers.catalogue import BUILT_IN, load_driver
+from sweeper_rl.drivers.outside import is_outside
 from sweeper_rl.drivers.policy_file import Network, save_policy
 from sweeper_rl.drivers.simple import NetworkDriver
 from sweeper_rl.errors import UserError
@@ -128,7 +129,7 @@ class PolicyNode(SweeperNode):
     def _start_cleaning(self, request: Request = Request.START) -> str:
         if self._training.worker and not self._shows_training():
             raise UserError("the trainer is driving the robot; call stop_training first")
-        if driver := self._cleaner.job.driver:
+        if (driver := self._cleaner.job.driver) and not self._cleaner.job.fault:  # a mended file is read again
             self._cleaner.use(driver, self._settings.config)  # the brake's parameters may have changed
         elif not self._training.worker:
             self._load()
@@ -167,6 +168,8 @@ class PolicyNode(SweeperNode):
             worker.send("save")
         if not (driver and driver.network):
             raise UserError("there is no network to save yet; train or load one first")
+        if is_outside(name):
+            raise UserError(f"policy.path is {name!r}, which is not ours to overwrite; set it to a .safetensors file")
         if name and name.lower() not in BUILT_IN:
             save_policy(driver.network, Path(name).expanduser())
             return f"saved to {name}"

@@ -130,3 +130,19 @@ def test_ros2_launch_and_ros2_param(ros):
         subprocess.run(command, env=ros.environment, check=True, timeout=60)
     assert ros.exit_status(launch) == 0, ros.log
     assert [change["new"] for change in folder.read_changes()] == [-1, 3e-4] and folder.report.exists()
+
+
+@pytest.mark.slow
+def test_a_users_callable_that_fails_stops_the_robot_and_drives_again_once_mended(ros):
+    code = "calls = []\ndef act(x):\n    calls.append(1)\n    return [[1, 0.2]] if len(calls) < 6 else {}\n"
+    (ros.folder / "mine.py").write_text(code.format("1 / 0"))
+    save_map(box_scene(), ros.folder / "m.yaml")
+    commands = ros.listen("cmd_vel", Twist)
+    ros.start(*SWEEPER, "up", "run_sim", "policy:=mine.py:act", "map:=m.yaml", "seed:=1")
+    ros.until(lambda: ros.status("policy").get("job_state") == "error")
+    assert "mine.py:act raises ZeroDivisionError on line 4" in ros.status("policy")["state"]
+    ros.until(lambda: read_twist(commands[-1]) == (0, 0))
+    assert any(read_twist(command)[1] > 0 for command in commands)
+    (ros.folder / "mine.py").write_text(code.format("[[1, 0.2]]").replace("0.2", "-0.5"))
+    assert ros.call("/policy/start_cleaning").success
+    ros.until(lambda: read_twist(commands[-1])[1] < -0.3)

@@ -1,0 +1,1 @@
+"""Recorded episodes for offline learning, as Minari data sets."""

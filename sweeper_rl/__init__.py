@@ -1,12 +1,14 @@
 """Teach a differential-drive robot to sweep floors. Importing this registers the Gymnasium environments."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sweeper_rl import registration as _registration
 
 if TYPE_CHECKING:
     from sweeper_rl.drivers.policy_file import Network
+    from sweeper_rl.env.sb3 import SweeperVecEnv
 
 __version__ = "1.0.0"
 
@@ -18,6 +20,19 @@ def load_policy(path: str | Path) -> "Network":
     from sweeper_rl.drivers import policy_file
 
     return policy_file.load_policy(path)
+
+
+def make_sb3_env(
+    num_envs: int = 1,
+    config: str | None = None,
+    robot: str | None = None,
+    changes: Mapping[str, Any] | None = None,
+    render_mode: str | None = None,
+) -> "SweeperVecEnv":
+    """`SweeperTwin-v1` as a vector environment of Stable-Baselines3."""
+    from sweeper_rl.env.sb3 import SweeperVecEnv
+
+    return SweeperVecEnv(num_envs, config, robot, changes, render_mode)
 
 
 def observation_parts(config: str | None = None) -> dict[str, slice]:

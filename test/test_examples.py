@@ -17,7 +17,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 
 def script(monkeypatch, name, *words):
     monkeypatch.setattr(sys, "argv", [name, *map(str, words)])
-    return runpy.run_path(EXAMPLES / name)
+    return runpy.run_path(str(EXAMPLES / name))
 
 
 def evaluated(policy, out, steps):

@@ -3,3 +3,5 @@ version: 1
 extends: bc
 train:
   algo: iql
+offline:
+  favour: 6  # or the noise in the poor episodes' advantages drowns the good ones

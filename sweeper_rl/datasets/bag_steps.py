@@ -57,7 +57,7 @@ class BagSteps:
         topics.check_same_clock(topics.rows(self._scan_topic, 0, lambda _: []), self._clock)
 
     def __len__(self) -> int:
-        return len(self._times) - 1
+        return len(self._times)
 
     @property
     def has_a_localiser(self) -> bool:
@@ -66,8 +66,7 @@ class BagSteps:
     def __iter__(self) -> Iterator[Step]:
         scans = self._scans()
         coming, latest = next(scans, None), None
-        for number in range(1, len(self._times)):
-            now = self._times[number]
+        for now in self._times:
             arrived = []
             while coming and coming.stamp <= now + SAME_TIME:
                 arrived.append(latest := coming)

@@ -106,15 +106,18 @@ class _Replay:
         self._notes: Notes | None = None
         self._commands: list[Floats] = []  # of the decision under way
         self._amounts: list[Floats] = []
+        self._last_frame: Record | None = None
         self._standing_steps = 0
 
     def add(self, step: Step, scan: PlacedScan | None) -> RecordedEpisode | None:
         """Returns the episode that this step ends, if any."""
         is_asked_to_move = step.command is not None and bool(step.command.any())
         self._standing_steps = 0 if is_asked_to_move else self._standing_steps + 1
+        before, self._last_frame = self._last_frame, step.frame
+        if is_asked_to_move and before is not None and self._notes is None:  # the command was chosen from that frame
+            self._coverage = self._coverage or self._begin_job(before)
+            self._notes = Notes(self._observe(self._coverage, before))
         if self._coverage is None:
-            if is_asked_to_move:
-                self._begin_job(step.frame)
             return None
         coverage, task = self._coverage, self._coverage.task
         frames = np.array([[step.frame]], FRAME)
@@ -125,8 +128,6 @@ class _Replay:
         if step.command is None or self._standing_steps * STEP > LONGEST_HALT:
             return self.break_off()
         if self._notes is None:
-            if is_asked_to_move:
-                self._notes = Notes(self._observe(coverage, step.frame))
             return None
         self._commands.append(step.command)
         self._amounts.append(self._terms(task.jobs, task.events, frames)[0])
@@ -144,9 +145,10 @@ class _Replay:
         self._commands, self._amounts = [], []
         return notes.episode(finished) if notes and len(notes) >= LEAST_DECISIONS else None
 
-    def _begin_job(self, frame: Record) -> None:
-        self._coverage = Coverage(self._config, home_site(self._config, self._scene, pose_of(frame)), frame)
-        show_the_map(self._coverage.task, self._coverage.map)
+    def _begin_job(self, frame: Record) -> Coverage:
+        coverage = Coverage(self._config, home_site(self._config, self._scene, pose_of(frame)), frame)
+        show_the_map(coverage.task, coverage.map)
+        return coverage
 
     def _observe(self, coverage: Coverage, frame: Record) -> Floats:
         show_the_map(coverage.task, coverage.map, frame)

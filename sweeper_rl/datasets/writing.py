@@ -33,6 +33,7 @@ class DatasetWriter:
 
     def __init__(self, folder: Path, config: Config, source: str) -> None:
         """`folder` must exist. `source` says who drove."""
+        folder = folder.resolve()  # Minari fails on a relative path
         self._data, self._spare = folder / DATA, folder / SPARE
         self._names, self._weights = term_names(config.reward), weights(config.reward)
         self._spare_lacks: list[EpisodeBuffer] = []
@@ -102,5 +103,5 @@ def _env_spec(config: Config) -> EnvSpec:
 
 def _dataset_id(folder: Path) -> str:
     """Minari wants `name-v0`."""
-    name = re.sub(r"[^-\w]", "_", folder.resolve().name)
+    name = re.sub(r"[^-\w]", "_", folder.name)
     return name if re.search(r".-v\d+$", name) else f"{name}-v0"

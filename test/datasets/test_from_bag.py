@@ -87,16 +87,16 @@ def test_a_bag_gives_the_floor_that_was_swept_and_the_commands(tmp_path, drive, 
     assert len(episode.actions) >= STEPS / 3 - (10 if pose_from == "search" else 2)
     swept = episode.terms[:, list(TERMS).index("new_cell")].sum() * 0.1**2
     assert swept == pytest.approx(run.env.jobs["swept"][0] * CELL**2, rel=0.1 if pose_from == "search" else 0.03)
-    for action, name in enumerate(("speed", "turn")):  # what was asked for shows in the next observation
-        assert (
-            np.corrcoef(episode.actions[:, action], episode.observations[1:, columns(config.policy)[name]][:, 0])[0, 1]
-            > 0.8
-        )
+    seen = episode.observations[1:, columns(config.policy)["turn"]][:, 0]
+    assert np.corrcoef(episode.actions[:, 1], seen)[0, 1] > 0.8  # what was asked for shows in the next observation
+    if pose_from != "search":
+        asked = np.median(np.reshape([step[-1] for step in steps[:30]], (10, 3, 2)), axis=1)
+        assert episode.actions[:10] == pytest.approx(asked / (0.25, math.pi / 3) - (1, 0), abs=1e-5)
 
 
 def test_a_pause_ends_an_episode(tmp_path, drive):
     bag = write_bag(tmp_path / "bag", drive[1], paused=range(150, 180))
-    assert [len(episode.actions) for episode in bag_episodes(bag, SCENE, config_with(), START)] == [50, 39]
+    assert [len(episode.actions) for episode in bag_episodes(bag, SCENE, config_with(), START)] == [51, 39]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from helpers import config_with
 
 from sweeper_rl.config.learning import RULE_NAMES
 from sweeper_rl.learn.cut_log import PATIENCE, CutLog
-from sweeper_rl.learn.rules import ROLLOUT, RULES, discounted_length
+from sweeper_rl.learn.rules import ROLLOUT, RULES, discounted_length, reason_for
 from sweeper_rl.learn.stopper import COLUMN, Stopper
 from sweeper_rl.task.rewards import TERMS
 
@@ -119,13 +119,22 @@ def test_completion_moves_from_the_penalty_to_the_value():
     assert (cold, half, warm) == pytest.approx((-0.025, 0.485, 0.995), abs=0.005)
 
 
-@pytest.mark.parametrize(("cuts", "age", "words"), [(0, 20, "does nothing"), (20, 20, ""), (70, 5, "too harsh")])
-def test_a_run_warns_once(cuts, age, words):
+@pytest.mark.parametrize(
+    ("rule", "cuts", "age", "words"),
+    [
+        ("stalled", 0, 20, "does nothing"),
+        ("low_value", 20, 20, ""),
+        ("low_value", 70, 5, "too harsh"),
+        ("stalled", 70, 5, ""),
+        ("stalled", 70, 1, "too harsh"),
+    ],
+)
+def test_a_run_warns_once(rule, cuts, age, words):
     rollouts = np.zeros(100, ROLLOUT)
-    rollouts["age"], rollouts["horizon"], rollouts["steps"], rollouts["reason"][:cuts] = age, 20, 60, 3
+    rollouts["age"], rollouts["horizon"], rollouts["steps"], rollouts["reason"][:cuts] = age, 20, 60, reason_for(rule)
     log, settings, warnings = CutLog(), config_with({"stopping.stalled": True}).stopping, []
     for _ in range(3 * PATIENCE):
-        assert log.add(rollouts, True)["cut/stalled"] == cuts / 100
+        assert log.add(rollouts, True)[f"cut/{rule}"] == cuts / 100
         warnings += log.new_warnings(settings, 1000)
     assert [words in warning for warning in warnings] == [True] * bool(words)
 

@@ -82,7 +82,7 @@ def train_theirs(config: Config, normalised: bool) -> Actor:
 
 def score(config: Config, actor: Actor) -> dict[str, float]:
     rooms = QuickScore(changed(config, {"task.coverage_goal": Task().coverage_goal}), ROOMS)
-    figures = {}
+    figures: dict[str, float] = {}
     for way, draws in (("drawn", True), ("likeliest", False)):
         figures |= {f"{way} {name}": x for name, x in rooms.of_actor(partial(actor, draws=draws)).items()}
     return figures

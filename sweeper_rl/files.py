@@ -83,6 +83,10 @@ def replacing(path: Path) -> Iterator[Path]:
         with scratch.open("rb") as written:
             os.fsync(written.fileno())
         scratch.replace(path)
+    except OSError as error:
+        if str(error.filename) == str(scratch):  # a name that the user has never seen
+            error.filename = str(path)
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 

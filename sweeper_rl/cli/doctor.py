@@ -44,7 +44,9 @@ def _examine_run(arguments: Namespace, folder: RunFolder) -> None:
         listed = [finding._asdict() for finding in findings or []]
         print(json.dumps({"too_early": findings is None, "findings": listed}))
     elif findings is None:
-        print(OFFLINE if history.config.train.is_offline else TOO_EARLY)
+        print(TOO_EARLY)
+    elif history.config.train.is_offline:
+        print(OFFLINE)
     else:
         print(_describe(findings) or "Nothing is wrong that the doctor knows of.")
 

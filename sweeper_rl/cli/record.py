@@ -7,6 +7,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 from sweeper_rl.cli.eval import MAX_EPISODES, given_start
@@ -16,6 +17,7 @@ from sweeper_rl.config.schema import Config
 from sweeper_rl.core.kernel import use_threads
 from sweeper_rl.datasets.episode import RecordedEpisode
 from sweeper_rl.datasets.from_bag import bag_episodes
+from sweeper_rl.datasets.reading import flags_for
 from sweeper_rl.datasets.simulated import Recording
 from sweeper_rl.datasets.writing import DatasetWriter
 from sweeper_rl.drivers.catalogue import driver_config, load_driver, require_fit
@@ -56,14 +58,16 @@ def run(arguments: Namespace) -> int:
                 raise
             return INTERRUPTED
     figures = {"episodes": writer.episodes, "decisions": writer.decisions, "observation": config.policy.observation}
-    print(json.dumps(figures | {"data": str(out)}) if arguments.json else _describe(writer, arguments))
+    print(json.dumps(figures | {"data": str(out)}) if arguments.json else _describe(writer, config, arguments.out))
     return 0
 
 
-def _describe(writer: DatasetWriter, arguments: Namespace) -> str:
+def _describe(writer: DatasetWriter, config: Config, out: Path) -> str:
+    flags = f"--data {shlex.quote(str(out))} {flags_for(config.policy)}".strip()
     return (
-        f"Recorded {writer.episodes} episodes, with {writer.decisions:,} decisions.\n"
-        f"Learn from them with: sweeper train --algo iql --data {shlex.quote(str(arguments.out))} --out RUN"
+        f"Recorded {writer.episodes} episodes, with {writer.decisions:,} decisions "
+        f"and the observation `{config.policy.observation}`.\n"
+        f"Learn from them with: sweeper train --algo iql {flags} --out RUN"
     )
 
 

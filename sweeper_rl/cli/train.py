@@ -7,6 +7,7 @@ from argparse import Namespace
 from sweeper_rl.cli.main import INTERRUPTED
 from sweeper_rl.config.load import load_config, preset_for
 from sweeper_rl.config.schema import Config
+from sweeper_rl.env.episodes import map_sites
 from sweeper_rl.errors import UserError
 from sweeper_rl.runs.folder import RunFolder
 from sweeper_rl.signals import StopRequest, orphaned
@@ -44,7 +45,9 @@ def _checked_config(arguments: Namespace, folder: RunFolder) -> Config:
         changes = folder.resumed_changes(changes)
         config = load_config(arguments.config, arguments.robot, changes, base=load_config(folder.config))
     else:
-        config = load_config(arguments.config or preset_for(changes.get("train.algo")), arguments.robot, changes)
+        preset = load_config(preset_for(changes.get("train.algo")))
+        base = preset if preset.train.is_offline or not arguments.config else None  # --config may name the data's
+        config = load_config(arguments.config, arguments.robot, changes, base)
         folder.require_new()
         if config.train.is_offline:
             config = _with_the_recorded_robot(config, is_named=bool(arguments.robot))
@@ -61,4 +64,6 @@ def _with_the_recorded_robot(config: Config, is_named: bool) -> Config:
     from sweeper_rl.datasets.reading import recorded_robot  # Minari is an extra
 
     robot = recorded_robot(config)
+    if config.train.map:  # which only the closing evaluation reads
+        map_sites(config, config.train.map)
     return config if is_named or config.robot != Config().robot else config.model_copy(update={"robot": robot})

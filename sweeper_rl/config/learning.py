@@ -84,7 +84,9 @@ class Offline(Section):
     """Learning from a data set."""
 
     best_share: Real = key(1.0, "learn only from this share of the episodes, those with the highest returns", 0.001, 1)
-    favour: Real = key(0.0, "the best episode is drawn exp(this) times as often as the worst", 0, 50)
+    favour: Real = key(
+        0.0, "an episode that earned nothing is drawn about exp(this) times less often than a good one", 0, 50
+    )
     expectile: Real = key(0.7, "of IQL's value: 0.5 is the data's mean, and nearer 1 is nearer its best", 0.5, 0.999)
     sharpness: Real = key(1.5, "IQL weighs a decision by exp(this x its advantage, in standard deviations)", 0, 100)
 

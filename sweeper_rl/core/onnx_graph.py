@@ -23,6 +23,8 @@ class OnnxGraph:
         (self._input,) = inputs
         if len(self._input.shape) != 2 or self._input.type not in NUMBER_TYPES:
             raise ValueError(f"its input is a {self._input.type} of shape {self._input.shape}, not [robot, feature]")
+        if isinstance(rows := self._input.shape[0], int) and rows != 1:
+            raise ValueError(f"its input has {rows} rows, and a job has one robot")
 
     def __reduce__(self) -> tuple[type["OnnxGraph"], tuple[bytes | str]]:
         return OnnxGraph, (self.source,)

@@ -1,5 +1,6 @@
 """Minari data sets as one table of decisions. Reading one runs none of its code, and makes no environment."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -49,7 +50,23 @@ class _Source(NamedTuple):
 
 def recorded_robot(config: Config) -> Robot:
     """Of the first of `train.data`. It refuses any that does not suit the config."""
-    return _open_all(config)[0].config.robot
+    first, *others = _open_all(config)
+    for source in others:
+        if source.config.robot != first.config.robot:
+            logging.warning(f"{source.folder} is of another robot than {first.folder}, which the policy will be for")
+    return first.config.robot
+
+
+def flags_for(policy: Policy) -> str:
+    """Those with which the default config takes data that was recorded so."""
+    defaults = Policy()
+    return " ".join(
+        f"--policy.{x} {getattr(policy, x)}" for x in _meaning(policy) if getattr(policy, x) != getattr(defaults, x)
+    )
+
+
+def _meaning(policy: Policy) -> tuple[str, ...]:
+    return "observation", *MEANING, *MEANING_BY_OBSERVATION[policy.observation]
 
 
 def read_decisions(config: Config) -> Decisions:
@@ -141,7 +158,7 @@ def _require_spaces(folder: Path, dataset: Any, recorded: Policy | None, wanted:
 
 
 def _require_meaning(folder: Path, recorded: Policy, wanted: Policy) -> None:
-    for name in ("observation", *MEANING, *MEANING_BY_OBSERVATION[wanted.observation]):
+    for name in _meaning(wanted):
         then, now = getattr(recorded, name), getattr(wanted, name)
         if then != now:
             raise UserError(

@@ -24,6 +24,7 @@ from sweeper_rl.task.rewards import TERMS, term_names, weights
 
 DATASET_VERSION = 1
 OUR_METADATA = "sweeper_rl"
+LEFT_OUT = "task.terms", "policy.sampled"  # one runs code, and the other would keep Minari from combining data sets
 DATA, SPARE = "data", ".spare"
 FILES = "main_data.hdf5", "metadata.json"  # in this order, so that the count of episodes never runs ahead
 
@@ -93,9 +94,9 @@ def _exchange(new: Path, current: Path) -> None:
 
 
 def _env_spec(config: Config) -> EnvSpec:
-    """The settings go here, as `minari.combine_datasets` keeps little else. None of them runs a user's code."""
+    """The settings go here, as `minari.combine_datasets` keeps little else."""
     stated = keys(config)
-    names = [name for name in stated if name.startswith(("policy.", "robot.", "task.")) and name != "task.terms"]
+    names = [name for name in stated if name.startswith(("policy.", "robot.", "task.")) and name not in LEFT_OUT]
     names += [f"reward.{term}" for term in TERMS]
     changes = {name: stated[name] for name in names}
     return EnvSpec("SweeperTwin-v1", "sweeper_rl.env.gym:FineTwinEnv", kwargs={"changes": changes})

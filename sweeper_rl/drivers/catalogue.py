@@ -1,5 +1,6 @@
 """What `--policy` can name."""
 
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from sweeper_rl.config.load import changed, load_config
 from sweeper_rl.config.schema import Config, Policy, Robot, limits
 from sweeper_rl.drivers.guided import GuidedDriver
-from sweeper_rl.drivers.outside import OutsideDriver, is_outside
+from sweeper_rl.drivers.outside import OutsideDriver, file_meant_by, is_outside
 from sweeper_rl.drivers.planner import PlannerDriver
 from sweeper_rl.drivers.policy_file import MadeFor, Network, load_policy
 from sweeper_rl.drivers.practised import PractisedDriver
@@ -43,8 +44,13 @@ def load_driver(name: str) -> Driver:
         return GuidedDriver(network)
     if is_outside(name):
         return OutsideDriver(name)
-    if name and (folder := Path(name).expanduser()).is_dir():
-        return PractisedDriver(folder)
+    path = Path(name).expanduser()
+    if name and path.is_dir():
+        if (path / "checkpoint.safetensors").exists():
+            raise UserError(f"{name} is a run folder; give its policy, {path / 'policy.safetensors'}")
+        return PractisedDriver(path)
+    if not path.exists() and (meant := file_meant_by(name)):
+        raise UserError(f"no policy file {name}; did you mean {meant}?")
     return NetworkDriver(load_policy(name))
 
 
@@ -61,6 +67,9 @@ def driver_config(
     asked = load_config(config, robot, changes, base or driver_defaults(driver))
     if isinstance(driver, OutsideDriver):
         driver.require_observation(asked)
+    for name in ("observation", "hold"):
+        if driver.network and getattr(asked.policy, name) != (own := getattr(driver.network.settings, name)):
+            logging.warning(f"policy.{name} stays {own}, as the network was trained with that")
     return changed(fitted_to(asked, driver), {"policy.sampled": asked.policy.sampled})
 
 

@@ -30,6 +30,13 @@ def is_outside(name: str) -> bool:
     return NamedCode.parse(name) is not None or Path(name).suffix.lower() in FILE_KINDS
 
 
+def file_meant_by(name: str) -> str:
+    """The policy that exists, if `name` only lacks its suffix, as a name that `model.save` takes does. Else empty."""
+    stem, colon, function = name.partition(":")
+    suffixes = [".py"] if colon else FILE_KINDS
+    return next((f"{stem}{x}{colon}{function}" for x in suffixes if Path(stem + x).expanduser().is_file()), "")
+
+
 class OutsideDriver:
     network = None
     wants_recovery = True
@@ -55,6 +62,8 @@ class OutsideDriver:
         named: Any = code.load()
         with blaming(code.file, f"policy {self.name}"):
             self._policy = named() if inspect.isclass(named) else named  # type: ignore[assignment]
+        if not callable(self._policy):
+            raise UserError(f"policy {self.name} is a class whose objects cannot be called; give it a __call__ method")
         self._file = code.file
         function = self._policy if inspect.isroutine(self._policy) else type(self._policy).__call__
         source = getattr(function, "__code__", None)

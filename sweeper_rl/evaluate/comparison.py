@@ -12,7 +12,7 @@ from sweeper_rl.errors import UserError
 from sweeper_rl.evaluate.summary import ALONE, WITH_RECOVERY, Figures, read_summary
 
 CONFIDENCE = 0.95
-SETTINGS = "suite", "world", "pose"  # a difference in these is pointed out
+SETTINGS = "suite", "world", "pose", "rooms"  # a difference in these, or in the conditions, is pointed out
 
 
 class Measure(NamedTuple):
@@ -164,11 +164,16 @@ def _notes(summaries: Mapping[str, Figures], pairs: int) -> list[str]:
     for name, summary in summaries.items():
         if unpaired := len(summary["episodes"]) - pairs:
             notes.append(f"{unpaired} of the episodes of {name} are left out, as another evaluation lacks them.")
-    for setting in SETTINGS:
-        if len({summary.get(setting) for summary in summaries.values()}) > 1:
-            values = ", ".join(f"{summary.get(setting)} in {name}" for name, summary in summaries.items())
-            notes.append(f"The {setting} differs: {values}.")
+    settings = {name: _settings(summary) for name, summary in summaries.items()}
+    for key in dict.fromkeys(key for each in settings.values() for key in each):
+        values = {name: str(each.get(key, "the default")) for name, each in settings.items()}
+        if len(set(values.values())) > 1:
+            notes.append(f"`{key}` differs: {', '.join(f'{value} in {name}' for name, value in values.items())}.")
     return notes
+
+
+def _settings(summary: Figures) -> Figures:
+    return {key: summary[key] for key in SETTINGS if key in summary} | dict(summary.get("conditions", {}))
 
 
 def describe_comparison(comparison: Comparison) -> str:

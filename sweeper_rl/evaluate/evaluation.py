@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from sweeper_rl.config.load import changed
+from sweeper_rl.config.load import changed, keys
 from sweeper_rl.config.schema import Config, Robot
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.kernel import core_count, one_thread
@@ -45,6 +45,7 @@ from sweeper_rl.worlds.scenario import Scenario
 from sweeper_rl.worlds.scenario_file import save_scenario
 from sweeper_rl.worlds.scenario_fit import fitted_episode
 
+CONDITIONS = "robot.", "noise.", "task."
 COLUMN_FORMATS = {"t": "%.1f", "id": "%d", "contact": "%d", "carried": "%d"}
 
 
@@ -111,10 +112,17 @@ def evaluate_maps(specs: Mapping[str, Evaluation], episodes: int) -> Figures:
 def _save_summary(spec: Evaluation, results: list[Figures], more: Figures) -> Figures:
     summary: Figures = {"version": EVAL_VERSION, "suite": spec.suite, "world": spec.world, "seed": spec.seed}
     summary |= {"pose": spec.pose} | ({"rooms": list(spec.rooms)} if spec.rooms else {})
-    summary |= summed_up(results) | more | {"episodes": results}
+    summary |= {"conditions": _conditions(spec)} | summed_up(results) | more | {"episodes": results}
     with replacing(spec.out / "summary.json") as scratch:
         scratch.write_text(json.dumps(summary, indent=1))
     return summary
+
+
+def _conditions(spec: Evaluation) -> Figures:
+    """The keys of the simulated robot and of the job's rules that are not at their defaults."""
+    defaults, stated = keys(Config()), keys(spec.truth or spec.config)
+    conditions = {name: x for name, x in stated.items() if name.startswith(CONDITIONS) and x != defaults[name]}
+    return conditions | ({"scenario": True} if spec.scenario else {})
 
 
 def _run_all(episodes: list[Numbered]) -> list[Figures]:

@@ -27,6 +27,7 @@ from sweeper_rl.task.events import JOB
 from sweeper_rl.task.rewards import weights
 
 UPDATES = 32  # in an iteration
+GOOD = 0.9  # the quantile of the returns from which an episode counts as good
 MOST_WEIGHT = 20.0  # of one decision in IQL's cloning
 TARGET_RATE = 0.05  # share of the way by which the target network moves to the Q-network, at each update
 
@@ -43,11 +44,16 @@ def nearest_choices(actions: Floats, menu: Floats) -> Ints:
 
 
 def chances(data: Decisions, rewards: Floats, settings: Offline) -> Floats:
-    """Of each decision, to be drawn for a minibatch. They go by the rank of its episode's return."""
+    """Of each decision, to be drawn for a minibatch. They go by its episode's return."""
     returns = np.bincount(data.episodes, rewards)
     better = len(returns) - rankdata(returns, "max")  # how many episodes are
     is_kept = better < math.ceil(settings.best_share * len(returns))
-    shares = (is_kept * np.exp(-settings.favour * better / len(returns)))[data.episodes]
+
+    # As a share of all that the good episodes were paid and charged, so that equally good episodes are drawn alike.
+    good_return = np.quantile(returns, GOOD, method="higher")
+    turnover = np.bincount(data.episodes, np.abs(rewards))[returns >= good_return].mean()
+    shortfall = np.maximum(good_return - returns, 0) / max(turnover, 1e-9)
+    shares = (is_kept * np.exp(-settings.favour * shortfall))[data.episodes]
     return np.asarray(shares / shares.sum())
 
 
@@ -161,6 +167,8 @@ class Iql(Cloning):
         with torch.no_grad():
             for target, present in zip(self._target.parameters(), self._q.parameters(), strict=True):
                 target.lerp_(present, TARGET_RATE)
+            for target_buffer, present_buffer in zip(self._target.buffers(), self._q.buffers(), strict=True):
+                target_buffer.copy_(present_buffer)
         losses = {"entropy": entropy, "policy_loss": policy_loss, "value_loss": value_loss, "q_loss": q_loss}
         return {name: loss.item() for name, loss in losses.items()}
 

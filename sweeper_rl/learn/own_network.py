@@ -2,13 +2,15 @@
 
 import io
 import warnings
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import nn
 
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.onnx_graph import OPSET
+from sweeper_rl.core.types import Floats
 from sweeper_rl.core.user_code import NamedCode, blaming
 from sweeper_rl.drivers.policy_file import OwnTrunk
 from sweeper_rl.errors import UserError
@@ -22,6 +24,20 @@ class Trunk(NamedTuple):
     width: int  # of its output
 
 
+class _Guarded(nn.Module):
+    """It is in training mode only while gradients are wanted, and its errors name the user's line."""
+
+    def __init__(self, layers: nn.Module, code: NamedCode) -> None:
+        super().__init__()
+        self.layers, self._code = layers, code
+
+    def forward(self, observations: torch.Tensor) -> Any:
+        if not torch.onnx.is_in_onnx_export():
+            self.layers.train(torch.is_grad_enabled())
+        with blaming(self._code.file, f"the network {self._code}"):
+            return self.layers(observations)
+
+
 def build_own_trunk(config: Config) -> Trunk:
     """It is tried, and exported once, so that a fault shows before a run begins."""
     code = NamedCode.parse(config.train.network)
@@ -31,17 +47,31 @@ def build_own_trunk(config: Config) -> Trunk:
         module = build(features)
     if not isinstance(module, nn.Module):
         raise UserError(f"the network {code} gives a {type(module).__name__}; have it return a torch.nn.Module")
-    with blaming(code.file, f"the network {code}"):
-        hidden = module(torch.rand(TRIAL_ROBOTS, features))
+    module = _Guarded(module, code)
+    trials = [torch.rand(robots, features) for robots in (1, TRIAL_ROBOTS + 1)]
+    with torch.no_grad():
+        outputs = [_checked_output(module, observations, code) for observations in trials]
+    with blaming(code.file, f"exporting the network {code} to ONNX"):
+        graph = export_trunk(module, features).graph
+        exported = [graph(observations.numpy()) for observations in trials]
+    for ours, theirs in zip(outputs, exported, strict=True):
+        if ours.shape != theirs.shape or not np.allclose(ours, theirs, rtol=1e-2, atol=1e-3):
+            raise UserError(
+                f"the network {code} computes something else as ONNX; "
+                "write x.shape[0] for len(x), and let no `if` depend on a tensor"
+            )
+    _freeze_what_is_unused(module, module(trials[-1]))
+    return Trunk(module, outputs[0].shape[1])
+
+
+def _checked_output(module: nn.Module, observations: torch.Tensor, code: NamedCode) -> Floats:
+    hidden, robots = module(observations), len(observations)
     shape = tuple(getattr(hidden, "shape", ()))
-    if len(shape) != 2 or shape[0] != TRIAL_ROBOTS:
-        raise UserError(f"the network {code} gives the shape {shape} for {TRIAL_ROBOTS} robots; return [robot, width]")
+    if len(shape) != 2 or shape[0] != robots:
+        raise UserError(f"the network {code} gives the shape {shape} for {robots} rows; return [robot, width]")
     if not hidden.isfinite().all():
         raise UserError(f"the network {code} gives NaN or infinity; guard its divisions and logs")
-    _freeze_what_is_unused(module, hidden)
-    with blaming(code.file, f"exporting the network {code} to ONNX"):
-        export_trunk(module, features).graph(torch.rand(1, features).numpy())
-    return Trunk(module, shape[1])
+    return np.asarray(hidden)
 
 
 def _freeze_what_is_unused(module: nn.Module, hidden: torch.Tensor) -> None:
@@ -60,6 +90,7 @@ def export_trunk(module: nn.Module, features: int) -> OwnTrunk:
     model = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)  # the newer exporter takes seconds, at every checkpoint
+        warnings.filterwarnings("ignore", ".*trace")  # the graph is compared with the module instead
         torch.onnx.export(
             module,
             (torch.zeros(TRIAL_ROBOTS, features, device=device),),

@@ -35,6 +35,8 @@ def starting_point(config: Config) -> Start:
         return Start(shaped, network)
     if train.start_from == "auto":
         return Start(config, None)
+    if network.own_trunk and not train.network:
+        raise UserError(f"policy {name} has its author's own layers; give the --train.network that it was trained with")
     raise UserError(
         f"policy {name} has another observation or network (hidden {list(network.hidden)}) than this config; "
         "use the config that trained it, or set train.start_from to `nothing`"

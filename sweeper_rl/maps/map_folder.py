@@ -55,7 +55,10 @@ def _yaml_files(folder: Path) -> Iterator[Path]:
 
 def _content(file: Path) -> dict[str, Any]:
     """One that cannot be read is refused, as leaving a map out would quietly change the benchmark."""
-    return read_yaml(file, "file", MAX_BYTES) if file.stat().st_size else {}
+    try:
+        return read_yaml(file, "file", MAX_BYTES)
+    except UserError as error:
+        raise UserError(f"{error}; if it is no map, move it out of the folder") from None
 
 
 def _is_a_map(content: dict[str, Any]) -> bool:

@@ -232,6 +232,8 @@ CHECKS: tuple[Callable[[Case], Iterator[Finding]], ...] = (
 
 def examine(history: History) -> list[Finding] | None:
     """None while it is too early to say: every new policy blunders, and scores lag behind a change."""
+    if history.config.train.is_offline:
+        return []
     if not history.rows:
         return None
     case = Case(history)

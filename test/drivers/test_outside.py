@@ -110,6 +110,7 @@ def test_a_faulty_callable_stops_the_robot_and_is_named(tmp_path, returned, word
         ("a.py:acts", "def act(x): ...", "did you mean act"),
         ("a.py:act", "\nimport not_installed", "ModuleNotFoundError on line 2"),
         ("a.py:act", "def act(:", "SyntaxError.*line 1"),
+        ("a.py:A", "class A: ...", "give it a __call__"),
         ("a.onnx", "text", "is no ONNX policy"),
         ("a.zip", "text", "is no zip archive"),
     ],

@@ -61,9 +61,10 @@ def test_a_folder_is_evaluated_as_each_map_alone_and_compared(maps, tmp_path, ca
     result = run("report", tmp_path / "both", tmp_path / "one", "--out", tmp_path / "r.html")
     assert result["pairs"] == 2 and result["evaluations"][1]["differences"]["score"]["mean"] == 0
 
-    run(*words, "random", "--map", maps, "--out", tmp_path / "random")
+    run(*words, "random", "--task.time_allowance", 3, "--map", maps, "--out", tmp_path / "random")
     result = run("report", tmp_path / "both", tmp_path / "random", "--out", tmp_path / "r.html")
     assert result["evaluations"][1]["differences"]["score"]["high"] < 0
+    assert result["notes"] == ["`task.time_allowance` differs: the default in both, 3.0 in random."]
     page = (tmp_path / "r.html").read_text()
     assert "&lt;b&gt;/map.yaml" in page and "<b>lower</b>" in page
 

@@ -5,10 +5,12 @@ from helpers import TINY, config_with, flags
 from safetensors.numpy import load_file
 
 from sweeper_rl.cli.main import main
+from sweeper_rl.config.learning import Offline
+from sweeper_rl.config.load import load_config
 from sweeper_rl.datasets.reading import Decisions
 from sweeper_rl.drivers.actions import MENU
 from sweeper_rl.drivers.policy_file import load_policy
-from sweeper_rl.learn.offline import Cloning, Iql, expectile_loss, nearest_choices
+from sweeper_rl.learn.offline import Cloning, Iql, chances, expectile_loss, nearest_choices
 from sweeper_rl.task.rewards import TERMS
 
 LEFT, RIGHT = (1, 1), (1, -1)
@@ -51,6 +53,12 @@ def test_cloning_follows_the_majority_and_iql_the_later_reward_under_any_weights
     assert turn * learner.model.export().act(np.zeros(26, np.float32))[1] > 0.5
 
 
+def test_favour_goes_by_how_far_a_return_falls_short_of_the_good_ones():
+    rewards = np.array([5, 5, 5, 5, 4, 5, 0, 0], float)
+    shares = chances(fork(4), rewards, Offline(favour=6))[::2]
+    assert shares / shares[0] == pytest.approx(np.exp([0, 0, -0.6, -6]))
+
+
 def test_the_expectile_by_hand():
     assert expectile_loss(torch.tensor([2.0, -1.0]), 0.9).item() == pytest.approx((0.9 * 4 + 0.1 * 1) / 2)
 
@@ -70,6 +78,9 @@ def test_a_run_resumes_exactly_keeps_the_datas_robot_and_ppo_carries_on(tmp_path
     whole, parts = (load_file(tmp_path / out / "policy.safetensors") for out in ("whole", "parts"))
     assert all((whole[name] == parts[name]).all() for name in whole)
     assert load_policy("../whole/policy.safetensors").robot.max_speed < 0.5
+
+    assert main([*train, "--algo", "iql", "--config", "default", "--data", ".", "--steps", "1", "--out", "../c"]) == 0
+    assert load_config("../c/config.yaml").offline == load_config("iql").offline
 
     start = ["--train.start_from", "../whole/policy.safetensors", "--train.tuning_rate", "0"]
     assert main([*train, *start, "--steps", "1", "--out", "../ppo"]) == 0

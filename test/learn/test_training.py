@@ -102,7 +102,7 @@ def test_what_is_refused_leaves_the_run_alone(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("preset", "world", "steps"), [("default", "bullet", 24), ("classic", "twin", 256), ("classic_tuned", "twin", 1280)]
+    ("preset", "world", "steps"), [("default", "bullet", 24), ("classic", "twin", 256), ("classic_tuned", "twin", 1266)]
 )
 def test_other_worlds_and_presets_train(tmp_path, preset, world, steps):
     training = Training(load_config(preset, changes=TINY | {"train.world": world}), RunFolder(tmp_path))

@@ -8,7 +8,6 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from sweeper_rl import __version__
 from sweeper_rl.core.onnx_graph import IR_VERSION, OPSET
 from sweeper_rl.core.types import Array
 from sweeper_rl.drivers.policy_file import POLICY, Network, describing_metadata
@@ -50,7 +49,7 @@ def export_onnx(network: Network, path: Path) -> None:
         chain.add("Gather", [chain.constant(network.menu), chain.result], OUTPUT)
     model.graph.output[0].CopyFrom(_table(OUTPUT, 2))
 
-    model.producer_name, model.producer_version = "sweeper_rl", __version__
+    model.producer_name = "sweeper_rl"
     names = {"observation_names": json.dumps(feature_names(network.settings)), "action_names": '["speed", "turn"]'}
     marks = {"kind": POLICY.kind, "version": str(POLICY.version)}
     helper.set_model_props(model, describing_metadata(network) | names | marks)

@@ -50,8 +50,11 @@ def bag_episodes(path: Path, scene: Scene, config: Config, start: Pose | None) -
     if last := replay.break_off():
         yield last
     elif not episodes:
-        cause = "the robot is never driven" if pose.known_steps > pose.unknown_steps else "its scans do not fit the map"
-        raise UserError(f"log {path} gives no episode, as {cause}; check --map, --robot and --start")
+        if pose.known_steps > pose.unknown_steps:
+            raise UserError(f"log {path} has no stretch in which the robot is told to drive; record a longer drive")
+        raise UserError(
+            f"log {path} gives no episode, as its scans do not fit the map; check --map, --robot and --start"
+        )
     if pose.unknown_steps * STEP > LONGEST_HALT:
         log.warning("log %s: %.0f s are left out, as the robot's pose was unknown", path, pose.unknown_steps * STEP)
 

@@ -12,6 +12,7 @@ from helpers import TINY, flags
 from sweeper_rl.cli.main import main
 from sweeper_rl.drivers.policy_file import load_policy
 
+pytestmark = pytest.mark.slow
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 

@@ -119,6 +119,7 @@ def test_an_interrupted_recording_keeps_its_whole_episodes(tmp_path, number, sta
 
 
 @pytest.mark.parametrize("policy", ["planner", "guided"])
+@pytest.mark.slow
 def test_a_search_can_be_recorded(tmp_path, policy):
     data = read(record(tmp_path, policy, 1, "--guided.depth", "3"))
     assert data.terms[:, list(TERMS).index("new_cell")].sum() > 30

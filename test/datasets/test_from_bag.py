@@ -16,6 +16,7 @@ from sweeper_rl.maps.floor import CELL
 from sweeper_rl.task.observation import columns
 from sweeper_rl.task.rewards import TERMS
 
+pytestmark = pytest.mark.slow
 SCENE = box_scene(3.5, 2.5, [(0, 0, 1.0, 0.6), (2.4, 1.5, 2.8, 1.9)])
 START = 1.5, 1.2, 0.3
 TYPES = get_typestore(Stores.LATEST)

@@ -48,6 +48,7 @@ def test_a_folder_gives_its_maps_and_no_mask(maps):
         map_files(maps / "empty")
 
 
+@pytest.mark.slow
 def test_a_folder_is_evaluated_as_each_map_alone_and_compared(maps, tmp_path, capsys):
     def run(*words):
         assert main([*map(str, words), "--json"]) == 0
@@ -69,6 +70,7 @@ def test_a_folder_is_evaluated_as_each_map_alone_and_compared(maps, tmp_path, ca
     assert "&lt;b&gt;/map.yaml" in page and "<b>lower</b>" in page
 
 
+@pytest.mark.slow
 def test_training_takes_a_folder(maps, tmp_path):
     tiny = TINY | {"train.eval_episodes": 2, "train.eval_world": "twin", "task.time_allowance": 0.5}
     assert main(["train", "--map", str(maps), "--steps", "1", "--out", str(tmp_path / "run"), *flags(tiny)]) == 0
@@ -93,6 +95,7 @@ def test_an_evaluation_of_the_first_release_can_be_compared():
 
 
 @pytest.mark.parametrize("recovery", [True, False])
+@pytest.mark.slow
 def test_a_policy_that_stands_still_is_shown_to_owe_its_score_to_recovery(tmp_path, recovery):
     (tmp_path / "idle.py").write_text("act = lambda observations: [[-1, 0]]")
     config = config_with({"recovery.enabled": recovery, "task.time_allowance": 10})

@@ -67,6 +67,7 @@ def test_an_action_off_the_menu_takes_the_nearest_row():
     assert (nearest_choices(MENU + 0.03, MENU)[:, 0] == np.arange(len(MENU))).all()
 
 
+@pytest.mark.slow
 def test_a_run_resumes_exactly_keeps_the_datas_robot_and_ppo_carries_on(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert main("record --policy random --robot neato --episodes 2 --task.max_steps 60 --out d".split()) == 0

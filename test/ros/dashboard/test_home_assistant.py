@@ -65,8 +65,11 @@ def test_the_vacuum_is_found_obeys_and_outlives_restarts(ros):
     vacuum = home.entity("vacuum", "vacuum")
 
     def until_it_says(key, words):
-        ros.until(lambda: words in json.loads(home.heard.get(vacuum["state_topic"], "{}")).get(key, ""))
-        return json.loads(home.heard[vacuum["state_topic"]])
+        def state_that_says_so():
+            state = json.loads(home.heard.get(vacuum["state_topic"], "{}"))
+            return state if words in (state.get(key) or "") else None  # null until the policy node is heard
+
+        return ros.until(state_that_says_so)
 
     def until_it_is(availability):
         ros.until(lambda: home.heard.get(vacuum["availability_topic"]) == availability)

@@ -37,6 +37,8 @@ class Train(Section):
     bases_share: Real = key(0.35, "share of the twin's robots and scenes that those get", 0.01, 0.99)
     pose_error: Real = key(0.02, "half the twin's episodes have a wandering pose error of up to this, m", 0, 0.3)
     robots: Count = key(1024, "robots in the twin; the other worlds have one", 1, 16_384)
+    team_size: Count = key(1, "so many of them clean one scene together; for PPO", 1, 8)
+    team_spirit: Real = key(0.5, "share of a robot's reward that is its team's mean, and not its own", 0, 1)
     rollout: Count = key(16, "decisions per robot and iteration in the twin", 2, 16_384)
     solo_rollout: Count = key(512, "decisions per iteration in the other worlds", 2, 16_384)
     hidden: Annotated[tuple[Annotated[Count, Field(ge=1, le=4096)], ...], Listed] = Field(

@@ -166,8 +166,10 @@ class Reward(Section):
 class Policy(Section):
     """What a policy sees and how it acts. A policy file carries its own copy."""
 
-    observation: Annotated[Literal["fine", "map", "classic"], Word] = key(
-        "fine", "`fine` says what each action would do; `map` is coarser; `classic` has no memory of swept floor"
+    observation: Annotated[Literal["fine", "team", "map", "classic"], Word] = key(
+        "fine",
+        "`fine` says what each action would do; `team` adds the teammates; `map` is coarser; "
+        "`classic` has no memory of swept floor",
     )
     sight: Real = key(1.0, "lidar ranges are clipped here, m", 0.7, 30)
     near_cells: Count = key(11, "in `map`, the side of the near patch of unswept floor, in samples", 1, 31)
@@ -181,6 +183,11 @@ class Policy(Section):
     brake: bool = key(True, "lower the speed where the lidar shows that the command would hit something")
     brake_margin: Real = key(0.006, "gap that the brake keeps around the body, m", 0, 0.3)
     corner_margin: Real = key(0.006, "more gap on a job, as a scan rounds corners off, m; not with `fine`", 0, 0.3)
+
+    @property
+    def is_fine(self) -> bool:
+        """Whether the observation holds all of `fine`."""
+        return self.observation in ("fine", "team")
 
 
 class Planner(Section):
@@ -226,6 +233,14 @@ class Job(Section):
     history_megabytes: Real = key(50.0, "of disk for past jobs; the oldest are deleted, and 0 keeps none", 0, 1e5)
 
 
+class Team(Section):
+    """Several robots on one floor."""
+
+    split: bool = key(True, "each robot gets its own share of the floor; otherwise all choose from all that is left")
+    split_every: Real = key(20.0, "the floor that is left is split anew this often, s", 2, 1e6)
+    silent_after: Real = key(5.0, "a teammate that is not heard for this long has dropped out, s", 1, 600)
+
+
 class Config(Section):
     robot: Robot = Robot()
     base: Base = Base()
@@ -239,6 +254,7 @@ class Config(Section):
     guided: Guided = Guided()
     recovery: Recovery = Recovery()
     job: Job = Job()
+    team: Team = Team()
     train: Train = Train()
     grpo: Groups = Groups()
     stopping: Stopping = Stopping()
@@ -272,6 +288,10 @@ class Config(Section):
             raise ValueError("train.robots should be at least grpo.size")
         if (train.goals or train.bases) and (train.algo, train.world) != ("ppo", "twin"):
             raise ValueError("train.goals and train.bases should be empty and 0, as only PPO in the twin has them")
+        if train.team_size > 1 and ((train.algo, train.world) != ("ppo", "twin") or stopping.rules):
+            raise ValueError(
+                "train.team_size should be 1, as only PPO in the twin, with no stopping rule, trains teams"
+            )
         if train.is_offline and (stopping.rules or train.world == "ros"):
             raise ValueError(f"{train.algo} drives no robot, so it should have no stopping rule and not the world ros")
         if stopping.needs_critic and not train.value_weight:

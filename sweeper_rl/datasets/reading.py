@@ -26,6 +26,7 @@ MAX_NUMBERS = 2_000_000_000  # in all observations together, which then take 4 G
 MEANING = "hold", "sight"
 MEANING_BY_OBSERVATION = {
     "fine": (),
+    "team": (),
     "map": ("near_cells", "near_step", "far_cells", "far_step"),
     "classic": ("rescaled",),
 }

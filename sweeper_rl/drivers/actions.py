@@ -18,7 +18,7 @@ ARC_MENU: Floats = (ARCS * (2, 1) - (1, 0)).astype(np.float32)
 
 def menu_for(policy: Policy) -> Floats:
     """[choice, 2] actions. The observation `fine` describes the planner's arcs, so its menu is those."""
-    return ARC_MENU if policy.observation == "fine" else MENU
+    return ARC_MENU if policy.is_fine else MENU
 
 
 def refined_veer(veer: float, frame: Record) -> float:

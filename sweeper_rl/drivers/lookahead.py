@@ -51,6 +51,7 @@ class Lookahead:
         self._draw_walls()
         for copies, original in zip(self.trials.arrays().values(), self._task.arrays().values(), strict=True):
             copies[:] = original
+        self.trials.teammates[:] = self._task.teammates
         job = self._task.jobs[0]
         litter = job["pieces"][: job["known"], :2].astype(float)
         self._veer = refined_veer(self._veer, frame)

@@ -73,7 +73,7 @@ def is_mirrored(config: Config) -> bool:
     policy, train = config.policy, config.train
     has_twins = train.shared_trunk and not train.network and not any(width % 2 for width in train.hidden)
     is_even_handed = train.mirrored and not config.task.terms  # a term of the user's may favour one side
-    return is_even_handed and has_twins and policy.observation == "fine" and policy.actions == "menu"
+    return is_even_handed and has_twins and policy.is_fine and policy.actions == "menu"
 
 
 class MadeFor(NamedTuple):

@@ -11,7 +11,7 @@ from sweeper_rl.task.task import Task
 
 def show_the_map(task: Task, layers: LayeredMap, frame: Record | None = None, travel: float = 0.0) -> None:
     """Let the fine observation see every layer of the map: all of it, or from wherever within `travel` of a frame."""
-    if task.config.policy.observation != "fine":
+    if not task.config.policy.is_fine:
         return
     if frame is None:
         task.use_clearance(layers.clearance, layers.cells.whole)

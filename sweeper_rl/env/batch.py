@@ -16,6 +16,7 @@ from sweeper_rl.task.user_terms import Terms
 from sweeper_rl.worlds.inexact import as_built
 from sweeper_rl.worlds.protocol import Episode, World
 from sweeper_rl.worlds.twin import TwinWorld
+from sweeper_rl.worlds.twin_teams import TwinTeams
 
 
 class Outcome(NamedTuple):
@@ -49,19 +50,25 @@ class Env(Protocol):
     def close(self) -> None: ...
 
 
-def make_world(kind: str, config: Config, sites: Sequence[Site], robots: int, pose_error: float = 0.0) -> World:
+def make_world(
+    kind: str, config: Config, sites: Sequence[Site], robots: int, pose_error: float = 0.0, team_size: int = 1
+) -> World:
+    """PyBullet holds one team at the most."""
     hold = config.policy.hold
+    if kind == "twin" and team_size > 1:
+        return TwinTeams(config, sites, robots, hold, team_size, pose_error)
     if kind == "twin":
         return TwinWorld(config, sites, robots, hold, pose_error)
     from sweeper_rl.worlds.bullet import BulletWorld  # the twin runs where pybullet is not installed
+    from sweeper_rl.worlds.bullet_team import BulletTeam
 
-    return BulletWorld(config, sites, robots, hold)
+    return (BulletTeam if team_size > 1 else BulletWorld)(config, sites, robots, hold)
 
 
 class SimEnv:
     def __init__(
         self, config: Config, sites: Sequence[Site], world: str, robots: int, pose_error: float = 0.0,
-        truth: Config | None = None,
+        truth: Config | None = None, team_size: int = 1,
     ) -> None:  # fmt: skip
         """With `truth`, the world simulates that robot, while everything else believes in the config's."""
         self.config = config
@@ -69,11 +76,11 @@ class SimEnv:
         self._terms = Terms(config)
         simulated = truth or config
         built = [as_built(site, simulated.noise.walls, seed) for seed, site in enumerate(sites)]
-        self.world = make_world(world, simulated, built, robots, pose_error)
+        self.world = make_world(world, simulated, built, robots, pose_error, team_size)
         self._to_true = to_true(config.robot)
         self._to_base = to_base(config.robot)
         self._calibrated = is_calibrated(config.robot)
-        self.task = Task(config, sites, robots)
+        self.task = Task(config, sites, robots, team_size)
         self.active = np.zeros(robots, bool)
         self._commander = policy_commander(config)
         self._drawn = np.zeros(1, np.int64)  # episodes so far; an array, so that a checkpoint can overwrite it

@@ -11,6 +11,7 @@ from sweeper_rl.env.batch import Env, SimEnv
 from sweeper_rl.env.episodes import Stream, generator, training_sites
 from sweeper_rl.env.lived_in import LivedInEnv, lived_in_sites
 from sweeper_rl.env.mixed import MixedEnv
+from sweeper_rl.env.teams import TeamEnv
 
 
 def training_env(config: Config) -> Env:
@@ -46,6 +47,9 @@ def single_env(config: Config, announces: bool = False) -> SimEnv:
     sites = training_sites(config)
     if announces:
         print("Loading the kernels; the first start compiles them, which takes about a minute.", file=sys.stderr)
+    if train.team_size > 1:
+        _warm_up(TeamEnv(config, sites, 1, train.team_size))
+        return TeamEnv(config, sites, max(train.robots // train.team_size, 1), train.team_size, train.pose_error)
     robots = train.robots if train.world == "twin" else 1
     if train.algo == "grpo":  # a robot for each group's job, and places for the branches
         robots = config.grpo.groups + min(robots, config.grpo.groups * (config.grpo.size - 1))
@@ -58,8 +62,8 @@ def single_env(config: Config, announces: bool = False) -> SimEnv:
 
 
 def _warm_up(env: SimEnv) -> None:
-    """One step of one robot runs every kernel."""
+    """One step of one robot, or of one team, runs every kernel."""
     env.reset(np.arange(1))
-    env.step(np.zeros((1, 2)))
+    env.step(np.zeros((len(env.active), 2)))
     env.task.complete_observations()
     env.close()

@@ -48,7 +48,7 @@ def build_trunk(config: Config) -> Trunk:
         return build_own_trunk(config)
     hidden = config.train.hidden
     if is_mirrored(config):
-        layers = mirrored_layers(observation_mirror(), hidden)
+        layers = mirrored_layers(observation_mirror(config.policy), hidden)
     else:
         widths = pairwise([observation_size(config.policy), *hidden])
         layers = [_linear(inputs, outputs, math.sqrt(2)) for inputs, outputs in widths]

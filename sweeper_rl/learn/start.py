@@ -1,13 +1,16 @@
 """The trained policy, if any, that a run starts from."""
 
+from dataclasses import replace
 from typing import NamedTuple
+
+import numpy as np
 
 from sweeper_rl.config.load import changed
 from sweeper_rl.config.schema import Config
 from sweeper_rl.drivers.catalogue import PRETRAINED, load_driver
 from sweeper_rl.drivers.policy_file import Network, is_mirrored, load_policy
 from sweeper_rl.errors import UserError
-from sweeper_rl.task.observation import layout
+from sweeper_rl.task.observation import layout, observation_size
 
 SHAPE = "train.hidden", "policy.observation", "train.mirrored"  # keys that a starting policy may decide
 
@@ -30,6 +33,8 @@ def starting_point(config: Config) -> Start:
         network = load_driver(name).network
     if not network:
         raise UserError(f"training cannot start from {name}; set train.start_from to a policy file or `pretrained`")
+    if (config.policy.observation, network.settings.observation) == ("team", "fine") and not network.own_trunk:
+        network = _blind_to_teammates(network)
     shaped = _shaped_like(config, network)
     if _fits(shaped, network):
         return Start(shaped, network)
@@ -41,6 +46,14 @@ def starting_point(config: Config) -> Start:
         f"policy {name} has another observation or network (hidden {list(network.hidden)}) than this config; "
         "use the config that trained it, or set train.start_from to `nothing`"
     )
+
+
+def _blind_to_teammates(network: Network) -> Network:
+    """The same policy for the observation `team`, whose further inputs come last and get no weight yet."""
+    settings = network.settings.model_copy(update={"observation": "team"})
+    weight, bias = network.layers[0]
+    widened = np.pad(weight, ((0, 0), (0, observation_size(settings) - weight.shape[1])))
+    return replace(network, settings=settings, layers=[(widened, bias), *network.layers[1:]])
 
 
 def _shaped_like(config: Config, network: Network) -> Config:

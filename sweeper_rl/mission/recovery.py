@@ -162,7 +162,7 @@ class Recovery:
     @property
     def _is_short_of_time(self) -> bool:
         """For the last slivers, which the planner collects faster than a network."""
-        late = LATE_WITH_FINE if self._task.config.policy.observation == "fine" else LATE
+        late = LATE_WITH_FINE if self._task.config.policy.is_fine else LATE
         is_late = self.steps > late * self._coverage.mapped.max_steps
         return is_late and self._coverage.tally.share > NEARLY_DONE and not self._driver_is_the_planner
 

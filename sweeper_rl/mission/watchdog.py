@@ -50,7 +50,7 @@ class Watchdog:
     def check(self, place: Place, planner_drives: bool) -> Verdict:
         route, progress = self._task.routes[0], Progress.of(self._task)
         expected = LEAST_PROGRESS
-        if not planner_drives and self._task.config.policy.observation != "fine":  # which sees slivers worth its time
+        if not planner_drives and not self._task.config.policy.is_fine:  # which sees slivers worth its time
             expected += self._rules.dawdling * float(route["worth"])
         progressed = progress.exceeds(self._progress, expected)
         if progressed:

@@ -44,7 +44,7 @@ def policy_commander(config: Config, more_margin: float = 0.0) -> Commander:
 
     It also shows the gap to the map's walls, so such a policy needs no `more_margin` for the scan's rounded corners.
     """
-    if config.policy.observation == "fine":
+    if config.policy.is_fine:
         return Commander(config, trims_veer=True)
     return Commander(config, more_margin)
 

@@ -90,10 +90,11 @@ def clearance_bytes(metres: Floats) -> Array:
 def _observe_all(
     out: Floats, sites: Ints, grids: Grids, poses: Floats, wanted: Bools, probes: Probes, view: View, lattices: Array
 ) -> None:
+    team_size = len(out) // len(grids.bits)
     for part in prange(len(lattices)):
         for i in range(part * len(out) // len(lattices), (part + 1) * len(out) // len(lattices)):
             if wanted[i]:
-                grid = grid_of(grids, i, sites[i])
+                grid = grid_of(grids, i // team_size, sites[i])
                 _observe(out[i], grid, grids.headers[sites[i]], poses[i], probes, view, lattices[part])
 
 

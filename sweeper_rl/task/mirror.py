@@ -1,12 +1,13 @@
-"""The observation `fine` as it would be if the whole home were mirrored, left for right."""
+"""The observation `fine` or `team` as it would be if the whole home were mirrored, left for right."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from sweeper_rl.config.schema import Policy
 from sweeper_rl.core.arcs import ARCS, MIRRORED_ARCS
 from sweeper_rl.core.types import Floats, Ints
-from sweeper_rl.task.observation import FINE_PARTS, MAP_PARTS, PATCHES, Part
+from sweeper_rl.task.observation import PATCHES, Part, parts
 
 
 class Mirror(NamedTuple):
@@ -16,11 +17,11 @@ class Mirror(NamedTuple):
     signs: Floats
 
 
-def observation_mirror() -> Mirror:
+def observation_mirror(policy: Policy) -> Mirror:
     sources: list[Ints] = []
     signs: list[Floats] = []
     start = 0
-    for part in (*MAP_PARTS, *FINE_PARTS):
+    for part in parts(policy):
         sources.append(start + _sources(part))
         signs.append(_signs(part))
         start += part.size

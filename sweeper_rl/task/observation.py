@@ -81,6 +81,14 @@ FINE_PARTS = (
     *(Part(patch.name, patch.rows * patch.columns) for patch in PATCHES),
 )
 
+# task/teammates.py fills these, nearest first. Each `goal` is the end of that teammate's route.
+OBSERVED_TEAMMATES = 3
+TEAM_PARTS = tuple(
+    Part(f"teammate_{rank}_{name}", size)
+    for rank in range(1, OBSERVED_TEAMMATES + 1)
+    for name, size in (("direction", 2), ("nearness", 1), ("motion_direction", 2), ("goal_direction", 2))
+)
+
 CLASSIC_PARTS = (
     Part("ranges", SECTORS // 2),  # the nearer of each pair of lidar sectors
     Part("speed"),
@@ -102,6 +110,8 @@ def parts(policy: Policy) -> list[Part]:
         return list(CLASSIC_PARTS)
     if policy.observation == "fine":
         return [*MAP_PARTS, *FINE_PARTS]
+    if policy.observation == "team":
+        return [*MAP_PARTS, *FINE_PARTS, *TEAM_PARTS]
     return [*MAP_PARTS, Part("near_patch", policy.near_cells**2), Part("far_patch", policy.far_cells**2)]
 
 
@@ -135,6 +145,7 @@ def _starts(listed: Sequence[Part]) -> Any:
 
 MAP_AT = _starts(MAP_PARTS)
 FINE_AT = _starts((*MAP_PARTS, *FINE_PARTS))
+TEAM_AT = _starts((*MAP_PARTS, *FINE_PARTS, *TEAM_PARTS))
 CLASSIC_AT = _starts(CLASSIC_PARTS)
 
 

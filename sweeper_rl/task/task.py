@@ -10,6 +10,7 @@ from sweeper_rl.config.schema import Config
 from sweeper_rl.core.drive import as_driven, lead
 from sweeper_rl.core.frames import FRAME, pose_of
 from sweeper_rl.core.kernel import as_record, core_count, kernel, parallel_kernel, prange
+from sweeper_rl.core.teams import MAX_ROBOTS
 from sweeper_rl.core.types import Array, Bools, Floats, Ints, Record, Records
 from sweeper_rl.maps.floor import NEIGHBOURS, Floor, count_cells, measure_clearance
 from sweeper_rl.maps.site import Site
@@ -17,19 +18,32 @@ from sweeper_rl.maps.window import Window
 from sweeper_rl.task.events import EVENTS, JOB, judge_step, track_litter
 from sweeper_rl.task.fine import FineObserver, clearance_bytes
 from sweeper_rl.task.foresight import foresee
-from sweeper_rl.task.grid import Grid, Grids, adopt, build_grids, copy_around, grid_of, mark_all_unswept, recount_all
+from sweeper_rl.task.grid import (
+    Grid,
+    Grids,
+    adopt,
+    build_grids,
+    copy_around,
+    grid_of,
+    mark_all_unswept,
+    recount,
+    recount_all,
+)
 from sweeper_rl.task.lanes import untouched_by_lanes
 from sweeper_rl.task.observation import observation_size, observe_classic, observe_map
 from sweeper_rl.task.route import NO_TARGET, ROUTE, follow_route
+from sweeper_rl.task.teammates import TEAMMATE_COLUMNS, observe_teammates
 
 
 class Task:
-    def __init__(self, config: Config, sites: Sequence[Site], robots: int) -> None:
-        self.config, self.sites = config, sites
+    def __init__(self, config: Config, sites: Sequence[Site], robots: int, team_size: int = 1) -> None:
+        """The robots of a team are neighbours in the batch. They share one grid, and finish together."""
+        self.config, self.sites, self._team_size = config, sites, team_size
         self.jobs = np.zeros(robots, JOB)
         self.events = np.zeros(robots, EVENTS)
         self.routes = np.zeros(robots, ROUTE)
-        self.grids = build_grids([site.floor for site in sites], robots)
+        self.grids = build_grids([site.floor for site in sites], robots // team_size)
+        self.teammates = np.full((robots, MAX_ROBOTS - 1, TEAMMATE_COLUMNS), np.inf)  # for the observation `team`
         self._observations = np.zeros((robots, observation_size(config.policy)), np.float32)
         self.asked = np.zeros((robots, 2))  # the latest commands, which a slow base has yet to follow
         self._base_lead = lead(config.robot)
@@ -39,13 +53,13 @@ class Task:
         self.links_revision = 0  # counts the changes to `grids.links`
         self.abandoned: list[int] = []  # tiles, kept for `recount`
         self._with_map = config.policy.observation != "classic"
-        self._is_fine = config.policy.observation == "fine"
+        self._is_fine = config.policy.is_fine
         if self._is_fine:  # which has patches of its own
             self._settings[2]["near_cells"] = self._settings[2]["far_cells"] = 0
         self._clearance: Array | None = None  # made when it is first needed
         self._viewpoints = np.zeros((robots, 3))  # the poses that the observations are from
         self._lacks_fine_parts = np.zeros(robots, bool)
-        self._scratch = np.zeros((min(robots, 4 * core_count()), 3, self.grids.left.shape[1]), np.int32)
+        self._scratch = np.zeros((min(robots // team_size, 4 * core_count()), 3, self.grids.left.shape[1]), np.int32)
 
     @property
     def clearance(self) -> Array:
@@ -70,6 +84,8 @@ class Task:
         if self._is_fine and self._lacks_fine_parts.any():
             sites = np.ascontiguousarray(self.jobs["site"])
             self._fine_observer.observe(self._observations, sites, self.grids, self._viewpoints, self._lacks_fine_parts)
+            if self.config.policy.observation == "team":
+                observe_teammates(self._observations, self._viewpoints, self.teammates, self._lacks_fine_parts)
             self._lacks_fine_parts[:] = False
 
     def move_into(self, jobs: Records, observations: Floats) -> None:
@@ -84,8 +100,8 @@ class Task:
         job = self.jobs[slot]
         job["site"], job["max_steps"] = site, self.sites[site].max_steps
         _start(
-            slot, job, self.events[slot], self.routes[slot], self.grids, frame, self._observations[slot],
-            *self._settings, self._with_map, self._scratch[0],
+            slot // self._team_size, job, self.events[slot], self.routes[slot], self.grids, frame,
+            self._observations[slot], *self._settings, self._with_map, self._scratch[0],
         )  # fmt: skip
         self._viewpoints[slot] = pose_of(frame)
         self._lacks_fine_parts[slot] = True
@@ -123,7 +139,7 @@ class Task:
     def tiles(self, array: Array, slot: int) -> Array:
         """One robot's [row, column] view of one of the grids' arrays."""
         floor = self.sites[self.jobs["site"][slot]].floor
-        return np.asarray(array[slot, : floor.bits.size].reshape(floor.bits.shape))
+        return np.asarray(array[slot // self._team_size, : floor.bits.size].reshape(floor.bits.shape))
 
     def links(self, slot: int) -> Array:
         """[row, column] link bits of a robot's site."""
@@ -160,7 +176,7 @@ class Task:
             array[targets] = array[sources]
         copy_around(self.grids, int(self.jobs["site"][0]), sources, targets, x, y, reach)
 
-    # The next four are for a task of one robot on one site.
+    # The next five are for a task of one robot on one site.
 
     def use_clearance(self, metres: Floats, window: Window) -> None:
         """Observe by a window of this [row, column] field over the cells. The first window must be the whole."""
@@ -197,6 +213,10 @@ class Task:
         for tile in self.abandoned:
             self._drop_work(0, tile)
 
+    def mark_swept(self, tiles: Ints, untouched: Array) -> None:
+        """Count what someone else has swept on these tiles, given the bits that are left on each."""
+        _mark_swept(self.jobs[0], self.grids, tiles, untouched)
+
     def adopt(self, slot: int, left: Array) -> None:
         """Count as swept whatever another grid of the same floor has swept, given its unswept cells per tile."""
         _adopt(self.jobs[slot], self.grids, slot, left.astype(np.uint8).ravel())
@@ -217,6 +237,15 @@ def _adopt(job: Record, grids: Grids, slot: int, left: Array) -> None:
     grid = grid_of(grids, slot, job.site)
     adopt(grid, left)
     job.swept += recount_all(grid)
+
+
+@kernel
+def _mark_swept(job: Record, grids: Grids, tiles: Ints, untouched: Array) -> None:
+    grid = grid_of(grids, 0, job.site)
+    for k in range(len(tiles)):
+        grid.bits[tiles[k]] &= untouched[k]
+        cells, _ = recount(grid, tiles[k])
+        job.swept += cells
 
 
 @kernel
@@ -255,13 +284,35 @@ def _update_all(
     jobs: Records, events: Records, routes: Records, grids: Grids, frames: Records, views: Records, out: Floats,
     robot: Records, rules: Records, spec: Records, with_map: bool, scratch: Ints, active: Bools,
 ) -> None:  # fmt: skip
+    teams = len(grids.bits)
+    size = len(jobs) // teams
     for part in prange(len(scratch)):
-        for i in range(part * len(jobs) // len(scratch), (part + 1) * len(jobs) // len(scratch)):
-            if active[i]:
+        for team in range(part * teams // len(scratch), (part + 1) * teams // len(scratch)):
+            first, end = team * size, (team + 1) * size
+            if not active[first]:
+                continue
+            for i in range(first, end):
+                jobs[i].swept = jobs[max(i - 1, first)].swept
                 _update(
-                    i, jobs[i], events[i], routes[i], grids, frames[i], views[i, views.shape[1] - 1], out[i],
+                    team, jobs[i], events[i], routes[i], grids, frames[i], views[i, views.shape[1] - 1], out[i],
                     robot[0], rules[0], spec[0], with_map, scratch[part],
                 )  # fmt: skip
+            if size > 1:
+                _settle_team(jobs[first:end], events[first:end])
+
+
+@kernel
+def _settle_team(jobs: Records, events: Records) -> None:
+    """The last robot's count holds the work of all."""
+    last = jobs[len(jobs) - 1]
+    is_finished = False
+    for i in range(len(jobs)):
+        is_finished |= jobs[i].finished
+    for i in range(len(jobs)):
+        jobs[i].swept, jobs[i].steps_to_90 = last.swept, last.steps_to_90
+        if is_finished:
+            jobs[i].finished, jobs[i].timed_out = True, False
+            events[i].finished = 1
 
 
 @kernel

@@ -27,6 +27,7 @@ RANGE_MIN = 0.02  # m
 
 class BulletWorld:
     def __init__(self, config: Config, sites: Sequence[Site], robots: int, hold: int, gui: bool = False) -> None:
+        """With `gui`, the window shows the first robot's home."""
         self.config = config
         self.sites = sites
         self.frames = np.zeros((robots, hold), FRAME)
@@ -35,7 +36,7 @@ class BulletWorld:
         self.props = no_props(max(len(sites), 1))
         self.situations = np.zeros((robots, hold), SITUATION)
         self._prop_bodies: dict[int, PropBodies] = {}  # by slot, where there is a scenario
-        self.physics = [Physics(config.robot, gui, config.base.urdf) for _ in range(robots)]
+        self.physics = [Physics(config.robot, gui and not slot, config.base.urdf) for slot in range(robots)]
         self.bearings = np.linspace(-math.pi, math.pi, config.robot.lidar_beams, endpoint=False)
         self.scans = np.zeros((robots, len(self.bearings)))
         self.points: list[Floats] = [np.zeros((0, 2))] * robots  # the latest scan's returns, in the base frame
@@ -50,13 +51,14 @@ class BulletWorld:
 
     def reset(self, slot: int, episode: Episode) -> None:
         body, frame = self.bodies[slot], self.frames[slot, -1]
-        self.physics[slot].build(self.sites[episode.site].scene, episode.start)
+        self._build(slot, episode)
         self._random[slot] = np.random.default_rng(episode.seed)
         self.encoders[slot] = 0
         body["t"] = -STEP  # so that the first frame is at 0
         body["site"] = episode.site
         place(body, self._robot, self._noise, self._draws, np.array(episode.start), episode.litter, episode.seed)
-        self._set_scenario(slot, episode.site)
+        begin(self.situations[slot, -1], body, self.props)
+        self._add_props(slot, episode.site)
         report_motion(body, frame, self._robot, self._noise, *episode.start, 0.0, 0.0)
         frame["charging"] = is_on_contacts(self.props, episode.site, *episode.start)
         self.truth[slot, -1] = (*episode.start, 0)
@@ -68,13 +70,14 @@ class BulletWorld:
         """The next step is the first of the episode again, as far as a scenario's times go."""
         self.bodies["t"][slot] = 0.0
 
-    def _set_scenario(self, slot: int, site: int) -> None:
-        situation = self.situations[slot, -1]
-        begin(situation, self.bodies[slot], self.props)
+    def _build(self, slot: int, episode: Episode) -> None:
+        self.physics[slot].build(self.sites[episode.site].scene, episode.start)
+
+    def _add_props(self, slot: int, site: int) -> None:
         self._prop_bodies.pop(slot, None)
         if self.props.headers["in_use"][site]:
             self._prop_bodies[slot] = PropBodies(self.physics[slot], self.props, site)
-            self._prop_bodies[slot].arrange(situation)
+            self._prop_bodies[slot].arrange(self.situations[slot, -1])
 
     def step(self, commands: Floats, active: Bools) -> None:
         for slot in np.flatnonzero(active).tolist():
@@ -101,16 +104,29 @@ class BulletWorld:
         self._prop_bodies[slot].arrange(situation)
 
     def _drive(self, slot: int, frame: Record) -> None:
-        body, physics = self.bodies[slot], self.physics[slot]
-        site = int(body["site"])
-        has_drops = self.props.headers["drops"][site] > 0
+        physics = self.physics[slot]
         touched = saw_no_floor = False
         for tick in range(TICKS):
-            run_motors(body, self._robot, tick)
-            touched |= physics.tick(body["left"] * body["left_gain"], body["right"] * body["right_gain"])
-            if has_drops:
-                body["at_edge"] = sees_no_floor(self.props, site, self.config.robot.radius, *physics.pose())
-                saw_no_floor |= body["at_edge"]
+            self._run_motors(slot, tick)
+            physics.advance()
+            touched |= physics.is_touching()
+            saw_no_floor |= self._sees_no_floor(slot)
+        self._end_step(slot, frame, touched, saw_no_floor)
+
+    def _run_motors(self, slot: int, tick: int) -> None:
+        body = self.bodies[slot]
+        run_motors(body, self._robot, tick)
+        self.physics[slot].run_motors(body["left"] * body["left_gain"], body["right"] * body["right_gain"])
+
+    def _sees_no_floor(self, slot: int) -> bool:
+        if not self.props.drops.size:
+            return False
+        body, pose = self.bodies[slot], self.physics[slot].pose()
+        body["at_edge"] = sees_no_floor(self.props, int(body["site"]), self.config.robot.radius, *pose)
+        return bool(body["at_edge"])
+
+    def _end_step(self, slot: int, frame: Record, touched: bool, saw_no_floor: bool) -> None:
+        body, physics = self.bodies[slot], self.physics[slot]
         angles = physics.wheel_angles() / (body["left_gain"], body["right_gain"])
         left, right = (angles - self.encoders[slot]) * self.config.robot.wheel_radius / STEP
         self.encoders[slot] = angles
@@ -132,10 +148,13 @@ class BulletWorld:
         bearings = yaw + (-self.bearings if mount.flipped else self.bearings)
         ends = robot.lidar_range * np.column_stack([np.cos(bearings), np.sin(bearings)]) + (x, y)
         noise = self._random[slot].normal(0, self.config.noise.lidar, len(ends))
-        self.scans[slot] = np.maximum(self.physics[slot].cast(x, y, ends) * robot.lidar_range + noise, RANGE_MIN)
+        self.scans[slot] = np.maximum(self._cast(slot, x, y, ends) * robot.lidar_range + noise, RANGE_MIN)
         now = float(frame["x"]), float(frame["y"]), float(frame["yaw"])
         self.points[slot] = moved(between(now, then), mount.to_base(scan_points(self.scans[slot], self.bearings)))
         fill_sectors(frame, self.points[slot], robot.radius)
+
+    def _cast(self, slot: int, x: float, y: float, ends: Floats) -> Floats:
+        return self.physics[slot].cast(x, y, ends)
 
     def _sense(self, slot: int, frame: Record) -> None:
         body, physics = self.bodies[slot], self.physics[slot]

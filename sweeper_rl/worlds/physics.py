@@ -4,7 +4,7 @@ import math
 import struct
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
@@ -143,23 +143,40 @@ class Physics:
         left, right, bottom, top = scene.extent
         middle = self._middle = (left + right) / 2, (bottom + top) / 2, 0
         plane = client.createCollisionShape(pybullet.GEOM_PLANE)
-        floor = self._add_fixed(plane, FLOOR, [0.9, 0.88, 0.82, 1])
+        self._floor = self._add_fixed(plane, FLOOR, [0.9, 0.88, 0.82, 1])
         self._walls = scene.walls - middle[:2]  # a mesh has 32 bits, and a map may lie far out
         self._scenery: int | None = None
-        self.props: list[int] = []  # a scenario's bodies, for `photograph`
+        self.props: list[int] = []  # a scenario's bodies and the teammates', for `photograph`
         with mesh_file(self._walls, self._gui, -0.2) as path:
             concave = pybullet.GEOM_FORCE_CONCAVE_TRIMESH
             shape = client.createCollisionShape(pybullet.GEOM_MESH, fileName=path, flags=concave)
             opacity = 1 if self._gui else 0  # `photograph` draws walls of its own
             self._add_fixed(shape, WALL, [*WALL_COLOUR[:3], opacity])
         self._add_robot(start)
-        # A user's caster is part of the body here, and would drag. Groups let a pair meet if either side's mask does.
-        client.setCollisionFilterPair(self.body, floor, -1, -1, False)
         self._markers: list[int] = []
         if self._gui:
             client.configureDebugVisualizer(pybullet.COV_ENABLE_GUI, 0)
             client.resetDebugVisualizerCamera(0.8 * max(right - left, top - bottom), 0, -70, middle)
-        for _ in range(10):  # settle onto the wheels
+        self._settle()
+
+    def join(self, team: Sequence["Physics"], start: Pose) -> None:
+        """Put this robot into the simulation that the first of its team has built."""
+        host = team[0]
+        if self.client is not host.client:
+            self.client.close()
+        self.client, self._floor = host.client, host._floor
+        self._add_robot(start)
+        for other in team:
+            self.client.setCollisionFilterPair(self.body, other.body, -1, -1, True)
+        host.props.append(self.body)
+        self._settle()
+
+    def paint(self, colour: tuple[int, int, int]) -> None:
+        self.client.changeVisualShape(self.body, -1, rgbaColor=[*np.divide(colour, 255), 1])
+
+    def _settle(self) -> None:
+        """Onto the wheels."""
+        for _ in range(10):
             self.tick(0.0, 0.0)
 
     def _add_fixed(self, shape: int, group: int, colour: list[float]) -> int:
@@ -190,9 +207,16 @@ class Physics:
             friction = self._robot.friction if link in self._wheels else 0.0
             client.changeDynamics(self.body, link, lateralFriction=friction)
             client.setCollisionFilterGroupMask(self.body, link, ROBOT, FLOOR)
+        # A user's caster is part of the body here, and would drag. Groups let a pair meet if either side's mask does.
+        client.setCollisionFilterPair(self.body, self._floor, -1, -1, False)
 
     def tick(self, left: float, right: float) -> bool:
-        """Run the motors at these rim speeds for one TICK. Returns whether the body touches a wall."""
+        """Run the motors at these rim speeds for one TICK. Returns whether the body touches something."""
+        self.run_motors(left, right)
+        self.advance()
+        return self.is_touching()
+
+    def run_motors(self, left: float, right: float) -> None:
         radius, torque = self._robot.wheel_radius, self._robot.motor_torque
         self.client.setJointMotorControlArray(
             self.body,
@@ -201,7 +225,12 @@ class Physics:
             targetVelocities=(left / radius, right / radius),
             forces=(torque, torque),
         )
+
+    def advance(self) -> None:
+        """By one TICK, with every robot that has joined."""
         self.client.stepSimulation()
+
+    def is_touching(self) -> bool:
         contacts = self.client.getContactPoints(self.body, linkIndexA=-1)
         return any(contact[CONTACT_DISTANCE] < TOUCH or contact[CONTACT_FORCE] > 0 for contact in contacts)
 

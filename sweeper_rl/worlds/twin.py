@@ -112,7 +112,7 @@ def _reset(
     begin(situation, body, props)
     report_motion(body, frame, robot, noise, body.x, body.y, body.yaw, 0.0, 0.0)
     frame.charging = is_on_contacts(props, site, body.x, body.y, body.yaw)
-    _sense(body, frame, situation, robot, noise, outlines, props, sight)
+    sense(body, frame, situation, robot, noise, outlines, props, sight)
     # Half of the episodes have an exact pose.
     body.pose_error = pose_error * max(2 * uniform(body) - 1, 0.0) if pose_error else 0.0
     for axis in range(3):
@@ -138,26 +138,34 @@ def _hold(
 ) -> None:  # fmt: skip
     last = len(frames) - 1
     situation = situations[last]
-    has_scenario = props.headers[body.site].in_use
     for k in range(len(frames)):
-        accept(body, robot, command[0], command[1])
-        if situation.fell:
-            halt(body)
-        if not (has_scenario and carry_if_due(situation, body, frames[k], robot, noise, props)):
-            _drive(body, frames[k], situation, robot, noise, outlines, props)
-            pick_up(body, frames[k], robot, noise)
-        if has_scenario:
-            unfold(situation, body, frames[k], robot, props)
-            if k < last:
-                situations[k] = situation
+        take_step(body, frames[k], situation, robot, noise, outlines, props, command)
+        if k < last and props.headers[body.site].in_use:
+            situations[k] = situation
         truth[k, 0], truth[k, 1], truth[k, 2], truth[k, 3] = body.x, body.y, body.yaw, frames[k].bumper
-    _sense(body, frames[last], situation, robot, noise, outlines, props, sight)
+    sense(body, frames[last], situation, robot, noise, outlines, props, sight)
     if body.pose_error:
-        _add_pose_error(body, frames)
+        add_pose_error(body, frames)
 
 
 @kernel
-def _add_pose_error(body: Record, frames: Records) -> None:
+def take_step(
+    body: Record, frame: Record, situation: Record, robot: Record, noise: Record, outlines: Outlines, props: Props,
+    command: Floats,
+) -> None:  # fmt: skip
+    has_scenario = props.headers[body.site].in_use
+    accept(body, robot, command[0], command[1])
+    if situation.fell:
+        halt(body)
+    if not (has_scenario and carry_if_due(situation, body, frame, robot, noise, props)):
+        _drive(body, frame, situation, robot, noise, outlines, props)
+        pick_up(body, frame, robot, noise)
+    if has_scenario:
+        unfold(situation, body, frame, robot, props)
+
+
+@kernel
+def add_pose_error(body: Record, frames: Records) -> None:
     """An error that wanders and is pulled back, as a localiser's does. A radian counts as a metre."""
     pull = len(frames) * STEP / ERROR_SECONDS
     error = body.misplaced
@@ -234,7 +242,7 @@ def _move(
 
 
 @kernel
-def _sense(
+def sense(
     body: Record, frame: Record, situation: Record, robot: Record, noise: Record, outlines: Outlines, props: Props,
     sight: float,
 ) -> None:  # fmt: skip

@@ -44,7 +44,7 @@ def scan_props(situation: Record, body: Record, frame: Record, props: Props, sig
             scan_shape(body, frame, props, shape, sight, noise)
     for k in range(header.movers):
         radius = props.movers[body.site, k].radius
-        _scan_circle(body, frame, situation.places[k, 0], situation.places[k, 1], radius, sight, noise)
+        scan_circle(body, frame, situation.places[k, 0], situation.places[k, 1], radius, sight, noise)
 
 
 @kernel
@@ -65,7 +65,7 @@ def scan_shape(body: Record, frame: Record, props: Props, shape: Record, sight: 
 
 
 @kernel
-def _scan_circle(body: Record, frame: Record, x: float, y: float, radius: float, sight: float, noise: float) -> None:
+def scan_circle(body: Record, frame: Record, x: float, y: float, radius: float, sight: float, noise: float) -> None:
     x, y = x - body.x, y - body.y
     distance = math.sqrt(x * x + y * y)
     if not radius < distance < sight + radius:

@@ -3,13 +3,14 @@ import pytest
 import torch
 from helpers import config_with
 
+from sweeper_rl.config.schema import Policy
 from sweeper_rl.core.arcs import MIRRORED_ARCS
 from sweeper_rl.learn.learner import mean_motion
 from sweeper_rl.learn.network import ActorCritic
 from sweeper_rl.task.mirror import observation_mirror
 from sweeper_rl.task.observation import MAP_AT
 
-MIRROR = observation_mirror()
+MIRROR = observation_mirror(Policy())
 OBSERVATIONS = np.random.default_rng(0).uniform(-1, 1, (5, len(MIRROR.sources))).astype(np.float32)
 
 

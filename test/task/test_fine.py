@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sweeper_rl.config.load import load_config
+from sweeper_rl.config.schema import Policy
 from sweeper_rl.core.arcs import ARCS, STRAIGHT
 from sweeper_rl.drivers.actions import ARC_MENU
 from sweeper_rl.env.episodes import home_site
@@ -72,7 +73,7 @@ def test_a_mirrored_home_gives_the_mirrored_observation():
             env.drive(np.array([[0.5, -0.4 * flip]]))
         return env.observations[0]
 
-    mirror = observation_mirror()
+    mirror = observation_mirror(Policy())
     one, other = observed(1), observed(-1)
     errors = np.abs(one[mirror.sources] * mirror.signs - other)
     routeless = {name: where for name, where in WHERE.items() if not name.startswith("route")}  # it breaks ties one way

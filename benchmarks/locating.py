@@ -131,7 +131,7 @@ def measure_wrong_maps(arguments: argparse.Namespace) -> None:
     for index, (name, spec, staged) in enumerate(trials(arguments, arguments.wrong_maps, "lost")):
         path = arguments.maps[(index + 1) % len(arguments.maps)]
         other = home_site(spec.config, load_map(path, quiet=True))
-        home, episode, scenario = staged
+        home, episode, scenario, _ = staged
         run = SimulatedJob(spec.config, spec.driver, other, episode, pose="lost", true_site=home, scenario=scenario)
         with closing(run):
             until_found(run)

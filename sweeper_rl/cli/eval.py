@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from sweeper_rl.config.load import load_config
 from sweeper_rl.config.schema import Config
+from sweeper_rl.core.teams import checked_size
 from sweeper_rl.core.types import Pose
 from sweeper_rl.drivers.catalogue import load_driver, require_fit
 from sweeper_rl.env.episodes import home_site
@@ -109,11 +110,12 @@ def run(arguments: Namespace) -> int:
     StopRequest(interrupts=True)  # so that SIGTERM, too, ends the workers
     shared = Evaluation(
         config, driver, arguments.out, arguments.world, suite, seed=arguments.seed, pose=pose, truth=truth,
-        scenario=scenario, both_ways=not arguments.once,
+        scenario=scenario, both_ways=not arguments.once, robots=checked_size(arguments.robots),
     )  # fmt: skip
     specs = {name: replace(shared, **home._asdict()) for name, home in homes.items()}
-    if scenario:
-        stage(specs[""], 0)  # refuses one that does not suit the home, before any folder is made
+    if scenario or shared.robots > 1:
+        for spec in specs.values():
+            stage(spec, 0)  # refuses a scenario or a team that does not suit the home, before any folder is made
     with claimed_empty(arguments.out, "choose another --out"):
         summary = evaluate_maps(specs, episodes) if is_folder else evaluate(specs[""], episodes)
     print(json.dumps(summary) if arguments.json else f"{describe(summary)}\nPaths and pictures: {arguments.out}")

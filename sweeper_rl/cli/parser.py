@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NoReturn, TypeAlias
 
 from sweeper_rl import __version__
+from sweeper_rl.core.teams import MAX_ROBOTS
 from sweeper_rl.errors import UserError
 from sweeper_rl.ros.launch.stacks import POLICIES, STACKS
 
@@ -88,6 +89,11 @@ def _add_places(parser: Parser) -> None:
     parser.add_argument("--rooms", nargs="+", default=[], metavar="NAME", help="clean only these, in this order")
 
 
+def _add_robots(parser: Parser) -> None:
+    robots = f"a team of up to {MAX_ROBOTS}, which starts close together"
+    parser.add_argument("--robots", type=int, default=1, metavar="N", help=robots)
+
+
 def _add_once(parser: Parser) -> None:
     once = "score a trained policy only as configured; by default, it is scored both alone and with recovery"
     parser.add_argument("--once", action="store_true", help=once)
@@ -145,6 +151,7 @@ def _eval(commands: Commands) -> None:
     poses = "amcl: from our particle filter; coarse: from a localiser as poor as Nav2's; lost: coarse, with no start"
     parser.add_argument("--pose", choices=("true", "amcl", "coarse", "lost"), help=poses)
     parser.add_argument("--true-robot", metavar="FILE|PROFILE", help="simulate this base, though told it is --robot")
+    _add_robots(parser)
     _add_once(parser)
     _add_json(parser)
 

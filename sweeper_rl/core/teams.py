@@ -1,6 +1,14 @@
 """What every part knows of teams: their size, and their robots' names."""
 
+from sweeper_rl.errors import UserError
+
 MAX_ROBOTS = 8
+
+
+def checked_size(robots: int) -> int:
+    if not 1 <= robots <= MAX_ROBOTS:
+        raise UserError(f"robots should be 1 to {MAX_ROBOTS}, but is {robots}; correct it")
+    return robots
 
 
 def robot_name(number: int) -> str:

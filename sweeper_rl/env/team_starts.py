@@ -12,7 +12,10 @@ from sweeper_rl.drivers.route_guide import floor_graph
 from sweeper_rl.errors import UserError
 from sweeper_rl.maps.cells import Cells
 from sweeper_rl.maps.floor import TILE, Floor
+from sweeper_rl.maps.site import Site
 from sweeper_rl.worlds.protocol import Episode
+from sweeper_rl.worlds.scenario import Scenario
+from sweeper_rl.worlds.scenario_fit import ScenarioFit
 
 CLOSE = 4.0  # m of driving from the first robot, at the most
 GAP = 0.35  # m between two bodies, so that one can back off a dock
@@ -21,6 +24,15 @@ ROOM = 0.05  # m between a body and a wall
 
 class NoRoom(UserError):
     pass
+
+
+def fitted_team(episode: Episode, site: Site, robot: Robot, robots: int, scenario: Scenario | None) -> list[Episode]:
+    """As `team_episodes`, and clear of all that the scenario puts in the home."""
+    if not scenario:
+        return team_episodes(episode, site.floor, robot, robots)
+    if scenario.carry:
+        raise UserError("scenario: carry is for one robot, and this is a team; leave out one of the two")
+    return team_episodes(episode, site.floor, robot, robots, ScenarioFit(scenario, site.scene, robot).has_room_at)
 
 
 def team_episodes(

@@ -21,7 +21,6 @@ from sweeper_rl.maps.places import Dock
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.site import Site
 from sweeper_rl.worlds.protocol import Episode
-from sweeper_rl.worlds.twin import TwinWorld
 
 START_ERROR = 0.03  # m and rad, in the pose that the filter is started from
 ORIGIN: Pose = (0.0, 0.0, 0.0)
@@ -78,6 +77,7 @@ class SimulatedPose:
         self.tracker = PoseTracker(self.walls)
         self.searcher = Searcher(self.tracker, finds_start=pose == "lost", hints=[dock.pose] if dock else [])
         self._world, self._lost_share = world, config.safety.lost_share
+        self.has_whole_scans = hasattr(world, "scans")  # the twin has only the nearest return in each sector
         self._found: Sample | None = None
         self._locate = None if pose == "true" else LOCALISERS[pose](site.scene, episode, world)
         if self._locate:
@@ -101,10 +101,9 @@ class SimulatedPose:
         return self._locate is None or (self.tracker.correction is not None and not self.tracker.doubts)
 
     def scan(self) -> PlacedScan:
-        """The twin has no whole scans, only the nearest return in each sector."""
         frame = self.frames[0, -1]
         pose = float(frame["x"]), float(frame["y"]), float(frame["yaw"])
-        if isinstance(self._world, TwinWorld):
+        if not self.has_whole_scans:
             return PlacedScan(pose, frame["hits"][np.isfinite(frame["ranges"])])
         return PlacedScan(pose, self._world.points[0])
 

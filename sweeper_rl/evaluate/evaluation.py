@@ -5,48 +5,41 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from sweeper_rl.config.load import changed, keys
-from sweeper_rl.config.schema import Config, Robot
-from sweeper_rl.core.frames import STEP
+from sweeper_rl.config.schema import Config
 from sweeper_rl.core.kernel import core_count, one_thread
-from sweeper_rl.core.types import Array, Floats, Pose
+from sweeper_rl.core.types import Floats, Pose
 from sweeper_rl.drivers.guided import GuidedDriver
 from sweeper_rl.drivers.outside import OutsideDriver
 from sweeper_rl.drivers.protocol import Driver
 from sweeper_rl.drivers.simple import NetworkDriver
 from sweeper_rl.env.episodes import Stream, evaluation_episode, generator
-from sweeper_rl.evaluate.picture import draw_episode_picture, draw_overlap, only_rooms
-from sweeper_rl.evaluate.place_figures import places_figures
+from sweeper_rl.env.team_starts import fitted_team
+from sweeper_rl.evaluate.episode_figures import Simulation, episode_figures
+from sweeper_rl.evaluate.episode_files import save_episode
 from sweeper_rl.evaluate.simulated_job import SimulatedJob
+from sweeper_rl.evaluate.simulated_team import SimulatedTeam
 from sweeper_rl.evaluate.summary import ALONE, EVAL_VERSION, MEANS, WITH_RECOVERY, Figures, by_map, summed_up
 from sweeper_rl.files import replacing
-from sweeper_rl.maps.floor import CELL
-from sweeper_rl.maps.mapfile import save_map
 from sweeper_rl.maps.places import Places
 from sweeper_rl.maps.site import Site
-from sweeper_rl.mission.leftovers import Leftover, list_leftovers
-from sweeper_rl.mission.status import Ending
-from sweeper_rl.task.score import measures
-from sweeper_rl.task.task import Task
 from sweeper_rl.terminal import counted
 from sweeper_rl.worlds.lived_in import draw_scenario
 from sweeper_rl.worlds.protocol import Episode
 from sweeper_rl.worlds.scenario import Scenario
-from sweeper_rl.worlds.scenario_file import save_scenario
 from sweeper_rl.worlds.scenario_fit import fitted_episode
 
 CONDITIONS = "robot.", "noise.", "task."
-COLUMN_FORMATS = {"t": "%.1f", "id": "%d", "contact": "%d", "carried": "%d"}
 
 
 @dataclass(frozen=True)
@@ -67,6 +60,7 @@ class Evaluation:
     places: Places = field(default_factory=Places)  # whose zones `site` has already
     rooms: tuple[str, ...] = ()  # to clean, in order; none for the whole home
     both_ways: bool = False  # score a trained policy alone and with recovery, which may take a second job
+    robots: int = 1
 
     def alone(self) -> "Evaluation":
         """With no recovery, and no search."""
@@ -93,6 +87,7 @@ class Staged(NamedTuple):
     site: Site  # as mapped
     episode: Episode
     scenario: Scenario | None
+    teammates: Sequence[Episode] = ()  # the episodes of a team's other robots
 
 
 def evaluate(spec: Evaluation, episodes: int) -> Figures:
@@ -112,6 +107,7 @@ def evaluate_maps(specs: Mapping[str, Evaluation], episodes: int) -> Figures:
 def _save_summary(spec: Evaluation, results: list[Figures], more: Figures) -> Figures:
     summary: Figures = {"version": EVAL_VERSION, "suite": spec.suite, "world": spec.world, "seed": spec.seed}
     summary |= {"pose": spec.pose} | ({"rooms": list(spec.rooms)} if spec.rooms else {})
+    summary |= {"robots": spec.robots} if spec.robots > 1 else {}
     summary |= {"conditions": _conditions(spec)} | summed_up(results) | more | {"episodes": results}
     with replacing(spec.out / "summary.json") as scratch:
         scratch.write_text(json.dumps(summary, indent=1))
@@ -148,7 +144,7 @@ def _results(episodes: list[Numbered]) -> Iterator[Figures]:
 def _run_numbered(episode: Numbered) -> Figures:
     spec, index, number = episode
     figures = run_episode(spec, index, number)
-    if spec.both_ways and spec.has_a_trained_policy:
+    if spec.both_ways and spec.has_a_trained_policy and spec.robots == 1:
         figures |= _both_ways(spec, index, figures)
     return figures
 
@@ -187,6 +183,14 @@ def _end_with_parent() -> None:
 
 
 def stage(spec: Evaluation, index: int) -> Staged:
+    staged = _stage_one_robot(spec, index)
+    if spec.robots == 1:
+        return staged
+    robot = (spec.truth or spec.config).robot
+    return staged._replace(teammates=fitted_team(staged.episode, staged.site, robot, spec.robots, staged.scenario)[1:])
+
+
+def _stage_one_robot(spec: Evaluation, index: int) -> Staged:
     """A drawn scenario has a random stream of its own, so an episode of `lived_in` starts as that of `homes` does."""
     site, episode = evaluation_episode(spec.config, spec.seed, index, spec.suite, spec.site, spec.start)
     robot = (spec.truth or spec.config).robot
@@ -199,10 +203,19 @@ def stage(spec: Evaluation, index: int) -> Staged:
 
 
 def start_job(spec: Evaluation, staged: Staged) -> SimulatedJob:
-    site, episode, scenario = staged
+    site, episode, scenario, _ = staged
     return SimulatedJob(
         spec.config, spec.driver, site, episode, spec.world, spec.pose, spec.truth,
         scenario=scenario, places=spec.places, rooms=spec.rooms,
+    )  # fmt: skip
+
+
+def start_simulation(spec: Evaluation, staged: Staged) -> Simulation:
+    if not staged.teammates:
+        return start_job(spec, staged)
+    return SimulatedTeam(
+        spec.config, spec.driver, staged.site, [staged.episode, *staged.teammates], spec.world, spec.pose, spec.truth,
+        staged.scenario, spec.places, spec.rooms,
     )  # fmt: skip
 
 
@@ -219,81 +232,29 @@ def score_episode(spec: Evaluation, index: int) -> Figures:
 @one_thread()
 def _run_job(spec: Evaluation, index: int, folder: Path | None) -> Figures:
     staged = stage(spec, index)
-    with closing(start_job(spec, staged)) as run:
-        stretches = [run.env.world.truth[0, -1:].copy()]
-        while not run.ending:
-            stretches.append(run.advance())
-    true_robot = (spec.truth or spec.config).robot
-    path = np.concatenate(stretches)
-    counted_truly = run.env.task
-    if staged.scenario or spec.rooms:
-        shapes = [spec.places.room_shape(name) for name in spec.rooms]
-        counted_truly = run.home.count_swept(path, run.timeline.sweeping, shapes)
-    figures = _figures(run, staged.episode, counted_truly, true_robot) | run.home.figures(path)
-    figures |= places_figures(run, path, counted_truly) | {"scene": staged.site.fingerprint, "index": index}
+    with closing(start_simulation(spec, staged)) as run:
+        paths = run_to_the_end(run)
+    return conclude(spec, staged, run, paths, folder) | {"index": index}
+
+
+def run_to_the_end(run: Simulation, meanwhile: Callable[[], object] = lambda: None) -> Floats:
+    """Returns the true [robot, step, (x, y, yaw, contact)]. `meanwhile` is called before each decision is held."""
+    stretches = [run.env.world.truth[:, -1:].copy()]
+    while not run.ending:
+        meanwhile()
+        stretches.append(run.advance().reshape(len(run.robots), -1, 4))
+    return np.concatenate(stretches, axis=1)
+
+
+def conclude(spec: Evaluation, staged: Staged, run: Simulation, paths: Floats, folder: Path | None) -> Figures:
+    """The figures of a job that is over. With a `folder`, it is saved there."""
+    true_robot, counted_truly = (spec.truth or spec.config).robot, run.env.task
+    if staged.scenario or staged.teammates or spec.rooms:
+        sweeping = np.array([each.timeline.sweeping for each in run.robots])
+        counted_truly = run.home.count_swept(paths, sweeping, [spec.places.room_shape(name) for name in spec.rooms])
+    figures = episode_figures(run, paths, counted_truly, true_robot, len(staged.episode.litter))
+    figures["scene"] = staged.site.fingerprint
     if folder:
-        _save_episode(folder, run, staged, path, counted_truly, true_robot)
+        save_episode(folder, run, paths, counted_truly, true_robot, staged.episode.litter, staged.scenario)
         figures["folder"] = folder.name
     return figures
-
-
-def _litter_left(run: SimulatedJob) -> Floats:
-    body = run.env.world.bodies[0]
-    return np.asarray(body["litter"][: body["litter_left"]])
-
-
-def _save_episode(folder: Path, run: SimulatedJob, staged: Staged, path: Floats, task: Task, robot: Robot) -> None:
-    """`path` is the true [step, (x, y, yaw, contact)], and `task` has the true floor and what was swept of it."""
-    folder.mkdir(exist_ok=True)
-    site, scenario = task.sites[0], staged.scenario
-    save_map(site.scene, folder / "map.yaml")
-    carried = run.home.situations["carried"]
-    columns = {"t": STEP * np.arange(len(path))} | dict(zip(("x", "y", "yaw", "contact"), path.T, strict=True))
-    if scenario and scenario.carry:
-        columns["carried"] = carried
-    _save_table(folder / "path.csv", columns)
-    if run.job.places.dock or run.job.rooms:
-        run.timeline.save(folder / "states.csv")
-    if scenario:
-        save_scenario(scenario, folder / "scenario.yaml")
-    if scenario and scenario.movers:
-        _save_table(folder / "movers.csv", run.home.mover_columns())
-    unswept, places, sweeping = task.tiles(task.grids.bits, 0), run.job.places, run.timeline.sweeping
-    shown = only_rooms(site, places, run.job.rooms)
-    litter = staged.episode.litter, _litter_left(run)
-    picture = draw_episode_picture(shown, unswept, path, *litter, scenario, carried, places, sweeping)
-    picture.save(folder / "picture.png")
-    draw_overlap(shown, robot, unswept, path, carried, sweeping).save(folder / "overlap.png")
-
-
-def _save_table(path: Path, columns: dict[str, Array]) -> None:
-    formats = [COLUMN_FORMATS.get(name, "%.5f") for name in columns]
-    np.savetxt(path, np.column_stack(list(columns.values())), formats, ",", header=",".join(columns), comments="")
-
-
-def _figures(run: SimulatedJob, episode: Episode, task: Task, robot: Robot) -> dict[str, Any]:
-    true_job, pieces = task.jobs.copy(), len(episode.litter)
-    true_job["litter_total"] = pieces  # a robot with no pickup sensor has not counted them
-    true_job["removed"] = pieces - len(_litter_left(run))
-    figures = {name: float(values[0]) for name, values in measures(true_job, robot).items()}
-    believed, steps = run.tally, max(figures["steps"], 1)
-    leftovers = run.job.leftovers if run.job.outing and run.job.outing.ending else list_leftovers(run.coverage)
-    return figures | {
-        "litter": figures["litter"] if pieces else None,
-        "litter_pieces": pieces,
-        "believed_coverage": believed.share,
-        "finished": float(run.ending == Ending.FINISHED.value),
-        "assisted_share": min(run.pilot.assisted_steps / steps, 1.0) if run.pilot else 0.0,
-        "braked_share": min(run.pilot.braked_steps / steps, 1.0) if run.pilot else 0.0,
-        "doubted_steps": run.doubted_steps,
-        "steps_to_90": int(true_job["steps_to_90"][0]),  # 0 if never
-        "reason": run.ending,
-        "area_m2": int(true_job["floor"][0]) * CELL**2,
-        "area_left_m2": believed.area_left,
-        "left": [_as_entry(leftover) for leftover in leftovers],
-    }
-
-
-def _as_entry(leftover: Leftover) -> dict[str, Any]:
-    figures = {"area_m2": leftover.area, "x": leftover.x, "y": leftover.y}
-    return {"why": leftover.why.value} | {name: round(value, 2) for name, value in figures.items()}

@@ -4,13 +4,14 @@ import bisect
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import shapely
 from PIL import Image, ImageDraw
 
 from sweeper_rl.config.schema import Robot
-from sweeper_rl.core.colours import DOCK, OUT_OF_REACH, PATH, SWEPT, UNSWEPT, WALL, ZONE
+from sweeper_rl.core.colours import DOCK, OUT_OF_REACH, PATH, SWEPT, TEAM, UNSWEPT, WALL, ZONE
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.geometry import moved
 from sweeper_rl.core.types import Array, Bools, Floats, Ints
@@ -41,6 +42,14 @@ AWAY = 4  # steps out of the roller, after which a cell is passed anew
 STRETCH = 2000  # steps whose passes are counted at once, to bound the memory
 SAMPLES_PER_CELL = 1.5  # along the roller and along the path, so that no cell is skipped
 REACHABLE = 2  # in Plan.kinds, after 0 for a wall and 1 for floor that is out of reach
+
+
+class Track(NamedTuple):
+    """One robot's."""
+
+    path: Floats  # [step, (x, y, yaw, contact)]
+    carried: Bools | None = None  # [step]
+    sweeping: Bools | None = None
 
 
 class Plan:
@@ -135,18 +144,20 @@ def _legs(path: Floats, carried: Bools | None, sweeping: Bools | None = None) ->
 
 
 def draw_episode_picture(
-    site: Site, unswept: Array, path: Floats, litter: Floats, missed: Floats, scenario: Scenario | None = None,
-    carried: Bools | None = None, places: Places | None = None, sweeping: Bools | None = None,
+    site: Site, unswept: Array, tracks: Sequence[Track], litter: Floats, missed: Floats,
+    scenario: Scenario | None = None, places: Places | None = None,
 ) -> Image.Image:  # fmt: skip
-    """`unswept` is the tiles' bits, `path` is [step, (x, y, yaw, contact)], and `carried` and `sweeping` are [step]."""
+    """`unswept` is the tiles' bits."""
     plan = Plan.of(site, SMOOTHING * _side(site))
     image = plan.image(cell_mask(unswept))
     if scenario:
         plan.props(image, scenario)
-    _draw_path(plan, image, path, carried, sweeping)
+    for track, colour in zip(tracks, TEAM, strict=False):
+        _draw_path(plan, image, track, colour)
     plan.places(image, site.zones, places.dock if places else None)
-    *_, contact = path.T
-    for points, colour in ((litter, PICKED), (missed, MISSED), (path[contact > 0], CONTACT), (path[:1], START)):
+    contacts = np.vstack([track.path[track.path[:, 3] > 0] for track in tracks])
+    starts = np.array([track.path[0] for track in tracks])
+    for points, colour in ((litter, PICKED), (missed, MISSED), (contacts, CONTACT), (starts, START)):
         plan.dots(image, points, colour, 5 * SMOOTHING)
     return image.reduce(SMOOTHING)
 
@@ -159,14 +170,15 @@ def draw_past_job(site: Site, untouched: Array, path: Floats, places: Places, ro
     thinned = np.s_[::skip, ::skip]
     plan = Plan(origin, free[thinned], cell_mask(floor.bits)[thinned], SMOOTHING * SIDE, skip * CELL)
     image = plan.image(cell_mask(untouched)[thinned])
-    _draw_path(plan, image, path, None, path[:, 2] > 0)
+    _draw_path(plan, image, Track(path, sweeping=path[:, 2] > 0), PATH)
     plan.places(image, site.zones, places.dock)
     return image.reduce(SMOOTHING)
 
 
-def _draw_path(plan: Plan, image: Image.Image, path: Floats, carried: Bools | None, sweeping: Bools | None) -> None:
+def _draw_path(plan: Plan, image: Image.Image, track: Track, own_colour: Colour) -> None:
+    path, carried, sweeping = track
     if len(path):
-        for colour, legs in ((TRANSIT, _legs(path, carried)), (PATH, _legs(path, carried, sweeping))):
+        for colour, legs in ((TRANSIT, _legs(path, carried)), (own_colour, _legs(path, carried, sweeping))):
             for leg in legs:
                 ImageDraw.Draw(image).line(plan.pixels(leg).ravel().tolist(), colour, width=2 * SMOOTHING)
 
@@ -222,9 +234,8 @@ def _roller_visits(site: Site, robot: Robot, path: Floats) -> Iterator[tuple[Int
         yield np.ravel_multi_index((rows, columns), shape, "clip").ravel(), times.repeat(len(roller))
 
 
-def draw_overlap(
-    site: Site, robot: Robot, unswept: Array, path: Floats, carried: Bools | None = None, sweeping: Bools | None = None
-) -> Image.Image:
-    passes = count_passes(site, robot, *_legs(path, carried, sweeping)).clip(1, len(PASSES)).astype(np.uint8)
+def draw_overlap(site: Site, robot: Robot, unswept: Array, tracks: Sequence[Track]) -> Image.Image:
+    legs = [leg for track in tracks for leg in _legs(*track)]
+    passes = count_passes(site, robot, *legs).clip(1, len(PASSES)).astype(np.uint8)
     passes[cell_mask(unswept)] = 0
     return Plan.of(site, _side(site)).image(passes, (UNSWEPT, *PASSES))

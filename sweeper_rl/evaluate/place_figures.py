@@ -1,42 +1,48 @@
 """The figures of a job that has places: its rooms, its zones and its dock."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.types import Floats
-from sweeper_rl.evaluate.simulated_job import SimulatedJob
+from sweeper_rl.evaluate.simulated_robot import SimulatedRobot
 from sweeper_rl.maps.floor import CELL
 from sweeper_rl.maps.regions import Region
 from sweeper_rl.mission.status import State
 from sweeper_rl.task.task import Task
 
 
-def places_figures(run: SimulatedJob, path: Floats, task: Task) -> dict[str, Any]:
-    """`path` is the true [step, (x, y, yaw, contact)], and `task` has the true floor and what was swept of it."""
-    job, site = run.job, task.sites[0]
-    figures: dict[str, Any] = {"docked": run.is_on_contacts, "recharges": job.outing.recharges if job.outing else 0}
+def places_figures(robots: Sequence[SimulatedRobot], paths: Floats, task: Task) -> dict[str, Any]:
+    """`paths` is the true [robot, step, (x, y, yaw, contact)], and `task` has the true floor and what was swept of it.
+
+    A team has docked if one of its robots has.
+    """
+    slot = max(range(len(robots)), key=lambda slot: robots[slot].is_on_contacts)
+    run, path, job, site = robots[slot], paths[slot], robots[slot].job, task.sites[0]
+    recharges = sum(each.job.outing.recharges for each in robots if each.job.outing)
+    figures: dict[str, Any] = {"docked": run.is_on_contacts, "recharges": recharges}
     if job.places.rooms:
         figures["rooms"] = _room_figures(run, task)
     if site.zones:
         radius = task.config.robot.radius
-        figures["intrusion_m"] = radius - float(site.zones.clearance(path[:, :2], radius).min())
+        figures["intrusion_m"] = radius - float(site.zones.clearance(paths[..., :2].reshape(-1, 2), radius).min())
     if dock := job.places.dock:
         past, aside, turned = dock.offset(tuple(path[-1, :3].tolist()))
         figures |= {
             "from_dock_m": math.hypot(past, aside),
             "from_dock_rad": abs(turned),
             "driving_minutes": (len(path) - 1 - run.timeline.steps_in(State.CHARGING)) * STEP / 60,
-            "lowest_battery": float(run.timeline.charges.min()),
+            "lowest_battery": min(float(each.timeline.charges.min()) for each in robots),
         }
     if job.status.state in (State.PAUSED, State.LOCATING) and (job.places.dock or job.rooms):
         figures["stands_because"] = job.status.reason
     return figures
 
 
-def _room_figures(run: SimulatedJob, task: Task) -> dict[str, dict[str, float]]:
+def _room_figures(run: SimulatedRobot, task: Task) -> dict[str, dict[str, float]]:
     """Of the chosen rooms, or of all that the robot can reach."""
     places, floor = run.job.places, task.sites[0].floor
     unswept = np.ascontiguousarray(task.tiles(task.grids.bits, 0))

@@ -1,42 +1,42 @@
-"""One job in a simulator, run as the nodes would run it: the same pose estimate, state machine and gate."""
+"""One robot's job in a simulator, with the true home around it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 
 from sweeper_rl.config.load import changed
 from sweeper_rl.config.schema import Config
-from sweeper_rl.core.frames import FRAME, STEP, pose_of
-from sweeper_rl.core.scan import PlacedScan, lidar_mount
-from sweeper_rl.core.types import Floats, Record, Records
-from sweeper_rl.drivers.protocol import Driver, DriverFault
+from sweeper_rl.core.types import Floats
+from sweeper_rl.drivers.protocol import Driver
 from sweeper_rl.env.batch import SimEnv
-from sweeper_rl.evaluate.estimated import SimulatedPose
-from sweeper_rl.evaluate.timeline import Timeline
+from sweeper_rl.evaluate.simulated_robot import LOST, SimulatedRobot
 from sweeper_rl.evaluate.true_home import TrueHome
-from sweeper_rl.maps.places import Places
+from sweeper_rl.maps.places import Dock, Places
 from sweeper_rl.maps.site import Site
-from sweeper_rl.mission.coverage import NO_LIMIT, Coverage, Tally
-from sweeper_rl.mission.job import Job
-from sweeper_rl.mission.pilot import Pilot
-from sweeper_rl.mission.status import Ending, Readings, Request, Search, State
-from sweeper_rl.safety.blind_sectors import Lookout, View
-from sweeper_rl.safety.gate import STOP, Command, Gate, GateStatus, Source
+from sweeper_rl.mission.coverage import NO_LIMIT
+from sweeper_rl.mission.status import Ending
 from sweeper_rl.worlds.prop_tables import build_props
 from sweeper_rl.worlds.protocol import Episode
 from sweeper_rl.worlds.scenario import Scenario
 
-LOST = "lost"
-FELL = "fell"
-FLAT = "flat battery"
-NOT_DOCKED = "could not dock"
-HELD = "held"
+
+def true_env(
+    config: Config, truth: Config, site: Site, world: str, episodes: Sequence[Episode], scenario: Scenario | None,
+    dock: Dock | None,
+) -> SimEnv:  # fmt: skip
+    """With one robot started for each episode. `site` has the true walls. The task counts what is truly swept."""
+    counting = changed(config, {"task.coverage_goal": 1})  # only the robot's own belief ends the job
+    simulated = changed(truth, {"noise.walls": 0})  # they have been moved already
+    env = SimEnv(counting, [site], world, len(episodes), truth=simulated, team_size=len(episodes))
+    env.world.props = build_props([scenario], dock)
+    for slot, episode in enumerate(episodes):
+        env.start(slot, episode)
+    return env
 
 
-class SimulatedJob:
-    """The robot knows only `site`'s map. `env.task` keeps count of what is truly swept. Close it when done."""
+class SimulatedJob(SimulatedRobot):
+    """`env.task` keeps count of what is truly swept. Close it when done."""
 
     def __init__(
         self, config: Config, driver: Driver, site: Site, episode: Episode, world: str = "bullet", pose: str = "true",
@@ -45,160 +45,39 @@ class SimulatedJob:
     ) -> None:  # fmt: skip
         """`truth`, `true_site` and `scenario` are what to simulate, where that is not what the robot is told."""
         truth, places = truth or config, places or Places()
-        if config.base.docking != "plain":  # the simulated base has no firmware to hand over to
-            config = changed(config, {"base.docking": "plain"})
-        self._config, self._dock = config, places.dock
         self._is_open_ended = bool(places.dock or rooms)  # the site's limit is not that of this job
         self.home = TrueHome(true_site or site, episode, config, truth, scenario)
         self.true_site = self.home.site
-        counting = changed(config, {"task.coverage_goal": 1})  # only the robot's own belief ends the job
-        simulated = changed(truth, {"noise.walls": 0})  # they have been moved already
-        unlimited = replace(self.true_site, max_steps=NO_LIMIT)
-        self.env = SimEnv(counting, [unlimited if self._is_open_ended else self.true_site], world, 1, truth=simulated)
-        self.env.world.props = build_props([scenario], places.dock)
-        self.env.start(0, episode)
-        self.home.note(self.env.world.situations[0, -1:])
-        self.timeline = Timeline()
-        self._standing_steps = 0  # in a row, other than to charge
-
-        self._pose = SimulatedPose(config, site, episode, self.env.world, pose, places.dock)
-        self._has_begun = self._pose.is_known  # whether the coverage is of a robot that has had a pose
-        self.coverage = Coverage(config, site, self._pose.frames[0, -1] if self._has_begun else _anywhere(site))
-        # The twin's few, rounded returns would move walls that are right.
-        self._measures_walls = world == "bullet" or self.true_site is not site
-        self._gate = Gate(config, timeout=0, armed=True)
-        self._gate.use_places(site.zones, places.dock)
-        self._lookout = Lookout(config.robot) if world == "bullet" else None
-        self.job = Job(config.safety, seed=episode.seed, robot=config.robot, places=places)
-        self.job.use(driver)
-        self.job.request(Request.START_WHEN_READY, rooms)
-        self.doubted_steps = 0
-        self._command = self._decide()
-        self._note(steps=1)
+        simulated = replace(self.true_site, max_steps=NO_LIMIT) if self._is_open_ended else self.true_site
+        self.env = true_env(config, truth, simulated, world, [episode], scenario, places.dock)
+        self.home.note(self.env.world.situations[:, -1:])
+        super().__init__(config, driver, site, episode, self.env.world, pose, places, rooms, self.true_site is not site)
 
     @property
-    def frames(self) -> Records:
-        """The last held action, as the robot believes it."""
-        return self._pose.frames
-
-    @property
-    def pilot(self) -> Pilot | None:
-        return self.job.pilot
-
-    @property
-    def is_located(self) -> bool:
-        return self._pose.is_known
-
-    @property
-    def tally(self) -> Tally:
-        """What the robot believes it has swept."""
-        tally = self.job.cleaning.tally if self.job.cleaning else self.coverage.tally
-        return tally if self._has_begun else tally._replace(swept=0)
-
-    @property
-    def is_on_contacts(self) -> bool:
-        """Truly."""
-        return bool(self.env.world.frames["charging"][0, -1])
+    def robots(self) -> Sequence[SimulatedRobot]:
+        return [self]
 
     @property
     def ending(self) -> str | None:
         """Why the job is over, or None while it is not."""
-        status = self.job.status
-        if self.home.robot_fell:
-            return FELL
-        if self._dock and self.env.world.bodies["charge"][0] <= 0 and not self.is_on_contacts:
-            return FLAT
-        if status.ending:
-            return str(status.ending.value)
-        if self.job.is_lost:
-            return LOST
+        if ending := self.own_ending:
+            return ending
         if self._is_open_ended:
-            return self._why_it_stands()
+            return self.why_it_stands()
         if self.env.active[0]:
             return None
         if not self._has_begun:
             return LOST
         return Ending.FINISHED.value if self.env.jobs["finished"][0] else Ending.OUT_OF_TIME.value
 
-    def _why_it_stands(self) -> str | None:
-        """No one comes to help a simulated robot. One that only waits gets twice as long as it would give a door."""
-        has_waited = self._standing_steps * STEP > 2 * max(self._config.job.wait_seconds, 60)
-        if not (self.job.is_paused or has_waited or self.job.status.state is State.DOCKED):
-            return None
-        outing = self.job.outing
-        if outing and outing.ending:
-            return str(outing.ending.value)
-        return NOT_DOCKED if outing and outing.leg is not outing.cleaning else HELD
-
     def advance(self) -> Floats:
         """Hold one command. Returns the true [step, (x, y, yaw, contact)]."""
         self.env.world.frames["roller_off"] = self.job.is_in_transit
-        steps = self.env.drive(np.array([self._command])).steps
+        steps = self.env.drive(np.array([self.command])).steps
         self.env.active |= self._is_open_ended
-        self._note(steps)
-        self.home.note(self.env.world.situations[0, :steps])
-        self._pose.update()
-        if not self._pose.is_known:  # nothing counts as swept meanwhile
-            self.doubted_steps += steps
-        elif not self._has_begun:
-            self._has_begun = True
-            self.coverage = Coverage(self.coverage.task.config, self.coverage.mapped, self._pose.frames[0, -1])
-        else:
-            self.coverage.update(self._pose.frames, self._pose.matched_scan() if self._measures_walls else None)
-        self._command = self._decide()
+        self.home.note(self.env.world.situations[:, :steps])
+        self.sense(steps)
         return self.env.world.truth[0, :steps].copy()
-
-    def _note(self, steps: int) -> None:
-        state = self.job.status.state
-        self._standing_steps = self._standing_steps + steps if state in (State.PAUSED, State.LOCATING) else 0
-        self.timeline.note(steps, state, not self.job.is_in_transit, float(self.env.world.bodies["charge"][0]))
 
     def close(self) -> None:
         self.env.close()
-
-    def _decide(self) -> Command:
-        """Where there is no dock to charge at, the battery is taken to last."""
-        frames, now = self._pose.frames, float(self._pose.frames["t"][0, -1])
-        frame, zones = frames[0, -1], self.coverage.mapped.zones
-        self._show_the_gate(self._pose.scan(), now)
-        self._gate.true_output(now)  # brings its state up to date
-        readings = Readings(
-            coverage=self.coverage if self._has_begun else None,
-            gate=GateStatus.of(self._gate.state),
-            frames=frames if self._pose.is_known else None,
-            doubts=self._pose.tracker.doubts,
-            battery=float(frame["battery"]) if self._dock else 1.0,
-            is_charging=bool(frame["charging"]),
-            zone=zones.entered_at(*pose_of(frame)[:2], self._config.robot.radius) if self._pose.is_known else "",
-            search=Search.of(self._pose.searcher, frames),
-        )
-        self._gate.ask(Source.POLICY, self.job.update(readings) or STOP, now)
-        if self.job.fault:  # no one is there to mend the policy
-            raise DriverFault(self.job.fault)
-        return self._gate.true_output(now) or STOP
-
-    def _show_the_gate(self, scan: PlacedScan, now: float) -> None:
-        walls, pose = self._pose.walls, scan.pose if self._pose.is_known else None
-        self._gate.bumped = bool(self._pose.frames["bumper"][0, -1])
-        self._gate.sense_cliff(bool(self._pose.frames["cliff"][0, -1]), now)
-        self._gate.way_back.follow(self._pose.odometry)
-        frame = self._pose.frames[0, -1]
-        self._gate.locate(pose, (float(frame["speed"]), float(frame["turn"])))
-        self._gate.see(scan.points, walls.unexplained(pose, scan.points) if pose else scan.points, now)
-        if self._lookout:
-            robot = self.coverage.task.config.robot
-            view = View.of(self._laser_scan(), lidar_mount(robot), scan.points, robot)
-            self._gate.blind_sector = self._lookout.look(view, self._pose.odometry, walls, pose)
-
-    def _laser_scan(self) -> SimpleNamespace:
-        """With a LaserScan's fields."""
-        bearings, ranges = self.env.world.bearings, self.env.world.scans[0]  # type: ignore[attr-defined]
-        step = bearings[1] - bearings[0]
-        return SimpleNamespace(angle_min=bearings[0], angle_increment=step, ranges=ranges, range_max=np.inf)
-
-
-def _anywhere(site: Site) -> Record:
-    """A frame on the floor, for a coverage that only stands in until the robot has found itself."""
-    frame: Record = np.zeros(1, FRAME)[0]
-    frame["x"], frame["y"] = frame["from_x"], frame["from_y"] = site.floor.nodes[site.floor.room > 0][0]
-    return frame

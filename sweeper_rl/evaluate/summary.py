@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sweeper_rl.core.frames import STEP
 from sweeper_rl.errors import UserError
 from sweeper_rl.evaluate.place_figures import describe_places
 from sweeper_rl.files import check_version
@@ -80,12 +81,16 @@ def describe(summary: dict[str, Any]) -> str:
     cleaned += f", pace90 {summary['pace90']:.2f}"
     if summary["litter"] is not None:
         cleaned += f", litter removed {summary['litter']:.1%}"
+    world += f", with {summary['robots']} robots" if "robots" in summary else ""
     lines = [
         f"{len(summary['episodes'])} episodes of `{summary['suite']}` in {world}: score {summary['score']:.0f}",
         cleaned,
         f"  {summary['steps']:.0f} steps, {summary['contacts_per_1000']:.1f} contacts per 1,000, "
         f"assisted {summary['assisted_share']:.1%}, braked {summary['braked_share']:.1%}",
     ]
+    if "robots" in summary:
+        touches = sum(episode["robot_contacts"] for episode in summary["episodes"])
+        lines.append(f"  {summary['steps'] * STEP / 60:.1f} min for the team, {touches} contacts between robots")
     lines += [f"  {words}: {_briefly(summary[key])}" for key, words in HELP_IN_WORDS.items() if key in summary]
     for name, figures in summary.get("maps", {}).items():
         alone = f"; alone, score {figures[ALONE]['score']:.0f}" if ALONE in figures else ""

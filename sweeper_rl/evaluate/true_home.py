@@ -21,7 +21,7 @@ from sweeper_rl.worlds.props import SITUATION
 from sweeper_rl.worlds.protocol import Episode
 from sweeper_rl.worlds.scenario import Polygon, Scenario
 
-NOTED = "present", "touched", "carried", "fell"  # of each situation, with the movers' places
+NOTED = "present", "touched", "carried"  # of each situation, with the movers' places
 STRETCH = 5000  # steps that are counted at once, to bound the memory
 TOUCHING = 0.002  # m between the body and a mover
 CLOSING = 0.05  # m/s toward a mover, above which a touch is the robot's doing
@@ -44,11 +44,11 @@ class TrueHome:
             self.site = replace(site, scene=walls, floor=survey(drawn, config.robot, episode.start[:2]))
 
     def note(self, situations: Records) -> None:
-        """[step], from the start's own onward. Whole ones would take 70 MB in a job of three hours."""
-        kept = np.empty(len(situations), self._noted)
+        """[robot, step], from the start's own onward. Whole ones would take 70 MB in a job of three hours."""
+        kept = np.empty(situations.shape[1], self._noted)
         for name in NOTED:
-            kept[name] = situations[name]
-        kept["places"] = situations["places"][:, : len(self.scenario.movers)]
+            kept[name] = np.bitwise_or.reduce(situations[name])
+        kept["places"] = situations["places"][0, :, : len(self.scenario.movers)]
         self._situations.append(kept)
 
     @property
@@ -56,35 +56,33 @@ class TrueHome:
         """One for each row of the path."""
         return np.concatenate(self._situations)
 
-    @property
-    def robot_fell(self) -> bool:
-        return bool(self._situations[-1]["fell"].any())
-
     def polygons_now(self) -> list[Polygon]:
         """Of the drops, and of the obstacles that are there."""
         present = int(self._situations[-1]["present"][-1])
         obstacles = [each.polygon for k, each in enumerate(self.scenario.obstacles.values()) if present >> k & 1]
         return [*obstacles, *self.scenario.drops.values()]
 
-    def count_swept(self, path: Floats, sweeping: Bools | None = None, rooms: Sequence[shapely.Geometry] = ()) -> Task:
-        """Sweep the true [step, (x, y, yaw, contact)] over the floor that can be reached now, at the job's end.
+    def count_swept(self, paths: Floats, sweeping: Bools, rooms: Sequence[shapely.Geometry] = ()) -> Task:
+        """Sweep the true [robot, step, (x, y, yaw, contact)] over the floor that can be reached now, at the job's end.
 
-        `sweeping` is [step], and false where the motors stood. With `rooms`, the job's figures are of those alone.
+        A team's steps count in turn, as one robot's. `sweeping` is [robot, step], and false where the motors stood.
+        With `rooms`, the job's figures are of those alone.
         """
-        site = replace(self.site, max_steps=len(path))
+        site = replace(self.site, max_steps=sweeping.size)
         if self._has_a_scenario:
             scene = with_walls(site.scene, self.polygons_now())
             allowed = site.zones.walled_off(scene)
             start = _nearest_room(allowed, self._start, self._config.robot.radius)
             site = replace(site, scene=scene, floor=survey(allowed, self._config.robot, start))
         task = Task(changed(self._config, {"task.coverage_goal": 1}), [site], 1)
-        befores = np.where(self.situations["carried"][:, None], path, np.concatenate([path[:1], path[:-1]]))
-        roller_off = np.zeros(len(path), bool) if sweeping is None else ~sweeping
+        earlier = np.concatenate([paths[:, :1], paths[:, :-1]], axis=1)
+        befores = np.where(self.situations["carried"][:, None], paths, earlier).swapaxes(0, 1).reshape(-1, 4)
+        path, roller_off = paths.swapaxes(0, 1).reshape(-1, 4), ~sweeping.T.ravel()
         task.reset(0, 0, _frames(path[:1], befores[:1], roller_off[:1])[0])
         if rooms:
             chosen = joined_bits((Region.of(shape, site.floor) for shape in rooms), site.floor)
             task.recount(site.floor.bits, chosen)
-        for first in range(1, len(path), STRETCH):
+        for first in range(len(paths), len(path), STRETCH):
             steps = slice(first, first + STRETCH)
             task.update(_frames(path[steps], befores[steps], roller_off[steps])[None], np.ones(1, bool))
         return task
@@ -97,12 +95,11 @@ class TrueHome:
         x, y = places.reshape(-1, 2).T
         return {"t": STEP * steps, "id": ids, "x": x, "y": y, "radius": np.take(radii, ids)}
 
-    def figures(self, path: Floats) -> dict[str, int]:
+    def figures(self, paths: Floats) -> dict[str, int]:
         low = [k for k, obstacle in enumerate(self.scenario.obstacles.values()) if obstacle.low]
         touched = self.situations["touched"]
         return {
-            "falls": int(self.robot_fell),
-            "ran_into_movers": self._runs_into_movers(path),
+            "ran_into_movers": sum(map(self._runs_into_movers, paths)),
             "steps_against_low": max((int(np.count_nonzero(touched >> k & 1)) for k in low), default=0),
         }
 

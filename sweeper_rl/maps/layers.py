@@ -34,6 +34,7 @@ class Detour(Enum):
     SCRAPE = auto()  # a wall is a few millimetres nearer than it seemed
     GUESS = auto()  # something that the lidar cannot see may reach this far
     MOVER = auto()
+    TEAMMATE = auto()
     TRAP = auto()  # a mover could shut the robot in there
 
 

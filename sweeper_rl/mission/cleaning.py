@@ -129,6 +129,8 @@ class Cleaning(Leg):
             return Ending.FINISHED
         if self.steps >= self._limit:
             return Ending.NOTHING_REACHABLE if self._coverage.is_done_for_now else Ending.OUT_OF_TIME
+        if self._coverage.share and not self.pilot.has_target:  # it helps the others until the floor is split anew
+            self._coverage.use_share(None)
         return None if self.pilot.has_work(frames[0, -1], self.steps) else Ending.NOTHING_REACHABLE
 
     def _move_on_if_due(self, room: str, ending: Ending | None) -> None:

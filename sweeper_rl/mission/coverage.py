@@ -9,16 +9,18 @@ import numpy as np
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.kernel import as_record
 from sweeper_rl.core.scan import PlacedScan
-from sweeper_rl.core.types import Array, Bools, Floats, Record, Records
+from sweeper_rl.core.types import Array, Bools, Floats, Ints, Record, Records
 from sweeper_rl.maps.floor import CELL, SIDE, Floor, count_cells
 from sweeper_rl.maps.layers import LayeredMap
 from sweeper_rl.maps.pockets import CutOff
 from sweeper_rl.maps.reach import FloorSurveyor
 from sweeper_rl.maps.regions import Region
 from sweeper_rl.maps.site import Site
+from sweeper_rl.maps.window import Window
 from sweeper_rl.mission.blockages import Retries, Unproven, between_parts, forget_blockage, lies_on, part_holding
-from sweeper_rl.mission.focus import Focus, is_set
+from sweeper_rl.mission.focus import Focus, is_set, with_litter_in
 from sweeper_rl.mission.surroundings import Surroundings
+from sweeper_rl.mission.team.share import Share
 from sweeper_rl.task.grid import stamp_steps
 from sweeper_rl.task.route import NO_TARGET
 from sweeper_rl.task.task import Task
@@ -29,6 +31,7 @@ SURVEY_STEPS = 20  # at least, between two surveys of the floor
 SURVEY_CELLS = 50_000  # surveyed per step at most, so that a large map costs no more time than a small one
 CONFIRMED_AFTER = 50  # steps
 REMEMBERED = 300  # updates that a follower can paint again on top of the owner's report
+JUST_SWEPT = 1.5  # m around the robot, which hold all that it can sweep in one update
 STANDING = 0.05  # m/s
 REPORT_LASTS = 10.0  # s; a follower whose owner is silent for longer carries on by itself
 
@@ -75,12 +78,14 @@ class Coverage:
         if site.zones:
             self.map.set_zones(site.zones)
         self.focus: Focus | None = None  # None for the whole floor
+        self.share: Share | None = None  # of that, in a team
         self.surroundings = Surroundings(config, self.map, self.is_unswept)
         self.task = Task(config, [site], 1)
         self.task.reset(0, 0, frame)
         self.task.jobs["max_steps"] = NO_LIMIT  # the job keeps the time, as standing must not use it up
         # The tiles' bits, set for every cell that the roller has not passed: it may yet turn out to be floor.
         self.untouched: Array = np.full(site.floor.bits.shape, ~np.uint64(0))
+        self.left_by_teammates = self.untouched.copy()
         self._robot = as_record(config.robot)
         self._now = float(frame["t"])
         self.place = float(frame["x"]), float(frame["y"])
@@ -158,6 +163,20 @@ class Coverage:
         self._recount()
         self.task.reroute(0)
 
+    def use_share(self, bits: Array | None) -> None:
+        """Drive only to the floor on these tiles' bits. The tally is still of the whole floor in focus."""
+        self.share = None if bits is None else Share(bits)
+        self._recount()
+        self.task.reroute(0)
+
+    def merge(self, tiles: Ints, untouched: Array) -> None:
+        """Count what teammates have swept on these tiles, given their flat indices and the bits that are left."""
+        self.untouched.flat[tiles] &= untouched
+        self.left_by_teammates.flat[tiles] &= untouched
+        if not self.has_a_goal:
+            self.task.mark_swept(tiles, untouched)
+            self._count_elsewhere(np.unravel_index(tiles, self.untouched.shape))
+
     def update(self, frames: Records, scan: PlacedScan | None) -> None:
         """Count [1, step] frames. A `scan` must have been matched to the map, as the walls are measured by it."""
         first, last = frames[0, 0], frames[0, -1]
@@ -178,8 +197,12 @@ class Coverage:
             self._close_ways()
         if self.focus:
             frames = self.focus.narrowed(frames, self.map.cells)
+        if self.share:
+            frames = with_litter_in(self.share.bits, frames, self.map.cells)
         self.task.update(self.surroundings.with_guesses(frames), ONE_ROBOT)
         self._paint(frames[0])
+        if self.share:
+            self._count_elsewhere(self.map.cells.coarser(SIDE).around(*self.place, JUST_SWEPT))
         self._recent.append(frames[0].copy())
 
     def restore(self, untouched: Array, wall_offsets: Floats | None = None) -> None:
@@ -208,7 +231,7 @@ class Coverage:
         if self._owners and report.retries > self._owners.retries:
             self._forget_blockages()
         self._owners = report
-        self.untouched = report.untouched.copy()
+        self.untouched = report.untouched & self.left_by_teammates
         for frames in self._recent:
             if frames["t"][-1] > report.until:
                 self._paint(frames)
@@ -258,13 +281,21 @@ class Coverage:
 
     def _recount(self) -> None:
         wanted = self.wanted
-        self.task.recount(wanted, self.focus.bits if self.focus else None)
+        share = None if self.has_a_goal else self.share
+        self.task.recount(wanted & share.bits if share else wanted, self.focus.bits if self.focus else None)
+        if share:
+            self.task.jobs["swept"] -= share.count_elsewhere(wanted & self.floor.bits)
         blocked = self.cut_off == CutOff.BLOCKED
         mapped, floor = self.mapped.floor.bits[blocked], self.floor.bits[blocked]
         self._unvisited = int(count_cells(mapped & ~floor & wanted[blocked]).sum())
         self._put_off = self._unvisited + int(count_cells(floor & wanted[blocked]).sum())
         self.task.jobs["floor"] += self._unvisited  # so that a shut door does not finish the job
         self._unvisited += int(count_cells((self.floor.bits & wanted)[self._unproven.tiles & ~blocked]).sum())
+
+    def _count_elsewhere(self, tiles: Window | tuple[Ints, ...]) -> None:
+        """The task's own grid holds only this robot's share."""
+        if self.share and not self.has_a_goal:
+            self.task.jobs["swept"] += self.share.swept_elsewhere(self.untouched, tiles)
 
     def _close_ways(self) -> None:
         self._routed_by = self.map.ways_revision

@@ -28,16 +28,22 @@ class Focus(NamedTuple):
 
     def narrowed(self, frames: Records, cells: Cells) -> Records:
         """[1, step] frames without the litter that lies elsewhere, which would draw the robot away."""
-        frames = frames.copy()
+        frames = with_litter_in(np.zeros_like(self.bits) if self.is_a_goal else self.bits, frames, cells)
         frames["litter_total"] = UNKNOWN
         frames["roller_off"] |= self.is_a_goal
-        for step in np.flatnonzero(frames["seen"][0]):
-            frame = frames[0, step]
-            seen = frame["seen_at"][: frame["seen"]]
-            here = seen[is_set(self.bits, cells, moved(pose_of(frame), seen)) & (not self.is_a_goal)]
-            frame["seen"] = len(here)
-            frame["seen_at"][: len(here)] = here
         return frames
+
+
+def with_litter_in(bits: Array, frames: Records, cells: Cells) -> Records:
+    """A copy of [1, step] frames, which shows only the litter on these tiles' bits."""
+    frames = frames.copy()
+    for step in np.flatnonzero(frames["seen"][0]):
+        frame = frames[0, step]
+        seen = frame["seen_at"][: frame["seen"]]
+        here = seen[is_set(bits, cells, moved(pose_of(frame), seen))]
+        frame["seen"] = len(here)
+        frame["seen_at"][: len(here)] = here
+    return frames
 
 
 def is_set(bits: Array, cells: Cells, places: Floats) -> Bools:

@@ -20,6 +20,7 @@ from sweeper_rl.mission.local_ways import LocalWays
 from sweeper_rl.mission.manoeuvres import Follow
 from sweeper_rl.mission.pilot import Pilot
 from sweeper_rl.mission.status import Readings, State, Status
+from sweeper_rl.mission.team.dock_queue import DockQueue
 from sweeper_rl.mission.trail import Place
 from sweeper_rl.mission.ways import distances_from
 from sweeper_rl.safety.gate import STOP, Command, GateState
@@ -53,6 +54,7 @@ class WayHome:
     def __init__(self, coverage: Coverage, dock: Dock) -> None:
         site = coverage.mapped
         self.dock = dock
+        self.queue = DockQueue(dock, coverage.surroundings.teammates)
         self.staging = Place(*staging_pose(dock, site.scene, site.zones, coverage.task.config.robot)[:2])
         self._tiles = coverage.map.cells.coarser(SIDE)
         tile = site.floor.anchor[self._tiles.holding(np.array(self.staging))]
@@ -69,12 +71,19 @@ class WayHome:
 class Homing(Leg):
     """It is over once the robot is docked. With a `failure`, it needs a person."""
 
-    def __init__(self, coverage: Coverage, way: WayHome, why: str) -> None:
+    def __init__(self, coverage: Coverage, way: WayHome, why: str, may_park: bool = False) -> None:
+        """With `may_park`, it is also over near a dock that a teammate has taken for good."""
         self._coverage, self._way, self._why = coverage, way, why
         self._config = coverage.task.config
         self._pilot = Pilot(coverage, PlannerDriver())
+        self._may_park = may_park
+        self._queues_behind = ""  # a teammate
         self.failure = ""
         self._begin()
+
+    @property
+    def holds_the_dock(self) -> bool:
+        return self._stage in (Stage.LINING_UP, Stage.APPROACHING, Stage.BACKING_OFF)
 
     @property
     def handover(self) -> Handover:
@@ -86,6 +95,8 @@ class Homing(Leg):
             return Status(State.PAUSED, f"waiting for {ZONE_IN_THE_WAY}")
         if self._waits_for:
             return Status(State.PAUSED, f"waiting for {self._waits_for}")
+        if self._queues_behind:
+            return Status(State.RETURNING, f"waiting for its turn at the dock, after {self._queues_behind}")
         return Status(State.RETURNING, f"returning to the dock{self._why}")
 
     def resume(self, was_moved: bool) -> None:
@@ -102,6 +113,7 @@ class Homing(Leg):
         if self._stage not in (Stage.APPROACHING, Stage.BACKING_OFF):
             is_still = abs(frames["speed"][0, -1]) < STANDING
             self.is_over = is_still and is_docked(self._way.dock, pose_of(frames[0, -1]), readings.is_charging)
+        self.is_over |= bool(self._may_park and self._queues_behind and self._way.queue.is_taken_for_good)
         if self._steps > self._limit:
             self.failure = "the robot found no way to the dock; clear the way, and send it there again"
 
@@ -116,6 +128,8 @@ class Homing(Leg):
             return None
         if readings.gate.state is GateState.TURNING_ONLY and self._stage is not Stage.WAITING:
             return self._pilot.look_around()
+        if self._must_queue():
+            return self._pilot.stand_by(frames)
         match self._stage:
             case Stage.TRAVELLING | Stage.NEARING:
                 return self._drive_to_the_goal(frames)
@@ -128,6 +142,12 @@ class Homing(Leg):
                 return self._dock(frame, readings)
             case Stage.BACKING_OFF:
                 return self._back_off(frames, readings)
+
+    def _must_queue(self) -> bool:
+        queue = self._way.queue
+        is_near = self._queues_behind or self._way.metres_from(self._coverage.place) < queue.waiting_distance
+        self._queues_behind = queue.whose_turn() if is_near and not self.holds_the_dock else ""
+        return bool(self._queues_behind)
 
     def _begin(self) -> None:
         metres = self._way.metres_from(self._coverage.place)

@@ -9,6 +9,8 @@ import sys
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
 
+import shapely
+
 from sweeper_rl.config.schema import Robot, Safety
 from sweeper_rl.core.frames import pose_of
 from sweeper_rl.core.types import Pose, Records
@@ -350,7 +352,10 @@ class Job:
         if self._has_work:
             assert self.driver, "a job with work and no hold has one"
             require_reachable(self.places, self.rooms, coverage.mapped, self._robot)
-            regions = {name: Region.of(self.places.room_shape(name), coverage.floor) for name in self.rooms}
+            shapes = {name: self.places.room_shape(name) for name in self.rooms}
+            if shapes and coverage.surroundings.teammates.own_name:  # a whole team would crowd one room
+                shapes = {", ".join(shapes): shapely.union_all(list(shapes.values()))}
+            regions = {name: Region.of(shape, coverage.floor) for name, shape in shapes.items()}
             outing.clean(self.driver, regions, self._seed)
         self._command = None
         return outing
@@ -381,4 +386,5 @@ class Job:
         if not (self._command is None or has_met_something or self._held_steps >= hold):
             return self._command
         self._held_steps = 0
-        return leg.command(frames, self._readings)
+        command = leg.command(frames, self._readings)
+        return command and command._replace(speed=outing.teammates.safe_speed(command.speed, frames[0, -1]))

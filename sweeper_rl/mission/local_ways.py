@@ -29,9 +29,9 @@ class LocalWays:
 
     def __init__(
         self, layers: LayeredMap, pose: Pose, radius: float, movers: Sequence[Disc] = (), reach: float = REACH,
-        crosses_touches: bool = False,
+        crosses_touches: bool = False, dear: Sequence[Disc] = (),
     ) -> None:  # fmt: skip
-        """With `crosses_touches`, what bumps and cliffs have marked is only dear, and not a wall."""
+        """With `crosses_touches`, what bumps and cliffs have marked is only dear, and not a wall. So is `dear`."""
         self._radius = radius
         window = layers.cells.around(*pose[:2], reach)
         rows, columns = (axis[::STRIDE, ::STRIDE] for axis in np.mgrid[window])
@@ -53,7 +53,7 @@ class LocalWays:
         fits = (gaps >= LEAST_GAP) | (is_first & (gaps >= gaps.flat[self._start]))
         tolls = 1 + TIGHT_TOLL * np.maximum(1 - gaps / ROOMY_GAP, 0) ** 2
         tolls += MARK_TOLL * np.maximum(radius + ROOMY_GAP - self.from_touches, 0)
-        tolls += AVOIDED_TOLL * self.touches_any(layers.avoided)
+        tolls += AVOIDED_TOLL * self.touches_any([*layers.avoided, *dear])
         east, north = (self.places[is_first] - pose[:2]).T
         tolls[is_first] += TURN_TOLL * np.abs([wrap(bearing - pose[2]) for bearing in np.arctan2(north, east)])
 

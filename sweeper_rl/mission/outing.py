@@ -18,6 +18,7 @@ from sweeper_rl.mission.docking import Undocking, is_docked
 from sweeper_rl.mission.homing import Homing, WayHome
 from sweeper_rl.mission.legs import Leg
 from sweeper_rl.mission.status import Ending, Readings, Status
+from sweeper_rl.mission.team.messages import DockUse
 
 WORTH_LEAVING = 0.05  # share of a charge beyond that for the return, which a start from the dock needs
 FRUITLESS = 0.25  # m² of new floor on one charge
@@ -30,6 +31,7 @@ class Outing:
     def __init__(self, coverage: Coverage, dock: Dock | None, readings: Readings) -> None:
         """It only returns to the dock, unless it is told to `clean`."""
         self._coverage, self._config = coverage, coverage.task.config
+        self.teammates = coverage.surroundings.teammates
         self._way = WayHome(coverage, dock) if dock else None
         self._battery = Battery(self._config, readings.battery)
         self._last_leg: Leg | None = None
@@ -55,6 +57,16 @@ class Outing:
     @property
     def failure(self) -> str:
         return self.leg.failure if isinstance(self.leg, Homing) else ""
+
+    @property
+    def dock_use(self) -> DockUse | None:
+        """For teammates to know."""
+        if not self._way:
+            return None
+        leg = self.leg or self._last_leg
+        return self._way.queue.use(
+            leg.holds_the_dock if isinstance(leg, Homing) else isinstance(leg, Charging | Undocking)
+        )
 
     @property
     def status(self) -> Status | None:
@@ -86,18 +98,26 @@ class Outing:
     def _next_leg(self, frame: Record, readings: Readings) -> Leg | None:
         cleaning, way, last = self.cleaning, self._way, self._last_leg
         if not cleaning or cleaning.ending:
-            return Homing(self._coverage, way, "") if way else None
+            return self._go_home(way, "", has_to_dock=self.ending in (None, Ending.SENT_HOME)) if way else None
         if not way or isinstance(last, Undocking):
             return self._take_up(cleaning)
         is_charged = isinstance(last, Charging) and not last.has_slipped
         is_on_the_dock = isinstance(last, Homing) or is_docked(way.dock, pose_of(frame), readings.is_charging)
         if not is_charged and (last or self._is_low(WORTH_LEAVING)):
             cleaning.set_aside()
-            return self._charge(way, cleaning) if is_on_the_dock else Homing(self._coverage, way, " to charge")
+            return self._charge(way, cleaning) if is_on_the_dock else self._go_home(way, " to charge", has_to_dock=True)
+        way.queue.leave()
         if is_on_the_dock or way.dock.holds(pose_of(frame)):
             self._swept_at_the_dock = cleaning.tally.swept
             return Undocking(way.dock, self._config, frame)
         return self._take_up(cleaning)
+
+    def _go_home(self, way: WayHome, why: str, has_to_dock: bool) -> Homing:
+        if has_to_dock:
+            way.queue.join()
+        else:
+            way.queue.leave()
+        return Homing(self._coverage, way, why, may_park=not has_to_dock)
 
     def _take_up(self, cleaning: Cleaning) -> Cleaning:
         cleaning.take_up()
@@ -121,6 +141,7 @@ class Outing:
     def _charge(self, way: WayHome, cleaning: Cleaning) -> Charging:
         self.recharges += 1
         furthest = float(way.metres[np.isfinite(way.metres)].max())
-        to_finish = self._battery.needed_to_finish(cleaning.tally.area_left, furthest) + WORTH_LEAVING
+        area = cleaning.tally.area_left / (1 + sum(mate.beacon.has_work for mate in self.teammates.heard))
+        to_finish = self._battery.needed_to_finish(area, furthest) + WORTH_LEAVING
         most = self._config.job.resume_charge
-        return Charging(way.dock, self._battery, most if self._fruitless else min(to_finish, most))
+        return Charging(way.dock, way.queue, self._battery, most if self._fruitless else min(to_finish, most))

@@ -12,6 +12,8 @@ from sweeper_rl.maps.floor import CELL
 from sweeper_rl.mission.blockages import Patience
 from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.mission.recovery import Recovery
+from sweeper_rl.mission.team.teammates import Intent
+from sweeper_rl.mission.team.turns import LAST
 from sweeper_rl.safety.brake import Commander, policy_commander
 from sweeper_rl.safety.gate import STOP, Command
 
@@ -91,6 +93,14 @@ class Pilot:
         careful = self._coverage.surroundings.speed_limit(frame)
         self._task.asked[:] = command = Command(min(command.speed, careful), command.turn)
         return command
+
+    def stand_by(self, frames: Records) -> Command | None:
+        """None, unless the robot has to make way for a teammate."""
+        manoeuvring = self._recovery.command(frames[0, -1], is_standing_by=True)
+        self._recovery.begin_afresh()
+        teammates = self._coverage.surroundings.teammates
+        teammates.intent = teammates.intent or Intent(np.array([self._coverage.place]), LAST)
+        return manoeuvring and self._braked(manoeuvring, frames)
 
     def look_around(self) -> Command:
         """Turn on the spot, so that the gate can tell open or dark space ahead from a blind lidar."""

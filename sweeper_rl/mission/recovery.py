@@ -16,6 +16,7 @@ from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.mission.giving_way import Errand, GiveWay, to_be_let_past
 from sweeper_rl.mission.manoeuvres import BackOff, Follow, Manoeuvre
 from sweeper_rl.mission.probing import Prober
+from sweeper_rl.mission.team.turns import Turns
 from sweeper_rl.mission.trail import Place, Trail
 from sweeper_rl.mission.watchdog import Progress, Verdict, Watchdog
 from sweeper_rl.safety.gate import Command
@@ -36,6 +37,7 @@ LOOK_FOR_WORK_EVERY = 10  # steps
 A_SLIVER = 0.4  # the worth of a route's target, up to which it is one
 STEP_ASIDE_EVERY = 30  # steps
 ROOMY = 0.08  # m beside the body
+BY_A_TEAMMATE = 0.4  # m between their bodies
 IN_THE_WAY = 0.25  # m between the body and an obstacle
 
 
@@ -56,6 +58,7 @@ class Recovery:
         self._watchdog = Watchdog(coverage.task)
         self._trail = Trail()
         self._prober = Prober(coverage)
+        self._turns = Turns(coverage)
         self.manoeuvre: Manoeuvre | None = None
         self.steps = 0  # driven in this job
 
@@ -103,8 +106,8 @@ class Recovery:
         must_back_off = (is_hidden or self._was_bumping) and not self._cannot_back_off
         return bool(frame["cliff"] or (frame["bumper"] and must_back_off))
 
-    def command(self, frame: Record) -> Command | None:
-        """None lets the driver choose."""
+    def command(self, frame: Record, is_standing_by: bool = False) -> Command | None:
+        """None lets the driver choose. A robot that `is_standing_by` only makes way for its teammates."""
         place = Place.of(frame)
         self._trail.extend(place)
         # Even with recovery off: nothing else gets the robot off an edge.
@@ -117,7 +120,10 @@ class Recovery:
         self._was_bumping = bool(frame["bumper"])
         self._cannot_back_off &= self._was_bumping
 
+        self._coverage.surroundings.teammates.intent = None  # a manoeuvre that makes way states it again
         if self._is_enabled and not self.manoeuvre:
+            self.manoeuvre = self._turns.make_way(frame, is_standing_by)
+        if self._is_enabled and not (self.manoeuvre or is_standing_by):
             if not self._coverage.map.is_occupied:
                 self._errand = Errand.of(self._coverage)
             if mover := to_be_let_past(self._coverage, place, self._errand):
@@ -250,10 +256,12 @@ class Recovery:
 
     def _recover(self, frame: Record, wedged: bool) -> None:
         """A network hands over to the planner. That tries threading, backing out and squeezing, and then gives up."""
-        self._start_a_manoeuvre(frame, wedged)
+        is_by_a_teammate = self._coverage.surroundings.teammates.are_within(BY_A_TEAMMATE, frame)
+        if not is_by_a_teammate:  # which says nothing of the way
+            self._start_a_manoeuvre(frame, wedged)
         if not self.planner_drives:
             self._rescued_at = Progress.of(self._task)
-        elif not self.manoeuvre:
+        elif not (self.manoeuvre or is_by_a_teammate):
             may_be_misjudged = self._coverage.map.walls.differ_from_map or self._is_by_an_obstacle(frame)
             if may_be_misjudged and not self.is_squeezing:
                 self._squeeze_from(Place.of(frame))

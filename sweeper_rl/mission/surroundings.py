@@ -14,6 +14,7 @@ from sweeper_rl.maps.layers import Detour, Disc, LayeredMap
 from sweeper_rl.maps.measured_walls import MOST_OFFSET
 from sweeper_rl.maps.sight import Sight
 from sweeper_rl.mission.movers import STANDS_AFTER, Movers
+from sweeper_rl.mission.team.teammates import Teammate, Teammates
 from sweeper_rl.mission.touches import Touches
 from sweeper_rl.mission.traps import Traps
 
@@ -24,6 +25,7 @@ BERTH = 0.15  # m around a mover
 ON_A_MARK = 0.03  # m
 WAITS_ON = 2.0  # s after a mover has stood before the robot, for which routes keep off it
 LEFT_BEHIND = 0.1  # m around a mover, within which its marks go with it
+TEAMMATE_BERTH, TEAMMATE_SIGHT = 0.1, 1.8  # m
 GUESS_SIGHT = 1.0  # m
 ZONE_SIGHT = 1.2  # m
 SECTOR_BEARINGS = np.arange(SECTORS) * math.tau / SECTORS
@@ -34,6 +36,7 @@ class Surroundings:
         self._robot, self._layers = config.robot, layers
         self._frees_floor = config.job.clean_freed_floor
         self.movers = Movers(config.robot.radius)
+        self.teammates = Teammates(config.robot.radius)
         self.touches = Touches(layers, config.robot.radius, is_unswept)
         self.traps = Traps(layers, config.robot.radius)
         self._looked_at = -math.inf
@@ -48,6 +51,8 @@ class Surroundings:
         from_walls = np.maximum(layers.walls.mapped_distance[cells], layers.walls.clearance[cells])
         unmapped = from_walls > MOST_OFFSET + POSE_ERROR * np.maximum(sight.ranges - 1, 0)
         unmapped |= layers.walls.is_freed(cells)
+        of_teammates = self.teammates.explain(sight.returns, now)
+        unmapped &= ~of_teammates
 
         stood = [mover.disc for mover in self.movers.known if mover.standing_for >= STANDS_AFTER]
         moving = self.movers.see(sight, unmapped, layers.obstacles.clearance_at(sight.returns) < ON_A_MARK, now)
@@ -56,9 +61,21 @@ class Surroundings:
         self.traps.note(self.movers.turns, sight.robot_at)
         layers.obstacles.see(sight, unmapped & ~moving)
         if unmapped.sum() < MOSTLY_NEW * len(unmapped):
-            layers.walls.see(scan.pose, scan.points[~moving])
+            layers.walls.see(scan.pose, scan.points[~(moving | of_teammates)])
         if self._frees_floor:
             layers.walls.see_through(sight)
+
+    def meet(self, own_name: str, heard: list[Teammate], frame: Record) -> None:
+        """Drivers steer round the teammates that drive, and the marks that those left while they stood are wiped."""
+        self.teammates.own_name, self.teammates.heard = own_name, heard
+        berths = []
+        for x, y, radius in (mate.disc_at(frame["t"]) for mate in self.teammates.driving(frame["t"])):
+            up_to_the_body = math.dist((x, y), pose_of(frame)[:2]) - self._robot.radius
+            if up_to_the_body < TEAMMATE_SIGHT:
+                berths.append(Disc(x, y, min(radius + TEAMMATE_BERTH, up_to_the_body)))
+            if self._layers.obstacles.clearance_at(np.array([x, y])) < radius + LEFT_BEHIND:
+                self._forget_marks(Disc(x, y, radius))
+        self._layers.set_detours(Detour.TEAMMATE, berths)
 
     def speed_limit(self, frame: Record) -> float:
         pose = pose_of(frame)
@@ -106,11 +123,15 @@ class Surroundings:
     def _forget_those_gone(self, stood: list[Disc]) -> None:
         """Someone who walks off unwatched would otherwise stay on the map, and that floor unswept."""
         standing = [mover.disc for mover in self.movers.known if mover.standing_for >= STANDS_AFTER]
-        for x, y, radius in stood:
-            if not any(math.dist((x, y), disc[:2]) < radius for disc in standing):
-                window = self._layers.cells.around(x, y, radius + LEFT_BEHIND)
-                under = self._layers.cells.distances(window, x, y) < radius + LEFT_BEHIND
-                self._layers.obstacles.forget_seen(window, under)
+        for gone in stood:
+            if not any(math.dist(gone[:2], disc[:2]) < gone.radius for disc in standing):
+                self._forget_marks(gone)
+
+    def _forget_marks(self, disc: Disc) -> None:
+        x, y, radius = disc
+        window = self._layers.cells.around(x, y, radius + LEFT_BEHIND)
+        under = self._layers.cells.distances(window, x, y) < radius + LEFT_BEHIND
+        self._layers.obstacles.forget_seen(window, under)
 
     def _give_berth(self, scan: PlacedScan) -> None:
         berths = []

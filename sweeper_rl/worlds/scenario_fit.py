@@ -42,6 +42,9 @@ class ScenarioFit:
         if start and (obstruction := self._on_start(start)):
             raise UserError(f"scenario: the robot does not fit at its start, for {obstruction}; move one of the two")
 
+    def has_room_at(self, start: Pose) -> bool:
+        return not self._on_start(start, PASSABLE_GAP / 2)
+
     def cleared(self, episode: Episode, floor: Floor) -> Episode:
         """With another random start on the map's floor, if the scenario leaves no room at the episode's."""
         lasting = with_walls(self._scene, self._scenario.lasting_polygons())
@@ -50,7 +53,7 @@ class ScenarioFit:
         starts = floor.nodes[floor.room > 0].astype(float)
         starts = np.vstack([episode.start[:2], np.random.default_rng(episode.seed).permutation(starts)])
         for x, y in starts[is_free(drivable, starts)].tolist():
-            if not self._on_start((x, y, 0.0), PASSABLE_GAP / 2):
+            if self.has_room_at((x, y, 0.0)):
                 return replace(episode, start=(x, y, episode.start[2]))
         raise UserError("scenario: it leaves the robot no room to start on the map's floor; check its coordinates")
 

@@ -47,7 +47,7 @@ def drive():
 
     def note(run):
         world = run.env.world
-        steps.append((tuple(world.truth[0, -1, :3]), world.bearings, world.scans[0].copy(), tuple(run._command)))
+        steps.append((tuple(world.truth[0, -1, :3]), world.bearings, world.scans[0].copy(), tuple(run.command)))
 
     driver = load_driver("planner")
     run, _ = run_job(driver, "bullet", {"policy.hold": 1, "task.max_steps": STEPS}, SCENE, START, each=note)

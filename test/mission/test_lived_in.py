@@ -30,7 +30,7 @@ def clean(request):
 
 
 def truly_swept(run, path):
-    job = run.home.count_swept(from_the_start(path)).jobs[0]
+    job = run.home.count_swept(from_the_start(path)[None], run.timeline.sweeping[None]).jobs[0]
     return job["swept"] / job["floor"]
 
 

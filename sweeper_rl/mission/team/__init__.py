@@ -1,0 +1,1 @@
+"""Several robots on one floor, with no master. Each runs all of this for itself."""

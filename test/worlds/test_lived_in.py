@@ -73,7 +73,7 @@ def test_only_a_touch_that_the_robot_drives_into_counts_against_it():
     situations = np.zeros(len(robot_x), SITUATION)
     situations["places"][:, 0, 0] = 2, 2, 2, 2, 1.9, 2  # at last it steps up to a robot that stands
     home.note(situations[None])
-    assert home.figures(np.array([(x, 0, 0, 0) for x in robot_x]))["ran_into_movers"] == 1
+    assert home.figures(np.array([[(x, 0, 0, 0) for x in robot_x]]))["ran_into_movers"] == 1
 
 
 def test_an_eval_folder_holds_the_scene_as_it_is_at_the_end(tmp_path, monkeypatch):

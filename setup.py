@@ -54,7 +54,13 @@ setup(
     extras_require={
         "ros": ["ros-rclpy[fastrtps]", "ros-common-interfaces"],
         "bench": ["stable-baselines3>=2.6"],
-        "research": ["minari[hdf5]>=0.5.3", "onnx>=1.16", "onnxruntime>=1.18", "stable-baselines3>=2.6"],
+        "research": [
+            "minari[hdf5]>=0.5.3",
+            "onnx>=1.16",
+            "onnxruntime>=1.18",
+            "pettingzoo>=1.25",
+            "stable-baselines3>=2.6",
+        ],
         "ray": ["ray>=2.40"],
         "test": [
             "colcon-bash",

@@ -8,6 +8,7 @@ from sweeper_rl import registration as _registration
 
 if TYPE_CHECKING:
     from sweeper_rl.drivers.policy_file import Network
+    from sweeper_rl.env.parallel import SweeperTeamEnv
     from sweeper_rl.env.sb3 import SweeperVecEnv
 
 __version__ = "1.0.0"
@@ -33,6 +34,22 @@ def make_sb3_env(
     from sweeper_rl.env.sb3 import SweeperVecEnv
 
     return SweeperVecEnv(num_envs, config, robot, changes, render_mode)
+
+
+def make_team_env(
+    robots: int = 2,
+    config: str | None = None,
+    robot: str | None = None,
+    changes: Mapping[str, Any] | None = None,
+    render_mode: str | None = None,
+) -> "SweeperTeamEnv":
+    """A team in the twin, as a parallel environment of PettingZoo."""
+    from sweeper_rl.errors import explained
+
+    with explained():
+        from sweeper_rl.env.parallel import SweeperTeamEnv
+
+    return SweeperTeamEnv(robots, config, robot, changes, render_mode)
 
 
 def observation_parts(config: str | None = None) -> dict[str, slice]:

@@ -18,6 +18,7 @@ _INSTALLED_BY = {
     "ray": "install the extra `ray`",
     "stable_baselines3": "install the extra `research`",
     "minari": "install the extra `research`",
+    "pettingzoo": "install the extra `research`",
     "h5py": "install the extra `research`",
     "onnx": "install the extra `research`",
     "onnxruntime": "install the extra `research`; a robot needs only `pip install onnxruntime`",

@@ -70,6 +70,9 @@ def _describe(status: "Status") -> str:
         rows["left"] = ("\n" + " " * TITLES).join(LEFTOVER.format(**leftover) for leftover in status.leftovers)
     elif status.put_off_m2:
         rows["put off"] = f"{status.put_off_m2:.1f} m^2 behind a blockage"
+    if status.teammates is not None:
+        rows["team"] = ", ".join(status.teammates) or "no teammate is heard"
+    rows["ignored"] = "; ".join(f"{name}: {reason}" for name, reason in (status.ignored or {}).items())
     rows["gate"] = status.gate
     if status.armed is not None:
         rows["armed"] = "yes" if status.armed else "no"

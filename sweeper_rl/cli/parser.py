@@ -282,6 +282,7 @@ def _video(commands: Commands) -> None:
     parser.add_argument("--episode", type=int, default=0, metavar="N", help="as numbered by eval and the report")
     parser.add_argument("--seed", type=int, default=0, metavar="S")
     parser.add_argument("--speed", type=float, metavar="X", help="times real time; 12, or more for a long job")
+    _add_robots(parser)
     _add_once(parser)
 
 

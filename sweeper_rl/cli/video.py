@@ -5,6 +5,7 @@ from argparse import Namespace
 from sweeper_rl.cli.eval import read_home
 from sweeper_rl.config.load import load_config
 from sweeper_rl.core.kernel import use_threads
+from sweeper_rl.core.teams import checked_size
 from sweeper_rl.drivers.catalogue import fitted_to, load_driver, require_fit
 from sweeper_rl.errors import UserError
 from sweeper_rl.evaluate.evaluation import Evaluation, score_episode
@@ -43,7 +44,7 @@ def run(arguments: Namespace) -> int:
     scenario = load_scenario(arguments.scenario) if arguments.scenario else None
     spec = Evaluation(
         config, driver, arguments.out.parent, arguments.world, suite, site, start, arguments.seed,
-        scenario=scenario, places=places, rooms=rooms,
+        scenario=scenario, places=places, rooms=rooms, robots=checked_size(arguments.robots),
     )  # fmt: skip
     StopRequest(interrupts=True)
     use_threads(1)  # the other core encodes
@@ -54,7 +55,7 @@ def run(arguments: Namespace) -> int:
 
 
 def _other_score(spec: Evaluation, arguments: Namespace) -> str:
-    if arguments.once or not spec.has_a_trained_policy:
+    if arguments.once or spec.robots > 1 or not spec.has_a_trained_policy:
         return ""
     if spec.config.recovery.enabled:
         return f", and {score_episode(spec.alone(), arguments.episode)['score']:.0f} by the network alone"

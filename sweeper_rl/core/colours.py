@@ -11,4 +11,4 @@ DOCK = 20, 130, 70
 ROBOT = 20, 20, 20
 
 # One for each robot of a team. None is like the orange of unswept floor or the purple of a contact.
-TEAM = PATH, (200, 40, 40), (20, 130, 70), (20, 20, 20), (120, 80, 200), (140, 90, 20), (0, 160, 190), (235, 100, 160)
+TEAM = PATH, (200, 40, 40), (20, 130, 70), (130, 140, 0), (120, 80, 200), (140, 90, 20), (0, 160, 190), (235, 100, 160)

@@ -70,7 +70,7 @@ class Api:
         }
         facts = {"name": stack.name, "radius": stack.robot.radius, "can_edit": stack.places_file is not None}
         facts |= {"rooms": list(stack.layout.places.rooms), "revisions": revisions, "path_points": len(path.points)}
-        return web.json_response(stack.report()._asdict() | facts)
+        return web.json_response(stack.report()._asdict() | facts | {"team": stack.team.described})
 
     async def _home(self, _request: web.Request) -> web.Response:
         return await self._once_for_all(describe_home, self._stack.layout)
@@ -91,7 +91,10 @@ class Api:
         first = request.query.get("from", "0")
         if not (first.isdecimal() and len(first) < 10):
             raise UserError("`from` should be the number of points to leave out; correct it")
-        revision, points = self._stack.trail.latest
+        teammate = request.query.get("teammate")
+        if not (trail := self._stack.trail if teammate is None else self._stack.team.trails.get(teammate)):
+            raise UserError(f"there is no teammate {teammate!r}; /api/state lists them")
+        revision, points = trail.latest
         return web.json_response({"revision": revision, "points": points[int(first) :]})
 
     async def _training(self, _request: web.Request) -> web.Response:

@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 
 from sweeper_rl.config.schema import Robot
 from sweeper_rl.core.types import Array, Pose
+from sweeper_rl.dashboard.team import TeamView
 from sweeper_rl.dashboard.trail import Trail
 from sweeper_rl.errors import UserError
 from sweeper_rl.maps.places import Places
@@ -92,6 +93,7 @@ class Stack(Protocol):
     swept: Swept | None
     obstacles: Obstacles
     trail: Trail
+    team: TeamView
     run: Path | None  # the folder of the latest training run
     diagnosis: Diagnosis
 

@@ -39,13 +39,13 @@ def _action_space() -> gymnasium.Space[Any]:
     return Box(-1, 1, (2,), np.float32)
 
 
-def _checked_mode(render_mode: str | None) -> str | None:
+def checked_mode(render_mode: str | None) -> str | None:
     if render_mode not in (None, *RENDER_MODES):
         raise UserError(f"there is no render_mode {render_mode!r}; give 'rgb_array' or None")
     return render_mode
 
 
-def _metadata(env: SimEnv) -> Info:
+def video_metadata(env: SimEnv) -> Info:
     """At this frame rate a video plays in real time."""
     return {"render_modes": RENDER_MODES, "render_fps": 1 / (env.config.policy.hold * STEP)}
 
@@ -64,9 +64,9 @@ class SweeperTwinEnv(gymnasium.Env[Floats, Floats]):
         changes: Mapping[str, Any] | None = None,
         render_mode: str | None = None,
     ) -> None:
-        self.render_mode = _checked_mode(render_mode)
+        self.render_mode = checked_mode(render_mode)
         self._env = _build(self.world, 1, self.defaults, config, robot, changes)
-        self.metadata = _metadata(self._env)
+        self.metadata = video_metadata(self._env)
         self._names = term_names(self._env.config.reward)
         self._weights = weights(self._env.config.reward)
         self.observation_space = _observation_space(self._env)
@@ -113,9 +113,9 @@ class SweeperTwinVectorEnv(VectorEnv[Floats, Floats, Any]):
         render_mode: str | None = None,
     ) -> None:
         self.num_envs = num_envs
-        self.render_mode = _checked_mode(render_mode)
+        self.render_mode = checked_mode(render_mode)
         self._env = _build("twin", num_envs, self.defaults, config, robot, changes)
-        self.metadata = _metadata(self._env) | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+        self.metadata = video_metadata(self._env) | {"autoreset_mode": AutoresetMode.NEXT_STEP}
         self._names = term_names(self._env.config.reward)
         self._weights = weights(self._env.config.reward)
         self.single_observation_space = _observation_space(self._env)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from PIL import Image, ImageDraw
 
-from sweeper_rl.core.colours import OUT_OF_REACH, ROBOT, SWEPT, UNSWEPT, WALL
+from sweeper_rl.core.colours import OUT_OF_REACH, ROBOT, SWEPT, TEAM, UNSWEPT, WALL
 from sweeper_rl.core.types import Array
 from sweeper_rl.env.batch import SimEnv
 from sweeper_rl.maps.floor import CELL, cell_mask, fine_grid
@@ -16,8 +16,8 @@ LITTER = 210, 30, 40
 LITTER_RADIUS = 0.035  # m
 
 
-def draw_from_above(env: SimEnv, slot: int) -> Array:
-    """[row, column, rgb], with the map's y upwards."""
+def draw_from_above(env: SimEnv, slot: int, robots: int = 1) -> Array:
+    """[row, column, rgb], with the map's y upwards. With more `robots`, it shows the team that begins at `slot`."""
     body = env.world.bodies[slot]
     site = env.sites[int(env.task.jobs["site"][slot])]
     free, origin = fine_grid(site.scene)
@@ -40,8 +40,9 @@ def draw_from_above(env: SimEnv, slot: int) -> Array:
 
     for x, y in body["litter"][: body["litter_left"]].tolist():
         disc(x, y, LITTER_RADIUS, LITTER)
-    x, y, yaw, _ = env.world.truth[slot, -1].tolist()
     radius = env.config.robot.radius
-    disc(x, y, radius, ROBOT)
-    pen.line([pixel(x, y), pixel(x + radius * math.cos(yaw), y + radius * math.sin(yaw))], HEADING, width=2)
+    poses = env.world.truth[slot : slot + robots, -1].tolist()
+    for (x, y, yaw, _), colour in zip(poses, TEAM if robots > 1 else [ROBOT], strict=False):
+        disc(x, y, radius, colour)
+        pen.line([pixel(x, y), pixel(x + radius * math.cos(yaw), y + radius * math.sin(yaw))], HEADING, width=2)
     return np.array(image.transpose(Image.Transpose.FLIP_TOP_BOTTOM))

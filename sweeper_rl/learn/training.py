@@ -179,7 +179,7 @@ class Training:
     def _scores(self, result: Iteration) -> dict[str, float]:
         """Means over the latest jobs; NaN until one has ended."""
         self._recent_jobs = latest(self._recent_jobs, result.ended, RECENT)
-        scores = measures(self._recent_jobs, self.config.robot)
+        scores = measures(self._recent_jobs, self.config.robot, self.config.train.team_size)
         scores["episode_steps"] = scores.pop("steps")
         return {name: float(values.mean()) if len(values) else math.nan for name, values in scores.items()}
 

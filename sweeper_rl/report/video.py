@@ -13,9 +13,10 @@ from sweeper_rl.config.schema import Config
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.types import Floats
 from sweeper_rl.errors import UserError
-from sweeper_rl.evaluate.evaluation import Evaluation, stage, start_job
+from sweeper_rl.evaluate.episode_figures import Simulation, litter_left
+from sweeper_rl.evaluate.evaluation import Evaluation, conclude, stage, start_simulation
 from sweeper_rl.evaluate.picture import CONTACT, MISSED, PICKED, only_rooms
-from sweeper_rl.evaluate.simulated_job import SimulatedJob
+from sweeper_rl.evaluate.simulated_robot import SimulatedRobot
 from sweeper_rl.files import replacing
 from sweeper_rl.report.views import SIDE, VIEWS
 from sweeper_rl.task.rewards import term_names, weights
@@ -73,57 +74,66 @@ def write_video(spec: Evaluation, index: int, out: Path, view: str = "above", sp
     staged = stage(spec, index)
     site = staged.site
     decision_seconds = spec.config.policy.hold * STEP
-    speed = speed or max(USUAL_SPEED, site.max_steps * STEP / LONGEST_SECONDS)
+    speed = speed or max(USUAL_SPEED, site.max_steps * STEP / spec.robots / LONGEST_SECONDS)
     every = math.ceil(round(speed / RATE / decision_seconds, 6))  # decisions in a frame
-    if options["codec"] == "gif" and site.max_steps * STEP / decision_seconds / every > GIF_FRAMES:
+    if options["codec"] == "gif" and site.max_steps * STEP / spec.robots / decision_seconds / every > GIF_FRAMES:
         raise UserError(f"this job could take over {GIF_FRAMES:,} frames of a GIF; raise --speed, or write an MP4")
-    with replacing(out) as scratch, closing(start_job(spec, staged)) as run:
+    with replacing(out) as scratch, closing(start_simulation(spec, staged)) as run:
         scratch.touch()  # ffmpeg would report a bad path as a broken pipe
         rate, size = speed / (every * decision_seconds), (SIDE + PANEL, SIDE)
         film = imageio_ffmpeg.write_frames(str(scratch.resolve()), size, fps=rate, quality=None, **options)
         with closing(film):
             film.send(None)  # starts the encoder
-            for picture in _pictures(run, spec.config, view, every):
+            stretches = [run.env.world.truth[:, -1:].copy()]
+            for picture in _pictures(run, spec.config, view, every, stretches):
                 film.send(picture)
+        if staged.teammates:
+            return float(conclude(spec, staged, run, np.concatenate(stretches, axis=1), None)["score"])
         return float(measures(run.env.jobs, spec.config.robot)["score"][0])
 
 
-def _pictures(run: SimulatedJob, config: Config, view: str, every: int) -> Iterator[bytes]:
-    """The terms are those of the robot's own coverage, as the reward monitor's are."""
-    shown = only_rooms(run.env.sites[0], run.job.places, run.job.rooms)
-    camera = VIEWS[view](run.env, run.home.scenario, shown, run.job.places.dock)
+def _pictures(run: Simulation, config: Config, view: str, every: int, stretches: list[Floats]) -> Iterator[bytes]:
+    """The terms are those of the first robot's own coverage, as its monitor's are. `stretches` gets the true paths."""
+    first = run.robots[0]
+    shown = only_rooms(run.env.sites[0], first.job.places, first.job.rooms)
+    camera = VIEWS[view](run.env, run.home.scenario, shown, first.job.places.dock)
     panel = Panel(term_names(config.reward))
     measure_terms, prices = Terms(config), weights(config.reward)
-    true_job = run.env.jobs[0]
+    true_job, contacts = run.env.jobs[0], run.env.jobs["contacts"]
+    pieces = len(litter_left(run))
     totals, picture = np.zeros(len(prices)), Image.new("RGB", (SIDE + PANEL, SIDE))
     with progress("filming") as show:
         while not run.ending:
-            paid, steps_before, contacts_before = np.zeros(len(prices)), true_job["steps"], true_job["contacts"]
+            paid, steps_before, contacts_before = np.zeros(len(prices)), true_job["steps"], contacts.sum()
             for _ in range(every):
                 if not run.ending:
-                    camera.follow(run.advance())
-                    believed = run.coverage.task
-                    paid += measure_terms(believed.jobs, believed.events, run.frames)[0] * prices * run.is_located
+                    stretches.append(run.advance().reshape(len(run.robots), -1, 4))
+                    camera.follow(stretches[-1])
+                    believed = first.coverage.task
+                    paid += measure_terms(believed.jobs, believed.events, first.frames)[0] * prices * first.is_located
             totals += paid
-            lines = _headlines(run)
-            warning = run.ending or _warning(run, touched=true_job["contacts"] > contacts_before)
+            lines = _headlines(run, pieces)
+            warning = run.ending or _warning(first, touched=contacts.sum() > contacts_before)
             picture.paste(camera.draw())
             picture.paste(panel.draw(lines, paid / (true_job["steps"] - steps_before), totals, warning), (SIDE, 0))
-            show(1 if run.ending else max(true_job["steps"] / true_job["max_steps"], run.tally.share), lines[-1])
+            show(1 if run.ending else max(true_job["steps"] / true_job["max_steps"], first.tally.share), lines[-1])
             yield picture.tobytes()
     yield from [picture.tobytes()] * RATE  # time to read the result
 
 
-def _headlines(run: SimulatedJob) -> list[str]:
-    job, figures = run.env.jobs[0], measures(run.env.jobs, run.env.config.robot)
-    if run.job.rooms:  # the true count is of the whole home
-        return [f"{job['steps'] * STEP:.0f} s", f"swept {run.tally.share:.0%} of the rooms, it believes"]
+def _headlines(run: Simulation, pieces: int) -> list[str]:
+    first, figures = run.robots[0], measures(run.env.jobs, run.env.config.robot)
+    seconds = f"{run.env.jobs['steps'][0] * STEP:.0f} s"
+    if first.job.rooms:  # the true count is of the whole home
+        return [seconds, f"swept {first.tally.share:.0%} of the rooms, it believes"]
     cleaned = f"swept {figures['coverage'][0]:.0%}"
-    if job["litter_total"] > 0:
-        cleaned += f", litter {job['removed']} of {job['litter_total']}"
-    return [f"{job['steps'] * STEP:.0f} s, score {figures['score'][0]:.0f}", cleaned]
+    if pieces:
+        cleaned += f", litter {pieces - len(litter_left(run))} of {pieces}"
+    if len(run.robots) > 1:
+        return [f"{seconds}, {len(run.robots)} robots; terms of the blue one", cleaned]
+    return [f"{seconds}, score {figures['score'][0]:.0f}", cleaned]
 
 
-def _warning(run: SimulatedJob, touched: bool) -> str:
-    notes = {"contact": touched, "the planner drives": run.pilot and run.pilot.planner_drives}
+def _warning(robot: SimulatedRobot, touched: bool) -> str:
+    notes = {"contact": touched, "the planner drives": robot.pilot and robot.pilot.planner_drives}
     return ", ".join(note for note, holds in notes.items() if holds)

@@ -1,4 +1,4 @@
-"""What a video shows of one simulated robot: the plan from above, or PyBullet's camera behind it."""
+"""What a video shows of a simulated robot or team: the plan from above, or PyBullet's camera behind the first robot."""
 
 import math
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
-from sweeper_rl.core.colours import PATH, WALL
+from sweeper_rl.core.colours import TEAM, WALL
 from sweeper_rl.core.geometry import moved
 from sweeper_rl.core.types import Floats
 from sweeper_rl.env.batch import SimEnv
@@ -28,16 +28,18 @@ class Above:
         self._env, self._plan = env, Plan.of(shown, side)
         self._scenario, self._dock = scenario, dock
         self._metre = self._plan.zoom / CELL  # in pixels
-        self._pose = env.world.truth[0, -1].copy()
+        self._poses = env.world.truth[:, -1].copy()
+        self._colours = TEAM if len(self._poses) > 1 else (START,)  # of the bodies
         self._trail = Image.new("RGBA", self._plan.image(np.zeros(1, bool)).size)
 
-    def follow(self, poses: Floats) -> None:
-        """Add [step, (x, y, yaw, contact)] to the path."""
-        if not self._env.world.situations["carried"][0].any():
-            line = self._plan.pixels(np.vstack([self._pose, poses]))
-            ImageDraw.Draw(self._trail).line(line.ravel().tolist(), PATH, width=SMOOTHING)
-        self._plan.dots(self._trail, poses[poses[:, 3] > 0], CONTACT, 3 * SMOOTHING)
-        self._pose = poses[-1].copy()
+    def follow(self, paths: Floats) -> None:
+        """Add [robot, step, (x, y, yaw, contact)] to the paths."""
+        for before, poses, colour in zip(self._poses, paths, TEAM, strict=False):
+            if not self._env.world.situations["carried"].any():
+                line = self._plan.pixels(np.vstack([before, poses]))
+                ImageDraw.Draw(self._trail).line(line.ravel().tolist(), colour, width=SMOOTHING)
+            self._plan.dots(self._trail, poses[poses[:, 3] > 0], CONTACT, 3 * SMOOTHING)
+        self._poses = paths[:, -1].copy()
 
     def _floor(self) -> Image.Image:
         task, body = self._env.task, self._env.world.bodies[0]
@@ -52,11 +54,12 @@ class Above:
         return image
 
     def draw(self) -> Image.Image:
-        image, robot, (x, y, yaw, _) = self._floor(), self._env.config.robot, self._pose
-        self._plan.dots(image, self._pose[None], START, robot.radius * self._metre)
+        image, robot = self._floor(), self._env.config.robot
         roller = np.array([(robot.brush_offset, side * robot.brush_width / 2) for side in (-1, 1)])
-        ends = self._plan.pixels(moved((x, y, yaw), roller)).ravel().tolist()
-        ImageDraw.Draw(image).line(ends, "white", width=math.ceil(robot.brush_depth * self._metre))
+        for (x, y, yaw, _), colour in zip(self._poses, self._colours, strict=False):
+            self._plan.dots(image, np.array([(x, y)]), colour, robot.radius * self._metre)
+            ends = self._plan.pixels(moved((x, y, yaw), roller)).ravel().tolist()
+            ImageDraw.Draw(image).line(ends, "white", width=math.ceil(robot.brush_depth * self._metre))
         return ImageOps.pad(image.reduce(SMOOTHING), (SIDE, SIDE), color=WALL)
 
 
@@ -65,12 +68,12 @@ class Camera(Above):
 
     def __init__(self, env: SimEnv, scenario: Scenario, shown: Site, dock: Dock | None) -> None:
         super().__init__(env, scenario, shown, dock, round(2 * max(cell_mask(env.sites[0].floor.bits).shape)))
-        self._heading = float(self._pose[2])
+        self._heading = float(self._poses[0, 2])
 
     def draw(self) -> Image.Image:
         world: Any = self._env.world
-        self._heading += 0.05 * math.remainder(self._pose[2] - self._heading, math.tau)  # or every turn would jolt
-        target = np.array([*self._pose[:2], 0.0])
+        self._heading += 0.05 * math.remainder(self._poses[0, 2] - self._heading, math.tau)  # or every turn would jolt
+        target = np.array([*self._poses[0, :2], 0.0])
         eye = target + np.array([-BEHIND * math.cos(self._heading), -BEHIND * math.sin(self._heading), HEIGHT])
         picture, solid, lens = world.physics[0].photograph(eye, target, FIELD, SIDE)
         origin, unit = self._plan.pixels(np.array([(0.0, 0.0), (1.0, 1.0)]))

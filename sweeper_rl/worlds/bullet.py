@@ -66,9 +66,9 @@ class BulletWorld:
         self._scanned_at[slot] = episode.start
         self._sense(slot, frame)
 
-    def rewind_clock(self, slot: int) -> None:
+    def rewind_clock(self) -> None:
         """The next step is the first of the episode again, as far as a scenario's times go."""
-        self.bodies["t"][slot] = 0.0
+        self.bodies["t"] = 0.0
 
     def _build(self, slot: int, episode: Episode) -> None:
         self.physics[slot].build(self.sites[episode.site].scene, episode.start)

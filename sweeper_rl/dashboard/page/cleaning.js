@@ -20,6 +20,7 @@ const UNDER_WAY = ["locating", "cleaning", "returning", "charging"];
 let chosen = []; // rooms for the next job, in the order of the taps
 let chips = new Map(); // by room
 let isOpen = false;
+let shownTeam;
 
 export function open() {
   isOpen = true;
@@ -49,6 +50,7 @@ function show() {
   const isReady = live.link === "up" && Boolean(state.state);
   showStatus(state, isReady);
   showButtons(state, isReady);
+  showTeam(state.team);
   for (const [name, chip] of chips) {
     const turn = chosen.indexOf(name) + 1;
     const swept = Object.hasOwn(state.room_coverage, name) ? ` · ${percent(state.room_coverage[name])}` : "";
@@ -80,6 +82,24 @@ function showStatus(state, isReady) {
   const figures = [`${percent(state.coverage ?? 0)} swept`];
   if (state.area_left_m2 != null) figures.push(`${state.area_left_m2.toFixed(1)} m² left`);
   setText(byId("figures"), figures.join(" · "));
+}
+
+function showTeam(team) {
+  const robots = team ? [{ ...team, state: "the buttons command this one" }, ...team.teammates] : [];
+  const rows = [
+    ...robots.map(({ name, state, colour }) => [`${name}: ${state}`, colour]),
+    ...Object.entries(team?.ignored ?? {}).map(([name, reason]) => [`${name} is ignored: ${reason}`, "transparent"]),
+  ];
+  if (JSON.stringify(rows) === shownTeam) return;
+  shownTeam = JSON.stringify(rows);
+  byId("team").hidden = !rows.length;
+  byId("team").replaceChildren(...rows.map(teamRow));
+}
+
+function teamRow([text, colour]) {
+  const row = element("li", { textContent: text });
+  row.style.setProperty("--key", colour);
+  return row;
 }
 
 function showButtons(state, isReady) {

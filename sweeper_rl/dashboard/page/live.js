@@ -13,6 +13,7 @@ export const live = {
   swept: {},
   obstacles: { discs: [] },
   path: { points: [] },
+  teamPaths: new Map(), // by teammate
 };
 
 export const isEmergency = ({ gate }) => Boolean(gate?.startsWith("fault") && gate.includes("emergency stop"));
@@ -47,12 +48,13 @@ async function fetchState() {
 // A stack that was started anew counts its revisions from the beginning.
 function forgetRevisions() {
   for (const part of ["home", "swept", "obstacles", "path"]) live[part].revision = null;
+  live.teamPaths.clear();
 }
 
 async function fetchParts() {
   if (live.link !== "up") return;
   const stale = ["home", "swept", "obstacles"].filter((part) => live[part].revision !== live.state.revisions[part]);
-  await Promise.all([...stale.map(fetchPart), fetchPath()]);
+  await Promise.all([...stale.map(fetchPart), fetchOwnPath(), ...(live.state.team?.teammates ?? []).map(fetchTeamPath)]);
 }
 
 async function fetchPart(part) {
@@ -63,13 +65,27 @@ async function fetchPart(part) {
   tell(part);
 }
 
-async function fetchPath() {
-  const known = live.path.revision === live.state.revisions.path ? live.path : { points: [] };
-  if (known === live.path && known.points.length >= live.state.path_points) return;
-  const { revision, points } = await get(`path?from=${known.points.length}`);
-  if (known.points.length && revision !== known.revision) return;
-  live.path = { revision, points: known.points.concat(points) };
+async function fetchOwnPath() {
+  const path = await fetchPath(live.path, live.state.revisions.path, live.state.path_points, "");
+  if (!path) return;
+  live.path = path;
   tell("path");
+}
+
+async function fetchTeamPath({ name, path_revision, path_points }) {
+  const path = await fetchPath(live.teamPaths.get(name), path_revision, path_points, `&teammate=${encodeURIComponent(name)}`);
+  if (!path) return;
+  live.teamPaths.set(name, path);
+  tell("teamPaths");
+}
+
+// Only the new points are asked for. It gives nothing if there are none.
+async function fetchPath(held, latestRevision, count, query) {
+  const known = held?.revision === latestRevision ? held : { points: [] };
+  if (known === held && known.points.length >= count) return;
+  const { revision, points } = await get(`path?from=${known.points.length}${query}`);
+  if (known.points.length && revision !== known.revision) return;
+  return { revision, points: known.points.concat(points) };
 }
 
 export async function connect() {

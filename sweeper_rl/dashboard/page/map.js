@@ -19,7 +19,7 @@ const viewport = new Viewport(canvas, redraw, (place) => overlay.onTap(place));
 let colours;
 let layers = {}; // what is slow to make, kept until its part changes
 let isDrawingDue = false;
-let drawnPose;
+let drawnPoses;
 
 export function redraw() {
   if (isDrawingDue) return;
@@ -96,7 +96,8 @@ function draw() {
   drawNames();
   pen.save();
   pen.transform(viewport.scale, 0, 0, -viewport.scale, across, down);
-  if (live.state.pose) drawRobot(live.state.pose);
+  for (const { pose, colour } of teammates()) drawRobot(pose, colour);
+  if (live.state.pose) drawRobot(live.state.pose, live.state.team?.colour ?? colours.robot);
   if (overlay.sketch) drawSketch(overlay.sketch);
   pen.restore();
   if (canvas.matches(":focus-visible")) drawCross();
@@ -132,7 +133,12 @@ function drawSheet({ sheet, box: [left, bottom, width, height] }, isSmooth = fal
 function drawThings() {
   const path = (layers.path ??= pathLayers(live.path));
   stroke(path.crossing, colours.wall, 1, 0.6);
-  stroke(path.sweeping, colours.path, 1.2, 0.75);
+  stroke(path.sweeping, live.state.team?.colour ?? colours.path, 1.2, 0.75);
+  layers.teamPaths ??= new Map([...live.teamPaths].map(([name, points]) => [name, pathLayers(points)]));
+  for (const { name, colour } of teammates().filter(({ name }) => layers.teamPaths.has(name))) {
+    stroke(layers.teamPaths.get(name).crossing, colours.wall, 1, 0.6);
+    stroke(layers.teamPaths.get(name).sweeping, colour, 1.2, 0.75);
+  }
   fill(layers.home.zones, colours.zone, 0.25);
   stroke(layers.home.zones, colours.zone, 2);
   for (const [x, y, radius] of live.obstacles.discs) fill(disc(x, y, Math.max(radius, 1.5 / viewport.scale)), colours.obstacle);
@@ -144,9 +150,11 @@ function drawThings() {
   }
 }
 
-function drawRobot(pose) {
+const teammates = () => live.state?.team?.teammates ?? [];
+
+function drawRobot(pose, colour) {
   inFrameOf(pose, (radius) => {
-    fill(disc(0, 0, radius), colours.robot);
+    fill(disc(0, 0, radius), colour);
     stroke(disc(0, 0, radius), colours.panel, 1.5);
     fill(outline([[[0.75, 0], [-0.1, 0.45], [-0.1, -0.45]].map(([x, y]) => [x * radius, y * radius])]), colours.panel);
   });
@@ -217,8 +225,9 @@ function takeTheme() {
 }
 
 onChange((part) => {
-  if (part === "state" && String(live.state?.pose) === drawnPose) return;
-  drawnPose = String(live.state?.pose);
+  const poses = String([live.state?.pose, teammates().map(({ pose }) => pose)]);
+  if (part === "state" && poses === drawnPoses) return;
+  drawnPoses = poses;
   delete layers[part];
   if (part === "home" && live.home.floor) viewport.show(live.home.floor.box);
   redraw();

@@ -41,13 +41,18 @@ class Member:
 
     def begin_anew(self, occasion: str = "") -> None:
         """On unswept floor. Robots join only if they give the same `occasion`, such as a simulator's episode."""
-        self._roster.begin_anew(last_job_has_ended=self._own is not None and not self._own.has_work)
+        self.leave_job()
         self._job, self._occasion = secrets.token_hex(4), occasion
         self._splitter = Splitter(self.name, self._rules.split_every)
         self._ledger: Ledger | None = None
-        self._own = None
         self._beacon_at = self._page_at = -math.inf
         self._has_a_new_split = False
+
+    def leave_job(self) -> None:
+        """It hears nothing until it speaks again."""
+        if self._own:
+            self._roster.begin_anew(last_job_has_ended=not self._own.has_work)
+        self._own = None
 
     @property
     def teammates(self) -> list[Teammate]:

@@ -17,6 +17,7 @@ from std_msgs.msg import Bool, Float64MultiArray, String
 from sweeper_rl.core.stamped import read_pose
 from sweeper_rl.core.types import Pose
 from sweeper_rl.dashboard.stack import Command, Diagnosis, Layout, NoAnswer, Obstacles, Report, Swept
+from sweeper_rl.dashboard.team import TeamView
 from sweeper_rl.dashboard.trail import Trail
 from sweeper_rl.estimate.particles import PUT_DOWN_BY_HAND
 from sweeper_rl.maps.scene import Scene
@@ -27,6 +28,7 @@ from sweeper_rl.ros.io.executor import Newest
 from sweeper_rl.ros.io.home import PLACES, Home
 from sweeper_rl.ros.io.locator import follow_map
 from sweeper_rl.ros.io.messages import LATCHED, SENSOR
+from sweeper_rl.ros.io.team_news import follow_news
 from sweeper_rl.ros.job.plan import JobPlan
 from sweeper_rl.ros.nodes.base import SweeperNode
 
@@ -47,6 +49,7 @@ class LiveStack(Requests):
         self.swept: Swept | None = None
         self.obstacles = Obstacles(0, np.zeros((0, 3)))
         self.trail = Trail()
+        self.team = TeamView()
         self.run: Path | None = None
         self.diagnosis = Diagnosis("", {})
         self._words: dict[str, str] = {}  # by topic
@@ -69,6 +72,7 @@ class LiveStack(Requests):
         node.create_subscription(PointCloud2, "obstacles", self._on_obstacles, 1)
         node.create_subscription(PoseStamped, "robot_pose", self._on_pose, SENSOR)
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, SENSOR)
+        follow_news(node, lambda news: self.team.show(news.name, [x.beacon for x in news.teammates], news.ignored))
         self._odometry = Newest(node, Odometry, config.base.odom_topic)
         self._given_poses = node.create_publisher(PoseWithCovarianceStamped, "initialpose", 1)
 
@@ -130,6 +134,7 @@ class LiveStack(Requests):
         if grid.info.map_load_time != self._job_began:
             self._job_began = grid.info.map_load_time
             self.trail.clear()
+            self.team.clear()
         percent, origin = messages.grid_cells(grid), read_pose(grid.info.origin)[:2]
         if not (self.swept and self.swept.origin == origin and np.array_equal(self.swept.percent, percent)):
             self.swept = Swept(self.swept.revision + 1 if self.swept else 1, percent, grid.info.resolution, origin)

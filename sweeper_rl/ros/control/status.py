@@ -38,6 +38,8 @@ class Status(NamedTuple):
     battery: float | None  # 0 to 1
     put_off_m2: float | None  # behind a blockage now
     leftovers: list[LeftFloor] | None  # of a job that has ended, the largest first
+    teammates: list[str] | None  # that are heard now
+    ignored: dict[str, str] | None  # robots that cannot be teammates, and why
     gate: str | None  # as on `gate_state`
     armed: bool | None
     training: dict[str, Figure] | None
@@ -99,6 +101,8 @@ def read_status(stack: Connection) -> Status:
         battery=float(job.figures["battery"]) if "battery" in job.figures else None,
         put_off_m2=None if put_off is None else float(put_off),
         leftovers=None if leftovers is None else json.loads(leftovers),
+        teammates=json.loads(job.figures["teammates"]) if "teammates" in job.figures else None,
+        ignored=json.loads(job.figures["ignored"]) if "ignored" in job.figures else None,
         gate=listener.latched.get("gate_state", gate.message),
         armed=None if armed is None else armed == "True",
         training=_training(job.figures),

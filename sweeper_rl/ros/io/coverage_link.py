@@ -31,10 +31,10 @@ class CoverageSender:
         """`job` is when it began."""
         before, self._sent = self._sent, report
         if before is None or report.floor is not before.floor:
-            self._floors.publish(_packed(vars(report.floor)))
+            self._floors.publish(packed(vars(report.floor)))
         cells: dict[str, object] = {"job": job, "until": report.until, "retries": report.retries}
         cells |= {"zones": report.zones, "cut_off": report.cut_off, "untouched": report.untouched}
-        self._cells.publish(_packed(cells | report.tally._asdict()))
+        self._cells.publish(packed(cells | report.tally._asdict()))
 
 
 class CoverageReceiver:
@@ -52,13 +52,13 @@ class CoverageReceiver:
         return bool(self._node.count_publishers(self._topic))
 
     def _on_floor(self, message: UInt8MultiArray) -> None:
-        arrays = _unpacked(message)
+        arrays = unpacked(message)
         x, y = arrays.pop("origin").tolist()
         self._floor = Floor((x, y), **arrays)
         self._join()
 
     def _on_cells(self, message: UInt8MultiArray) -> None:
-        self._cells = _unpacked(message)
+        self._cells = unpacked(message)
         self._join()
 
     def _join(self) -> None:
@@ -70,12 +70,12 @@ class CoverageReceiver:
             self.job = self._cells["job"].item()
 
 
-def _packed(values: Mapping[str, object]) -> UInt8MultiArray:
+def packed(values: Mapping[str, object]) -> UInt8MultiArray:
     arrays = {name: np.ascontiguousarray(value) for name, value in values.items()}
     message = UInt8MultiArray()
     message.data.frombytes(zlib.compress(safetensors.numpy.save(arrays), level=1))
     return message
 
 
-def _unpacked(message: UInt8MultiArray) -> dict[str, Array]:
+def unpacked(message: UInt8MultiArray) -> dict[str, Array]:
     return safetensors.numpy.load(zlib.decompress(message.data))

@@ -17,6 +17,7 @@ from sweeper_rl.drivers.practised import PractisedDriver
 from sweeper_rl.drivers.protocol import Driver, DriverFault
 from sweeper_rl.errors import UserError
 from sweeper_rl.maps.floor import CELL
+from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.mission.job import Job
 from sweeper_rl.mission.leftovers import Leftover
 from sweeper_rl.mission.pilot import Pilot
@@ -27,6 +28,7 @@ from sweeper_rl.ros.job.live_coverage import Event, LiveCoverage, Options
 from sweeper_rl.ros.job.logbook import Logbook
 from sweeper_rl.ros.job.pose_search import PoseSearch
 from sweeper_rl.ros.job.room_choice import RoomChoice
+from sweeper_rl.ros.job.team_link import TeamLink
 from sweeper_rl.ros.job.wishes import Wishes
 from sweeper_rl.ros.nodes.base import SweeperNode
 from sweeper_rl.safety.gate import NO_GATE, GateState, GateStatus
@@ -39,7 +41,7 @@ USERS_OWN_GATE = GateStatus(GateState.OPEN, "a program of the user's takes the c
 
 
 class Cleaner:
-    def __init__(self, node: SweeperNode, config: Config, on_status: Callable[[Status], None]) -> None:
+    def __init__(self, node: SweeperNode, config: Config, on_status: Callable[[Status], None], team: str = "") -> None:
         """`on_status` hears each change."""
         self.starts_each_episode = False
         self._node, self._on_status = node, on_status
@@ -62,6 +64,7 @@ class Cleaner:
         self._wishes = Wishes(node, config.base)
         self.logbook = Logbook(node, config, self.job, self._is_simulated)
         self._search = PoseSearch(node, self._live, self.logbook.last_pose)
+        self._team = TeamLink(node, config, team) if team else None
         node.every(LOOK_EVERY, self._on_timer)
         self._tell()
 
@@ -106,18 +109,18 @@ class Cleaner:
 
     def figures(self) -> dict[str, Any]:
         charge, cleaning = self._live.senses.power.charge, self.job.cleaning
+        figures: dict[str, Any] = {} if charge is None else {"battery": charge}
+        figures |= self._team.figures() if self._team else {}
         if not (cleaning and self.job.outing):
-            return {} if charge is None else {"battery": charge}
+            return figures
         tally = cleaning.tally
-        figures: dict[str, Any] = {
+        figures |= {
             "believed_coverage": tally.share,
             "area_left_m2": tally.area_left,
             "put_off_m2": tally.put_off * CELL**2,
             "assisted_share": min(cleaning.pilot.assisted_steps / max(self.job.steps, 1), 1.0),
             "recharges": self.job.outing.recharges,
         }
-        if charge is not None:
-            figures["battery"] = charge
         if self.job.rooms:
             figures["rooms"] = json.dumps({name: round(x.share, 4) for name, x in cleaning.room_tallies.items()})
         if cleaning.ending:
@@ -128,6 +131,8 @@ class Cleaner:
         assert self._live.follower
         self._live.follower.ask_for_new_job()
         self._live.restart()
+        if self._team:
+            self._team.member.leave_job()
 
     def _on_places(self) -> None:
         self._rooms.follow_renames(self.job.places)
@@ -162,12 +167,24 @@ class Cleaner:
     def _on_frame(self, event: Event) -> None:
         self._looks_since_odometry = 0
         self._search.step()
-        self._update(stepped=event is Event.STEPPED, sensed=True)
+        if self._team and (coverage := self._live.coverage) and event is not Event.NOTHING:
+            self._step_in_the_team(self._team, coverage, event)
+        else:
+            self._update(stepped=event is Event.STEPPED, sensed=True)
         if event is Event.STARTED:
             is_new_episode = self._episode_began not in (None, self._live.episode.began)
             self._episode_began = self._live.episode.began
             if is_new_episode and self.starts_each_episode:
                 self.request(Request.START_WHEN_READY)
+
+    def _step_in_the_team(self, team: TeamLink, coverage: Coverage, event: Event) -> None:
+        assert self._live.follower
+        frame = self._live.senses.frames[0, 0]
+        if event is Event.STARTED:
+            team.member.begin_anew(occasion=str(self._live.episode.began))
+        team.member.look(self.job, coverage, frame)
+        self._update(stepped=event is Event.STEPPED, sensed=True)
+        team.speak(self.job, coverage, frame, self._live.follower.job)
 
     def _update(self, stepped: bool = False, sensed: bool = False) -> None:
         """`sensed` if there is a new frame, and `stepped` if the coverage has counted it."""

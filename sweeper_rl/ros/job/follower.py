@@ -38,6 +38,11 @@ class Follower:
     def is_following(self) -> bool:
         return self._job is not None
 
+    @property
+    def job(self) -> float | None:
+        """When the monitor began the one that is being followed."""
+        return self._job
+
     def forget(self) -> None:
         self._job = self._passed_on = None
 

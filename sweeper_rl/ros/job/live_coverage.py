@@ -144,6 +144,7 @@ class LiveCoverage:
         coverage = Coverage(self.config, site, frames[0, 0])
         coverage.update(frames, None)
         coverage.restore(coverage.untouched)
+        coverage.merge(np.zeros(0, np.int64), np.zeros(0, np.uint64))
         coverage.task.adopt(0, site.floor.cells)
         return coverage
 

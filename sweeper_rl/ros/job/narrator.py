@@ -12,7 +12,9 @@ SETTLED = 1.0  # s that a status must last, so that a moment's hold prints nothi
 
 
 class Narrator:
-    def __init__(self) -> None:
+    def __init__(self, robot: str = "") -> None:
+        """A `robot`'s name goes before each line, for a terminal that a team shares."""
+        self._prefix = f"{robot}: " if robot else ""
         self._status: Status | None = None
         self._since = self._progress_at = -math.inf
         self._printed = ""
@@ -40,7 +42,7 @@ class Narrator:
     def _print(self, line: str) -> None:
         if line != self._printed:
             self._printed = line
-            print(line, flush=True)
+            print(self._prefix + line, flush=True)
 
 
 def _minutes(steps: int) -> str:

@@ -31,7 +31,7 @@ def typed(arguments: Arguments, name: str, kind: type) -> Any:
     try:
         return TypeAdapter(kind).validate_python(arguments[name])
     except ValidationError:
-        expected = "true or false" if kind is bool else "a number"
+        expected = {bool: "true or false", int: "a whole number"}.get(kind, "a number")
         raise UserError(f"{name} should be {expected}, but is {arguments[name]!r}; correct it") from None
 
 

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, SetEnvironmentVariable, Shutdown
 from launch_ros.actions import Node
 
-from sweeper_rl.ros.launch.stacks import MAY_FAIL, MAY_FINISH, STACKS, environment
+from sweeper_rl.ros.launch.stacks import MAY_FINISH, STACKS, ends_the_stack, environment
 
 SAVE_SECONDS = "20"  # before launch escalates from SIGINT
 
@@ -41,22 +42,24 @@ def _nodes(context: Any, stack: str) -> list[Node]:
     if planned.returncode:
         raise RuntimeError(planned.stderr.strip())
     sys.stderr.write(planned.stderr)  # warnings about the map
+    processes, ended = json.loads(planned.stdout), set[str]()
     return [
         Node(
             executable=program,
             arguments=rest,
-            exec_name=name,
-            on_exit=partial(_ended, name),
+            exec_name=name.replace("/", "."),
+            on_exit=partial(_ended, name, ended, processes),
             output="screen",
             output_format="{line}",
             sigterm_timeout=SAVE_SECONDS,
         )
-        for name, (program, *rest) in json.loads(planned.stdout).items()
+        for name, (program, *rest) in processes.items()
     ]
 
 
-def _ended(name: str, event: Any, context: Any) -> list[Shutdown]:
-    if context.is_shutdown or name in MAY_FAIL:
+def _ended(name: str, ended: set[str], processes: Collection[str], event: Any, context: Any) -> list[Shutdown]:
+    ended.add(name)
+    if context.is_shutdown or not ends_the_stack(ended, processes):
         return []
     if event.returncode or name not in MAY_FINISH:
         raise RuntimeError(f"the node {name} ended with status {event.returncode}, so the stack stops")

@@ -11,3 +11,12 @@ def read_namespace(text: str) -> str:
         raise UserError(f"namespace {text!r} is not a ROS name; use letters, digits and underscores")
     name = text.strip("/")
     return f"/{name}" if name else ""
+
+
+def team_topic(team: str, namespace: str) -> str:
+    """On which the robots of this team talk. Each is known there by its namespace."""
+    if not re.fullmatch(r"[A-Za-z]\w*", team, re.ASCII):
+        raise UserError(f"team {team!r} is not a ROS name; use letters, digits and underscores")
+    if not namespace.strip("/"):
+        raise UserError("a robot in a team is known by its namespace, and this one has none; give it namespace:=NAME")
+    return f"/sweeper_teams/{team.lower()}"

@@ -9,6 +9,7 @@ from sweeper_rl.ros.launch.arguments import Arguments, typed, with_defaults
 from sweeper_rl.ros.launch.dashboard import add_dashboard
 from sweeper_rl.ros.launch.namespace import read_namespace
 from sweeper_rl.ros.launch.programs import Nodes, Plan, command_line, installed
+from sweeper_rl.ros.launch.teams import team_plan
 from sweeper_rl.ros.launch.tf_layout import find_layout, read_tf_choice
 
 NODES_OF = {
@@ -27,6 +28,9 @@ def plan(stack: str, given: Mapping[str, str]) -> Plan:
         if not installed("rviz2"):
             raise UserError("rviz:=true needs the package rviz2; source a ROS 2 that has it, or leave it out")
         nodes["rviz2"] = {"use_sim_time": "pybullet_bridge" in nodes}
+    if (robots := nodes.get("pybullet_bridge", {}).get("robots", 1)) > 1:
+        _tell_tf_layout(nodes, arguments, "")
+        return team_plan(nodes, robots)
     namespace = read_namespace(arguments.get("namespace", ""))
     tf_is_namespaced = _tell_tf_layout(nodes, arguments, namespace)
     return {name: command_line(name, parameters, namespace, tf_is_namespaced) for name, parameters in nodes.items()}

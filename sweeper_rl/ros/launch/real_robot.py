@@ -11,6 +11,7 @@ from sweeper_rl.files import ros_home
 from sweeper_rl.ros.launch.arguments import Arguments, read_start, typed
 from sweeper_rl.ros.launch.common import checked_config, cleaning, config_files, give_places
 from sweeper_rl.ros.launch.localizers import Localizer, choose_localizer, with_lifecycle_manager, write_map_for_nav2
+from sweeper_rl.ros.launch.namespace import team_topic
 from sweeper_rl.ros.launch.programs import Nodes, Parameters
 
 if TYPE_CHECKING:
@@ -55,6 +56,9 @@ def deploy(arguments: Arguments) -> Nodes:
         "policy": shared | cleaning(arguments, config) | {"find_start": start is None},
     }
     nodes["policy"] |= {"job_file": f"{saved['coverage_file']}.job.json", "resume": saved["resume"]}
+    if arguments["team"]:
+        team_topic(arguments["team"], arguments["namespace"])  # refuses a bad name, and a robot without one
+        nodes["policy"]["team"] = arguments["team"]
     give_places(nodes, arguments, config, start)
     return nodes
 

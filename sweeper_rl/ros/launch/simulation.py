@@ -6,6 +6,7 @@ import sys
 
 from sweeper_rl.config.load import keys, load_config, preset_for
 from sweeper_rl.config.schema import Config
+from sweeper_rl.core.teams import checked_size
 from sweeper_rl.errors import UserError
 from sweeper_rl.ros.launch.arguments import Arguments, typed
 from sweeper_rl.ros.launch.common import autostart, checked_config, cleaning, config_files, give_places
@@ -15,6 +16,7 @@ from sweeper_rl.runs.folder import RunFolder, fresh_run_path
 
 MAX_SPEED = 20
 LONGEST_TIMEOUT = 10.0  # s, of the gate
+SIMULATED_TEAM = "simulated"
 VENDORS_KEYS = "base.hazards", "base.docking", "base.motors"  # the simulated base is plain, whatever its profile
 TRAIN_ARGUMENTS = "minutes", "steps", "seed", "algo", "world", "map"  # each sets the key train.NAME
 
@@ -30,6 +32,11 @@ def run_sim(arguments: Arguments) -> Nodes:
         nodes["pybullet_bridge"]["scenario"] = arguments["scenario"]
     nodes["policy"] |= cleaning(arguments, config)
     give_places(nodes, arguments, config)
+    if (robots := checked_size(typed(arguments, "robots", int))) > 1:
+        _check_team(nodes["pybullet_bridge"], config, robots)
+        nodes["pybullet_bridge"]["robots"] = robots
+        nodes["policy"]["team"] = SIMULATED_TEAM
+        nodes["safety_gate"]["timeout"] = LONGEST_TIMEOUT  # the simulator waits for a team's nodes
     return nodes
 
 
@@ -110,6 +117,18 @@ def _check_scenario(path: str, map_path: str, config: Config) -> None:
     mapped = home_site(config, load_map(map_path, quiet=True)) if map_path else None
     site, episode = evaluation_episode(config, config.train.seed, 0, site=mapped)
     fitted_episode(episode, scenario, site, config.robot, start_is_given=False)
+
+
+def _check_team(bridge: Parameters, config: Config, robots: int) -> None:
+    """Likewise. With places or a scenario, the start is known only to the bridge, which checks it too."""
+    from sweeper_rl.env.episodes import evaluation_episode, home_site
+    from sweeper_rl.env.team_starts import fitted_team
+    from sweeper_rl.maps.mapfile import load_map
+
+    if not {"places", "scenario"} & bridge.keys():
+        mapped = home_site(config, load_map(bridge["map"], quiet=True)) if bridge["map"] else None
+        site, episode = evaluation_episode(config, config.train.seed, 0, site=mapped)
+        fitted_team(episode, site, config.robot, robots, None)
 
 
 def _check_map(path: str, config: Config) -> None:

@@ -1,5 +1,6 @@
 """The one table of stacks, which both the launch files and `sweeper up` read. It imports the standard library alone."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 
@@ -55,7 +56,10 @@ STACKS = {
     | _SIMULATION
     | _PLACES
     | _MQTT
-    | {"scenario": Argument("", "a file that says how the home differs from the map")},
+    | {
+        "scenario": Argument("", "a file that says how the home differs from the map"),
+        "robots": Argument("1", "a team of up to 8, in the namespaces robot_0, robot_1 and so on"),
+    },
     "deploy": _REAL
     | _POLICY
     | _RUNNING
@@ -64,6 +68,7 @@ STACKS = {
     | {
         "map": Argument("", "the ROS map's YAML", needed=True),
         "start": Argument("", "X,Y,YAW on the map; otherwise the robot finds itself"),
+        "team": Argument("", "clean together with the robots that give the same name; each needs its own namespace"),
         "tf": Argument("auto", "for AMCL and RViz in a namespace: namespaced, global, or auto to ask the drivers"),
         "coverage": Argument("", "the file to save coverage in; by default one for each map, under ROS_HOME"),
         "resume": Argument("true", "carry on from the saved coverage, unless that job was finished"),
@@ -77,6 +82,14 @@ STACKS = {
 
 MAY_FINISH = "policy", "calibrator", "rviz2"  # any other process that ends by itself has failed
 MAY_FAIL = ("dashboard",)  # and the others carry on
+
+
+def ends_the_stack(ended: Collection[str], processes: Collection[str]) -> bool:
+    """A team, whose processes have names such as `robot_0/policy`, goes on while one of its robots is whole."""
+    if any("/" not in name and name not in MAY_FAIL for name in ended):
+        return True
+    robots, broken = ({name.partition("/")[0] for name in names if "/" in name} for names in (processes, ended))
+    return bool(robots) and robots == broken
 
 
 def environment(stack: str) -> dict[str, str]:

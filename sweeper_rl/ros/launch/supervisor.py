@@ -1,4 +1,4 @@
-"""`sweeper up`'s launcher: the nodes are its children, and when one ends they all do."""
+"""`sweeper up`'s launcher: the nodes are its children, and when one ends they all do, unless it is of a team."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from sweeper_rl.ros.launch.children import WITH_KERNELS, Child, show_command
 from sweeper_rl.ros.launch.programs import Plan
-from sweeper_rl.ros.launch.stacks import MAY_FAIL, MAY_FINISH
+from sweeper_rl.ros.launch.stacks import MAY_FINISH, ends_the_stack
 from sweeper_rl.signals import LAUNCHER_PID, STOP_SIGNALS, StopRequest
 
 GRACE = 20.0  # s for a node to save and stop
@@ -33,11 +33,13 @@ def supervise(plan: Plan) -> int:
     stop, supervisor = StopRequest(), os.getpid()
     children: dict[str, Child] = {}
     try:
-        for name in sorted(plan, key=lambda name: name in WITH_KERNELS):  # the gate is forked before Numba is loaded
+        for name in sorted(
+            plan, key=lambda name: name.endswith(WITH_KERNELS)
+        ):  # the gate is forked before Numba is loaded
             if stop:
                 return 0
             try:
-                children[name] = Child(name, plan[name])
+                children[name] = Child(name.rpartition("/")[2], plan[name])
             except OSError as error:
                 print(f"error: cannot start {plan[name][0]}: {error.strerror}; check the install", file=sys.stderr)
                 return 2
@@ -54,10 +56,10 @@ def _watch(children: dict[str, Child], stop: StopRequest) -> int:
             status = child.poll()
             if status is None or stop:  # Ctrl-C in a terminal reaches the children too
                 continue
-            if name not in MAY_FAIL:
+            del watched[name]
+            if ends_the_stack(children.keys() - watched.keys(), children):
                 return _exit_status(name, status)
             print(f"error: the node {name} has ended, and the stack carries on without it", file=sys.stderr)
-            del watched[name]
         time.sleep(POLL)
     return 0
 

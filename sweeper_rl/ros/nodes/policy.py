@@ -43,8 +43,9 @@ class PolicyNode(SweeperNode):
         self._training_ended: End | None = None  # until a job is started
         self._weights: dict[str, float] = {}
         self._settings = ConfigParameters(self, config, SECTIONS, self._training.change, self._check_change)
-        self._narrator = Narrator()
-        self._cleaner = Cleaner(self, self._settings.config, self._on_job_status)
+        team = self.text_option("team", "", "the name of a team to clean with; empty to work alone")
+        self._narrator = Narrator(self.get_namespace().strip("/") if team else "")
+        self._cleaner = Cleaner(self, self._settings.config, self._on_job_status, team)
         self.create_subscription(Float64MultiArray, "reward_weights", self._on_weights, LATCHED)
         self._new_room = self.create_client(Trigger, "pybullet_bridge/reset")
 

@@ -22,6 +22,7 @@ from sweeper_rl.ros.io.coverage_link import CoverageSender
 from sweeper_rl.ros.io.live_view import LiveView
 from sweeper_rl.ros.io.messages import LATCHED
 from sweeper_rl.ros.io.parameters import ConfigParameters
+from sweeper_rl.ros.io.team_news import NewsForCoverage
 from sweeper_rl.ros.job.coverage_file import CoverageFile
 from sweeper_rl.ros.job.live_coverage import Event, LiveCoverage, Options
 from sweeper_rl.ros.job.plan import JobPlan
@@ -55,6 +56,7 @@ class RewardMonitor(SweeperNode):
         self._plan = JobPlan()
         self._live.on_new_places = self._count_chosen_rooms
         self.create_subscription(String, "job_plan", self._on_plan, LATCHED)
+        self._team = NewsForCoverage(self)
         PoseKeeper(self, self._live, start)
         self.create_subscription(String, "job_state", self._on_job_state, LATCHED)
 
@@ -115,6 +117,7 @@ class RewardMonitor(SweeperNode):
         if event is Event.STARTED:
             self._begin(coverage)
         elif event is Event.STEPPED:
+            self._team.pass_on(coverage, self._live.senses.frames[0, 0], job=seconds(self._began))
             self._file.note_progress(coverage)
             has_just_finished = coverage.task.events["finished"][0]
             is_due = coverage.task.jobs["steps"][0] % GRID_EVERY == 0

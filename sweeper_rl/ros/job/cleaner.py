@@ -11,17 +11,15 @@ from std_msgs.msg import String
 
 from sweeper_rl.config.schema import Config
 from sweeper_rl.drivers.catalogue import fitted_to, require_fit
-from sweeper_rl.drivers.guided import GuidedDriver
 from sweeper_rl.drivers.planner import PlannerDriver
-from sweeper_rl.drivers.practised import PractisedDriver
-from sweeper_rl.drivers.protocol import Driver, DriverFault
+from sweeper_rl.drivers.protocol import Driver
 from sweeper_rl.errors import UserError
 from sweeper_rl.maps.floor import CELL
 from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.mission.job import Job
 from sweeper_rl.mission.leftovers import Leftover
-from sweeper_rl.mission.pilot import Pilot
 from sweeper_rl.mission.status import Readings, Request, Search, Status
+from sweeper_rl.mission.warm_up import warm_up_driver
 from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.io.messages import COMMAND, LATCHED
 from sweeper_rl.ros.job.live_coverage import Event, LiveCoverage, Options
@@ -70,10 +68,7 @@ class Cleaner:
 
     def warm_up(self, driver: Driver | None = None) -> None:
         """By default the planner, which recovery needs whatever drives."""
-        if isinstance(driver, PractisedDriver):  # which would refuse the room that is made up for this
-            driver = GuidedDriver(driver.network)
-        with suppress(DriverFault):  # the job reports it, if it happens in the real room too
-            Pilot(self._live.warm_up(), driver or PlannerDriver()).command(self._live.senses.frames)
+        warm_up_driver(self._live.config, driver or PlannerDriver())
 
     def use(self, driver: Driver, config: Config) -> None:
         """Drive with this from the next decision on."""

@@ -14,7 +14,6 @@ from std_srvs.srv import Empty
 
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.frames import UNKNOWN, pose_of
-from sweeper_rl.core.sectors import fill_sectors
 from sweeper_rl.core.types import Pose
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.errors import UserError
@@ -135,18 +134,6 @@ class LiveCoverage:
         elif old:
             self.restart()
         self.on_new_places()
-
-    def warm_up(self) -> Coverage:
-        """Run every kernel once on a made-up room, so that none is compiled inside a callback."""
-        site = home_site(self.config, Scene.from_grid(np.ones((20, 20), bool), 0.05, (-0.5, -0.5)))
-        frames = self.senses.frames.copy()
-        fill_sectors(frames[0, 0], np.ones((1, 2)), self.config.robot.radius)
-        coverage = Coverage(self.config, site, frames[0, 0])
-        coverage.update(frames, None)
-        coverage.restore(coverage.untouched)
-        coverage.merge(np.zeros(0, np.int64), np.zeros(0, np.uint64))
-        coverage.task.adopt(0, site.floor.cells)
-        return coverage
 
     def _ask_for_pose(self) -> None:
         """A parked robot gets no new pose, and a latched one is no use without the odometry of its moment."""

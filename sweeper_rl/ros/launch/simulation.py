@@ -34,6 +34,7 @@ def run_sim(arguments: Arguments) -> Nodes:
     give_places(nodes, arguments, config)
     if (robots := checked_size(typed(arguments, "robots", int))) > 1:
         _check_team(nodes["pybullet_bridge"], config, robots)
+        _compile_once(arguments["policy"], config)
         nodes["pybullet_bridge"]["robots"] = robots
         nodes["policy"]["team"] = SIMULATED_TEAM
         nodes["safety_gate"]["timeout"] = LONGEST_TIMEOUT  # the simulator waits for a team's nodes
@@ -129,6 +130,16 @@ def _check_team(bridge: Parameters, config: Config, robots: int) -> None:
         mapped = home_site(config, load_map(bridge["map"], quiet=True)) if bridge["map"] else None
         site, episode = evaluation_episode(config, config.train.seed, 0, site=mapped)
         fitted_team(episode, site, config.robot, robots, None)
+
+
+def _compile_once(policy: str, config: Config) -> None:
+    """Otherwise each of a team's nodes would compile the same kernels, all at the same time."""
+    from sweeper_rl.drivers.catalogue import fitted_to, load_driver
+    from sweeper_rl.mission.warm_up import warm_up_driver
+
+    print("Loading the kernels; the first start compiles them, which takes about a minute.", file=sys.stderr)
+    for driver in map(load_driver, (policy, "planner")):
+        warm_up_driver(fitted_to(config, driver), driver)
 
 
 def _check_map(path: str, config: Config) -> None:

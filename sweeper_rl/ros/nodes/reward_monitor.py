@@ -17,6 +17,7 @@ from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.mission.focus import Focus
 from sweeper_rl.mission.holds import LOST
 from sweeper_rl.mission.status import State
+from sweeper_rl.mission.warm_up import warm_up_coverage
 from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.io.coverage_link import CoverageSender
 from sweeper_rl.ros.io.live_view import LiveView
@@ -77,7 +78,7 @@ class RewardMonitor(SweeperNode):
 
     def prepare(self) -> None:
         use_threads(1)
-        self._live.warm_up()
+        warm_up_coverage(self._live.config)
 
     def shut_down(self) -> None:
         if self._save_every > 0:

@@ -15,6 +15,7 @@ from sweeper_rl.config.schema import Config
 from sweeper_rl.core.types import Array, Floats, Ints, Records
 from sweeper_rl.env.batch import Outcome
 from sweeper_rl.errors import UserError
+from sweeper_rl.mission.warm_up import warm_up_coverage
 from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.io.messages import COMMAND
 from sweeper_rl.ros.job.live_coverage import NO_EPISODE, Event, LiveCoverage, Options
@@ -37,7 +38,7 @@ class LockstepEnv:
         self._executor.add_node(self._node)
         self._hold, self._commander = config.policy.hold, policy_commander(config)
         self._live = LiveCoverage(self._node, config, self._on_frame, Options(), follows=True)
-        self._task = self._live.warm_up().task
+        self._task = warm_up_coverage(self._live.config).task
         self._commander(np.zeros((1, 2)), self._live.senses.frames)
         self._names = term_names(config.reward)
         self._earned, self._earned_until = np.zeros(len(self._names), np.float32), 0.0

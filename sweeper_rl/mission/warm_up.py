@@ -1,0 +1,41 @@
+"""Runs a job's kernels once in a made-up room, so that none is compiled while a robot drives."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from sweeper_rl.config.schema import Config
+from sweeper_rl.core.frames import FRAME
+from sweeper_rl.core.sectors import fill_sectors
+from sweeper_rl.core.types import Records
+from sweeper_rl.drivers.guided import GuidedDriver
+from sweeper_rl.drivers.practised import PractisedDriver
+from sweeper_rl.drivers.protocol import Driver, DriverFault
+from sweeper_rl.env.episodes import home_site
+from sweeper_rl.maps.scene import Scene
+from sweeper_rl.mission.coverage import Coverage
+from sweeper_rl.mission.pilot import Pilot
+
+
+def warm_up_coverage(config: Config) -> Coverage:
+    site = home_site(config, Scene.from_grid(np.ones((20, 20), bool), 0.05, (-0.5, -0.5)))
+    frames = _frames(config)
+    coverage = Coverage(config, site, frames[0, 0])
+    coverage.update(frames, None)
+    coverage.restore(coverage.untouched)
+    coverage.merge(np.zeros(0, np.int64), np.zeros(0, np.uint64))
+    coverage.task.adopt(0, site.floor.cells)
+    return coverage
+
+
+def warm_up_driver(config: Config, driver: Driver) -> None:
+    if isinstance(driver, PractisedDriver):  # which would refuse this room
+        driver = GuidedDriver(driver.network)
+    with suppress(DriverFault):  # the job reports it, if it happens in the real room too
+        Pilot(warm_up_coverage(config), driver).command(_frames(config))
+
+
+def _frames(config: Config) -> Records:
+    frames = np.zeros((1, 1), FRAME)
+    fill_sectors(frames[0, 0], np.ones((1, 2)), config.robot.radius)
+    return frames

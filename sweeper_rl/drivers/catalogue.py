@@ -18,9 +18,10 @@ from sweeper_rl.errors import UserError
 from sweeper_rl.files import share
 from sweeper_rl.maps.scene import Scene
 
-BUILT_IN = "pretrained", "guided", "planner", "random"
+BUILT_IN = "pretrained", "guided", "team", "planner", "random"
 BEST = share("config", "pretrained", "fine.safetensors")
 PRETRAINED = share("config", "pretrained", "policy.safetensors")  # for the observation `map` and the -v0 environments
+FOR_TEAMS = share("config", "pretrained", "team.safetensors")
 GUIDED_BY = "guided:"
 
 
@@ -32,10 +33,13 @@ def load_driver(name: str) -> Driver:
             return RandomDriver()
         case "pretrained":
             return NetworkDriver(load_policy(BEST))
+        case "team":
+            return NetworkDriver(load_policy(FOR_TEAMS))
         case "guided":
             return GuidedDriver(load_policy(BEST))
     if name.lower().startswith(GUIDED_BY):
-        network = load_policy(name[len(GUIDED_BY) :])
+        file = name[len(GUIDED_BY) :]
+        network = load_policy(FOR_TEAMS if file.lower() == "team" else file)
         if not network.can_guide:
             raise UserError(
                 f"{name} cannot be searched with; give a policy that this release's PPO trained, "

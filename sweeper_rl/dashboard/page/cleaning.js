@@ -3,7 +3,7 @@
 import { command } from "./api.js";
 import { byId, element, percent, sentence, setText } from "./dom.js";
 import { isEmergency, live, onChange } from "./live.js";
-import { overlay, redraw, roomAt } from "./map.js";
+import { overlay, redraw, roomAt, themed } from "./map.js";
 
 const TITLES = {
   idle: "Idle",
@@ -87,7 +87,7 @@ function showStatus(state, isReady) {
 function showTeam(team) {
   const robots = team ? [{ ...team, state: "the buttons command this one" }, ...team.teammates] : [];
   const rows = [
-    ...robots.map(({ name, state, colour }) => [`${name}: ${state}`, colour]),
+    ...robots.map(({ name, state, colour }) => [`${name}: ${state}`, themed(colour)]),
     ...Object.entries(team?.ignored ?? {}).map(([name, reason]) => [`${name} is ignored: ${reason}`, "transparent"]),
   ];
   if (JSON.stringify(rows) === shownTeam) return;

@@ -7,6 +7,7 @@ import { Viewport } from "./viewport.js";
 const JUMPED = 0; // how the robot came to a point of its path
 const SWEEPING = 2;
 const COLOURS = ["floor", "wall", "swept", "path", "zone", "obstacle", "dock", "robot", "accent", "ink", "panel"];
+const IS_DARK = matchMedia("(prefers-color-scheme: dark)");
 const LONGEST_LABEL = 22; // characters
 
 const canvas = byId("map");
@@ -96,8 +97,8 @@ function draw() {
   drawNames();
   pen.save();
   pen.transform(viewport.scale, 0, 0, -viewport.scale, across, down);
-  for (const { pose, colour } of teammates()) drawRobot(pose, colour);
-  if (live.state.pose) drawRobot(live.state.pose, live.state.team?.colour ?? colours.robot);
+  for (const { pose, colour } of teammates()) drawRobot(pose, themed(colour));
+  if (live.state.pose) drawRobot(live.state.pose, ownColour(colours.robot));
   if (overlay.sketch) drawSketch(overlay.sketch);
   pen.restore();
   if (canvas.matches(":focus-visible")) drawCross();
@@ -133,11 +134,11 @@ function drawSheet({ sheet, box: [left, bottom, width, height] }, isSmooth = fal
 function drawThings() {
   const path = (layers.path ??= pathLayers(live.path));
   stroke(path.crossing, colours.wall, 1, 0.6);
-  stroke(path.sweeping, live.state.team?.colour ?? colours.path, 1.2, 0.75);
+  stroke(path.sweeping, ownColour(colours.path), 1.2, 0.75);
   layers.teamPaths ??= new Map([...live.teamPaths].map(([name, points]) => [name, pathLayers(points)]));
   for (const { name, colour } of teammates().filter(({ name }) => layers.teamPaths.has(name))) {
     stroke(layers.teamPaths.get(name).crossing, colours.wall, 1, 0.6);
-    stroke(layers.teamPaths.get(name).sweeping, colour, 1.2, 0.75);
+    stroke(layers.teamPaths.get(name).sweeping, themed(colour), 1.2, 0.75);
   }
   fill(layers.home.zones, colours.zone, 0.25);
   stroke(layers.home.zones, colours.zone, 2);
@@ -151,6 +152,10 @@ function drawThings() {
 }
 
 const teammates = () => live.state?.team?.teammates ?? [];
+const ownColour = (alone) => (live.state.team ? themed(live.state.team.colour) : alone);
+
+// A robot's colour is made for a light floor, so on a dark one it is lightened.
+export const themed = (colour) => (IS_DARK.matches ? `color-mix(in srgb, ${colour} 55%, white)` : colour);
 
 function drawRobot(pose, colour) {
   inFrameOf(pose, (radius) => {
@@ -233,7 +238,7 @@ onChange((part) => {
   redraw();
 });
 takeTheme();
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", takeTheme);
+IS_DARK.addEventListener("change", takeTheme);
 canvas.onfocus = canvas.onblur = redraw;
 byId("zoom-in").onclick = () => viewport.zoom(1.5);
 byId("zoom-out").onclick = () => viewport.zoom(1 / 1.5);

@@ -1,0 +1,74 @@
+"""Teams of real stacks."""
+
+import json
+import os
+import signal
+
+import pytest
+from helpers import SWEEPER, box_scene
+from nav_msgs.msg import Odometry
+from ros_harness import family
+from std_msgs.msg import String
+from web_client import WebClient
+
+from sweeper_rl.errors import UserError
+from sweeper_rl.maps.mapfile import save_map
+from sweeper_rl.ros.io.messages import SENSOR
+from sweeper_rl.ros.launch.plan import plan
+from sweeper_rl.ros.launch.stacks import ends_the_stack
+
+TOPIC = "/sweeper_teams/simulated"
+
+
+def figure(ros, node, key, default="0"):
+    return json.loads(ros.status(node).get(key, default))
+
+
+@pytest.mark.slow
+def test_three_stacks_share_a_floor_name_a_stranger_and_finish_for_one_that_is_killed(ros):
+    save_map(box_scene(5, 3), ros.folder / "m.yaml")
+    said, truth = ros.listen(TOPIC, String), ros.listen("/robot_1/ground_truth", Odometry)
+    arguments = "map:=m.yaml", "robots:=3", "policy:=team", "speed:=5", "seed:=1", "web:=0"
+    stack = ros.start(*SWEEPER, "up", "run_sim", *arguments)
+    ros.until(lambda: figure(ros, "robot_0/policy", "teammates") == ["robot_1", "robot_2"] and truth)
+
+    beacon = next(x for x in (json.loads(message.data) for message in said) if x["kind"] == "beacon")
+    stranger = String(data=json.dumps(beacon | {"name": "visitor", "process": "other", "map": "elsewhere"}))
+    publisher = ros.node.create_publisher(String, TOPIC, SENSOR)
+    ros.until(lambda: "visitor" in figure(ros, "robot_1/policy", "ignored", "{}"), lambda: publisher.publish(stranger))
+    assert "ignoring visitor: it has another map" in ros.log
+
+    ros.until(lambda: figure(ros, "robot_0/reward_monitor", "coverage") > 0.3)
+    team = WebClient(ros).get("state")["team"]
+    assert len({team["colour"], *(mate["colour"] for mate in team["teammates"])}) == 3
+    assert len(WebClient(ros).get("path?teammate=robot_2")["points"]) > 5
+
+    for pid, (_, words) in family(stack).items():
+        if "__ns:=/robot_2" in words:
+            os.kill(pid, signal.SIGKILL)
+    ros.until(lambda: figure(ros, "robot_0/policy", "teammates") == ["robot_1"])
+    ros.until(lambda: all(ros.status(f"robot_{k}/policy")["state"].startswith("finished") for k in (0, 1)))
+    assert stack.poll() is None and figure(ros, "robot_1/reward_monitor", "coverage") > 0.95
+
+
+def test_a_team_goes_on_while_one_of_its_robots_is_whole():
+    names = "pybullet_bridge", "dashboard", "a/policy", "a/localizer", "b/policy", "b/localizer"
+    assert not ends_the_stack({"dashboard", "a/policy", "a/localizer"}, names)
+    assert ends_the_stack({"a/policy", "b/localizer"}, names) and ends_the_stack({"pybullet_bridge"}, names)
+
+
+def test_a_real_robot_joins_a_team_under_its_namespace(tmp_path):
+    save_map(box_scene(), tmp_path / "m.yaml")
+    given = {"robot": "reference", "map": str(tmp_path / "m.yaml"), "policy": "planner", "team": "office"}
+    assert 'team:="office"' in plan("deploy", given | {"namespace": "left"})["policy"]
+    with pytest.raises(UserError, match="namespace:="):
+        plan("deploy", given)
+    with pytest.raises(UserError, match="not a ROS name"):
+        plan("deploy", given | {"namespace": "left", "team": "second floor"})
+
+
+@pytest.mark.parametrize(("robots", "words"), [("7", "of the 7 robots fit"), ("9", "1 to 8"), ("2.5", "whole number")])
+def test_a_team_that_cannot_start_is_refused(tmp_path, robots, words):
+    save_map(box_scene(1.2, 1.2), tmp_path / "m.yaml")
+    with pytest.raises(UserError, match=words):
+        plan("run_sim", {"map": str(tmp_path / "m.yaml"), "robots": robots})

@@ -92,6 +92,14 @@ class Cleaning(Leg):
         """Before a trip to the dock."""
         self._set_aside, self._rooms_set_aside = self.tally, self.room_tallies
 
+    def follow_teammates(self) -> None:
+        """While it is set aside. They may finish the job meanwhile."""
+        everywhere = Region(self._chosen.tiles, np.full_like(self._chosen.bits, ~np.uint64(0)))
+        self._set_aside = self._coverage.tally_of(self._chosen if self._rooms else everywhere)
+        self._rooms_set_aside = {}
+        if self._set_aside.finished:
+            self.end(Ending.FINISHED)
+
     def end(self, ending: Ending) -> None:
         self.ending, self.is_over = ending, True
         self.set_aside()

@@ -83,7 +83,9 @@ class Homing(Leg):
 
     @property
     def holds_the_dock(self) -> bool:
-        return self._stage in (Stage.LINING_UP, Stage.APPROACHING, Stage.BACKING_OFF)
+        """A robot that is right at it would be in any other's way, so it goes first."""
+        is_at_it = math.dist(self._coverage.place, self._way.dock.pose[:2]) < ARRIVED
+        return is_at_it or self._stage in (Stage.LINING_UP, Stage.APPROACHING, Stage.BACKING_OFF)
 
     @property
     def handover(self) -> Handover:

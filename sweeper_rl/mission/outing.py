@@ -1,5 +1,6 @@
 """The course of one job: leave the dock, clean, return to charge, carry on, and return at the end."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -21,6 +22,7 @@ from sweeper_rl.mission.status import Ending, Readings, Status
 from sweeper_rl.mission.team.messages import DockUse
 
 WORTH_LEAVING = 0.05  # share of a charge beyond that for the return, which a start from the dock needs
+COUNT_EVERY = 2.0  # s, of what teammates have swept while this robot is away
 FRUITLESS = 0.25  # m² of new floor on one charge
 FRUITLESS_CHARGES = 2  # in a row; the last was a full one
 
@@ -37,6 +39,7 @@ class Outing:
         self._last_leg: Leg | None = None
         self._swept_at_the_dock: int | None = None  # cells, when the robot last left it
         self._fruitless = 0
+        self._counts_at = -math.inf
         self.cleaning: Cleaning | None = None
         self.leg: Leg | None = None
         self.recharges = 0
@@ -81,11 +84,20 @@ class Outing:
 
     def watch(self, frames: Records, readings: Readings, driven_steps: int) -> None:
         self._battery.note(readings.battery, frames.shape[1], is_driving=not isinstance(self.leg, Charging))
+        self._follow_teammates(float(frames["t"][0, -1]))
         if self.leg is None:
             self.leg = self._next_leg(frames[0, -1], readings)
         if self.leg:
             self.leg.watch(frames, readings, driven_steps)
         self._note_the_legs_end()
+
+    def _follow_teammates(self, now: float) -> None:
+        cleaning, is_away = self.cleaning, isinstance(self.leg, Homing | Charging)
+        if cleaning and not cleaning.ending and is_away and self.teammates.heard and now >= self._counts_at:
+            self._counts_at = now + COUNT_EVERY
+            cleaning.follow_teammates()
+            if cleaning.ending:
+                self.leg = None
 
     def _note_the_legs_end(self) -> None:
         if self.leg is self.cleaning and self.cleaning and not self.cleaning.ending and self._is_low():

@@ -16,7 +16,7 @@ from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.mission.giving_way import Errand, GiveWay, to_be_let_past
 from sweeper_rl.mission.manoeuvres import BackOff, Follow, Manoeuvre
 from sweeper_rl.mission.probing import Prober
-from sweeper_rl.mission.team.turns import Turns
+from sweeper_rl.mission.team.turns import CROWDED, Turns
 from sweeper_rl.mission.trail import Place, Trail
 from sweeper_rl.mission.watchdog import Progress, Verdict, Watchdog
 from sweeper_rl.safety.gate import Command
@@ -37,7 +37,6 @@ LOOK_FOR_WORK_EVERY = 10  # steps
 A_SLIVER = 0.4  # the worth of a route's target, up to which it is one
 STEP_ASIDE_EVERY = 30  # steps
 ROOMY = 0.08  # m beside the body
-BY_A_TEAMMATE = 0.4  # m between their bodies
 IN_THE_WAY = 0.25  # m between the body and an obstacle
 
 
@@ -256,7 +255,7 @@ class Recovery:
 
     def _recover(self, frame: Record, wedged: bool) -> None:
         """A network hands over to the planner. That tries threading, backing out and squeezing, and then gives up."""
-        is_by_a_teammate = self._coverage.surroundings.teammates.are_within(BY_A_TEAMMATE, frame)
+        is_by_a_teammate = self._coverage.surroundings.teammates.are_within(CROWDED, frame)
         if not is_by_a_teammate:  # which says nothing of the way
             self._start_a_manoeuvre(frame, wedged)
         if not self.planner_drives:

@@ -28,6 +28,12 @@ class Teammate(NamedTuple):
     def name(self) -> str:
         return self.beacon.name
 
+    @property
+    def is_under_way(self) -> bool:
+        """One that waits for the last stretch to its dock to clear is, too."""
+        state, dock = self.beacon.state, self.beacon.dock
+        return state in DRIVING or (state == "paused" and dock is not None and dock.holds_it)
+
     def disc_at(self, now: float) -> Disc:
         x, y, _ = advance(self.beacon.pose, self.beacon.speed * min(max(now - self.heard_at, 0), FORESEEN), 0.0)
         return Disc(x, y, self.beacon.radius)
@@ -54,7 +60,7 @@ class Teammates:
 
     def driving(self, now: float) -> list[Teammate]:
         """Those that take turns. Any other is left to the lidar, like a person or a box."""
-        return [mate for mate in self.heard if mate.beacon.state in DRIVING and now - mate.heard_at < PLACE_LASTS]
+        return [mate for mate in self.heard if mate.is_under_way and now - mate.heard_at < PLACE_LASTS]
 
     def explain(self, returns: Floats, now: float) -> Bools:
         """Which [return, xy] on the map are of a teammate that drives."""

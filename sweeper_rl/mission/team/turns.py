@@ -4,6 +4,7 @@ The later robot steps off the other's way and waits. If it is cornered, it takes
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +25,9 @@ FIRST, LAST = Precedence(""), Precedence("~")  # a name's letters come between
 LOOKS_WITHIN = 5.0  # m
 ELBOW_ROOM = 0.12  # m between two bodies, for one to pass the other
 ASIDE = 0.08  # m more that the robot aims for
-CROWDED, CROWDED_FOR = 0.2, 2.0  # m between two bodies, and s, after which one of them steps back anywhere
+CROWDED = 0.4  # m between two bodies
+STUCK_AFTER, GETS_GOING = 2.0, 0.3  # s in which a crowded leader has to come so many m, or it is given room anywhere
+ROOM_LASTS = 10.0  # s at the most
 REACHES = 1.6, 3.8  # m within which a place to wait is looked for, in turn
 RETREAT_TOLL = 0.5  # m of driving that each metre nearer to the robot's own goal is worth
 PLAN_LASTS = 1.0  # s at least
@@ -44,26 +47,42 @@ def way_of(mate: Teammate, now: float) -> Way:
     return Way(np.array([mate.disc_at(now)[:2], *mate.beacon.way[1:]]))
 
 
+class Crowded(NamedTuple):
+    leader: Teammate
+    since: float
+
+    def still_holds(self, mate: Teammate) -> bool:
+        has_got_going = math.dist(mate.beacon.pose[:2], self.leader.beacon.pose[:2]) > GETS_GOING
+        return mate.name == self.leader.name and not has_got_going
+
+
 class Turns:
     """Tells when the robot has to make way."""
 
     def __init__(self, coverage: Coverage) -> None:
         self.coverage, self.teammates = coverage, coverage.surroundings.teammates
         self.radius = coverage.task.config.robot.radius
-        self._crowded_since = math.inf
+        self._crowded: Crowded | None = None
 
     def make_way(self, frame: Record, is_standing_by: bool = False) -> "MakeWay | None":
         if not self.teammates.heard:
             return None
         now = float(frame["t"])
         leaders = self.leaders(LAST if is_standing_by else own_precedence(self.coverage), now)
-        crowding = [mate for mate in leaders if mate.gap(self.coverage.place, self.radius, now) < CROWDED]
-        self._crowded_since = min(self._crowded_since, now) if crowding else math.inf
-        if now - self._crowded_since >= CROWDED_FOR:
-            self._crowded_since = math.inf
-            return MakeWay(self, crowding[0], frame, is_standing_by)
+        if stuck := self._stuck(leaders, now):
+            return MakeWay(self, stuck, frame, is_standing_by, is_stuck=True)
         held_up = self.held_up(leaders, now, is_standing_by)
         return MakeWay(self, held_up[0], frame, is_standing_by) if held_up else None
+
+    def _stuck(self, leaders: list[Teammate], now: float) -> Teammate | None:
+        """One that gets nowhere beside this robot, wherever its way leads."""
+        mate = next((x for x in leaders if x.gap(self.coverage.place, self.radius, now) < CROWDED), None)
+        if not (mate and self._crowded and self._crowded.still_holds(mate)):
+            self._crowded = mate and Crowded(mate, now)
+        elif now - self._crowded.since >= STUCK_AFTER:
+            self._crowded = None
+            return mate
+        return None
 
     def leaders(self, own: Precedence, now: float) -> list[Teammate]:
         """The teammates nearby that go before this robot, the first one first."""
@@ -100,7 +119,11 @@ class Turns:
 class MakeWay:
     """A manoeuvre. Meanwhile the robot has nearly its leader's precedence, so that those behind it move too."""
 
-    def __init__(self, turns: Turns, leader: Teammate, frame: Record, is_standing_by: bool) -> None:
+    def __init__(
+        self, turns: Turns, leader: Teammate, frame: Record, is_standing_by: bool, is_stuck: bool = False
+    ) -> None:
+        """A leader that `is_stuck` gets more room, until it gets going."""
+        self._crowded = Crowded(leader, float(frame["t"])) if is_stuck else None
         self._turns, self._coverage, self._is_standing_by = turns, turns.coverage, is_standing_by
         self._robot = turns.coverage.task.config.robot
         self._precedence = leader.beacon.precedence._replace(level=leader.beacon.precedence.level + 1)
@@ -120,8 +143,12 @@ class MakeWay:
             return self._push_on(frame)
         now = float(frame["t"])
         leaders = self._turns.leaders(self._precedence, now)
+        if self._crowded and (
+            now > self._crowded.since + ROOM_LASTS or not any(map(self._crowded.still_holds, leaders))
+        ):
+            self._crowded = None
         is_in_the_way = not self._are_clear(np.array([Place.of(frame)]), leaders, now)[0]
-        if not (is_in_the_way or self._turns.held_up(leaders, now, self._is_standing_by)):
+        if not (is_in_the_way or self._crowded or self._turns.held_up(leaders, now, self._is_standing_by)):
             return None
         is_aimed_well = self._following and self._are_clear(np.array(self._way[-1:]), leaders, now)[0]
         if is_in_the_way and not is_aimed_well and now >= self._planned_at + PLAN_LASTS:
@@ -142,9 +169,10 @@ class MakeWay:
     def _are_clear(self, places: Floats, leaders: list[Teammate], now: float, more: float = 0.0) -> Floats:
         are_clear = np.ones(len(places), bool)
         for mate in leaders:
-            are_clear &= (
-                way_of(mate, now).distances(places) > self._robot.radius + mate.beacon.radius + ELBOW_ROOM + more
-            )
+            touching = self._robot.radius + mate.beacon.radius
+            are_clear &= way_of(mate, now).distances(places) > touching + ELBOW_ROOM + more
+            if self._crowded and self._crowded.still_holds(mate):
+                are_clear &= np.hypot(*(places - mate.beacon.pose[:2]).T) > touching + CROWDED + more
         return are_clear
 
     def _plan(self, frame: Record, leaders: list[Teammate]) -> None:

@@ -93,16 +93,16 @@ def test_without_a_network_they_clean_on_and_catch_up_later():
     assert gaps[round(69 / 0.3)] > 0.15 and gaps[round(78 / 0.3)] < 0.03
 
 
-def test_they_take_turns_to_charge_and_the_first_ends_on_the_dock():
+def test_they_take_turns_to_charge_and_one_ends_on_the_dock():
     run, result = in_the_flat(2, changes={"robot.battery_minutes": 10}, scenario=Scenario(battery=0.29))
     assert result["finished"] and result["lowest_battery"] > 0.05 and result["robot_contacts"] == 0
     assert all(robot.timeline.steps_in(State.CHARGING) for robot in run.robots)
-    assert [robot["docked"] for robot in result["team"]] == [True, False]
+    assert [robot["docked"] for robot in result["team"]] in ([True, False], [False, True])
 
 
 def test_a_team_cleans_only_the_chosen_rooms_and_keeps_out_of_zones():
     _, result = in_the_flat(3, rooms=(KITCHEN, "study"), world="bullet", pose="coarse")
-    assert result["coverage"] > 0.93 and result["docked"] and result["intrusion_m"] <= 0.02
+    assert result["coverage"] > 0.93 and result["team"][0]["docked"] and result["intrusion_m"] <= 0.02
     assert result["robot_contacts"] == 0
 
 

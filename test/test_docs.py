@@ -16,6 +16,14 @@ def test_tables_are_current_and_links_lead_somewhere(page):
         assert (page.parent / target).exists(), target
 
 
+@pytest.mark.slow
+def test_the_team_example_runs(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs" / "teams.md").read_text(), re.DOTALL)[1], names)
+    assert names["infos"]["robot_2"]["coverage"] > 0.9
+
+
 def test_the_python_example_runs(monkeypatch):
     monkeypatch.chdir(ROOT)
     names = {}

@@ -10,7 +10,7 @@ from sweeper_rl.errors import UserError
 MARK = "ros__parameters."
 ROOMS = "job.rooms"
 POLICY_NODE = {  # parameters that look like keys, and are not
-    "policy.path": ("pretrained", "the file for ~/load and ~/save; or pretrained, guided, planner or random"),
+    "policy.path": ("pretrained", "the file for ~/load and ~/save; or pretrained, guided, team, planner or random"),
     "train.out": ("", "the run folder; runs/DATE-TIME if empty"),
     "train.resume": (False, "~/start_training carries on from the checkpoint in train.out"),
 }

@@ -118,6 +118,7 @@ def _conditions(spec: Evaluation) -> Figures:
     """The keys of the simulated robot and of the job's rules that are not at their defaults."""
     defaults, stated = keys(Config()), keys(spec.truth or spec.config)
     conditions = {name: x for name, x in stated.items() if name.startswith(CONDITIONS) and x != defaults[name]}
+    conditions |= {"robots": spec.robots} if spec.robots > 1 else {}
     return conditions | ({"scenario": True} if spec.scenario else {})
 
 

@@ -6,9 +6,9 @@ MAX_ROBOTS = 8
 
 
 def checked_size(robots: int) -> int:
-    if not 1 <= robots <= MAX_ROBOTS:
+    if robots not in range(1, MAX_ROBOTS + 1):
         raise UserError(f"robots should be 1 to {MAX_ROBOTS}, but is {robots}; correct it")
-    return robots
+    return int(robots)
 
 
 def robot_name(number: int) -> str:

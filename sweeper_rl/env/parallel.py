@@ -32,14 +32,14 @@ class SweeperTeamEnv(ParallelEnv):  # type: ignore[misc]
         self.possible_agents = [robot_name(number) for number in range(checked_size(robots))]
         self.agents: list[str] = []
         settings = load_config(config, robot, changes, base=load_config("team", None, {"train.scenes": SCENES}))
-        self._env = TeamEnv(settings, training_sites(settings), 1, robots)
+        self._env = TeamEnv(settings, training_sites(settings), 1, len(self.possible_agents))
         self._names, self._weights = term_names(settings.reward), weights(settings.reward)
         self._random = np.random.default_rng()
         self.metadata = video_metadata(self._env) | {"name": "sweeper_team_v1"}
         features = self._env.observations.shape[1]
         self.observation_spaces = {name: Box(-1, 1, (features,), np.float32) for name in self.possible_agents}
         self.action_spaces = {name: Box(-1, 1, (2,), np.float32) for name in self.possible_agents}
-        self.state_space = Box(-1, 1, (robots * features,), np.float32)
+        self.state_space = Box(-1, 1, (self._env.observations.size,), np.float32)
 
     def observation_space(self, agent: str) -> Box:
         return self.observation_spaces[agent]

@@ -34,9 +34,10 @@ def places_figures(robots: Sequence[SimulatedRobot], paths: Floats, task: Task) 
         figures |= {
             "from_dock_m": math.hypot(past, aside),
             "from_dock_rad": abs(turned),
-            "driving_minutes": (len(path) - 1 - run.timeline.steps_in(State.CHARGING)) * STEP / 60,
             "lowest_battery": min(float(each.timeline.charges.min()) for each in robots),
         }
+    if dock and len(robots) == 1:  # a team's robots also wait for each other
+        figures["driving_minutes"] = (len(path) - 1 - run.timeline.steps_in(State.CHARGING)) * STEP / 60
     if job.status.state in (State.PAUSED, State.LOCATING) and (job.places.dock or job.rooms):
         figures["stands_because"] = job.status.reason
     return figures
@@ -61,12 +62,11 @@ def describe_places(episode: dict[str, Any], with_rooms: bool) -> list[str]:
     if with_rooms:
         rooms = episode["rooms"].items()
         lines += [f"{name}: {room['coverage']:.1%} of {room['area_m2']:.1f} m^2" for name, room in rooms]
-    if "driving_minutes" in episode:
+    if "lowest_battery" in episode:
         docked = "docked" if episode["docked"] else "NOT docked"
-        lines.append(
-            f"{docked} after {episode['driving_minutes']:.1f} min of driving; recharges {episode['recharges']}, "
-            f"lowest battery {episode['lowest_battery']:.0%}"
-        )
+        if "driving_minutes" in episode:
+            docked += f" after {episode['driving_minutes']:.1f} min of driving"
+        lines.append(f"{docked}; recharges {episode['recharges']}, lowest battery {episode['lowest_battery']:.0%}")
     if "stands_because" in episode:
         lines.append(f"the robot stands, and says: {episode['stands_because']}")
     return lines

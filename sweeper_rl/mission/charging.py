@@ -10,7 +10,7 @@ from sweeper_rl.mission.status import Readings, State, Status
 from sweeper_rl.mission.team.dock_queue import DockQueue
 
 SLIPPED_AFTER = 10.0  # s without charging
-A_TURN = 0.2  # share of a charge, after which a teammate that waits gets the dock
+A_TURN = 0.1  # share of a charge, after which a teammate that waits gets the dock
 
 
 class Charging(Leg):

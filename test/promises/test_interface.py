@@ -33,6 +33,7 @@ def python(folder):
     yield from arguments("load_policy", sweeper_rl.load_policy)
     yield from arguments("load_policy().act", sweeper_rl.load_policy(PRETRAINED).act)
     yield from arguments("make_sb3_env", sweeper_rl.make_sb3_env)
+    yield from arguments("make_team_env", sweeper_rl.make_team_env)
     yield from arguments("observation_parts", sweeper_rl.observation_parts)
     for name, spec in gymnasium.registry.items():
         for form in ("entry_point", "vector_entry_point") * name.startswith("Sweeper"):

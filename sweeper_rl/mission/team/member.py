@@ -33,26 +33,19 @@ class Member:
     def __init__(self, name: str, config: Config) -> None:
         self.name, self._rules = name, config.team
         self._process = secrets.token_hex(4)
-        self._roster = Roster(config.team.silent_after)
         self._coverage: Coverage | None = None
-        self._own: Beacon | None = None  # the last that was sent
         self._now = 0.0
         self.begin_anew()
 
     def begin_anew(self, occasion: str = "") -> None:
         """On unswept floor. Robots join only if they give the same `occasion`, such as a simulator's episode."""
-        self.leave_job()
+        self._roster = Roster(self._rules.silent_after)
+        self._own: Beacon | None = None  # the last that was sent; until then, it hears nothing
         self._job, self._occasion = secrets.token_hex(4), occasion
         self._splitter = Splitter(self.name, self._rules.split_every)
         self._ledger: Ledger | None = None
         self._beacon_at = self._page_at = -math.inf
         self._has_a_new_split = False
-
-    def leave_job(self) -> None:
-        """It hears nothing until it speaks again."""
-        if self._own:
-            self._roster.begin_anew(last_job_has_ended=not self._own.has_work)
-        self._own = None
 
     @property
     def teammates(self) -> list[Teammate]:

@@ -20,13 +20,7 @@ class Roster:
         self._silent_after = silent_after
         self._heard: dict[str, Teammate] = {}  # by name
         self._ignored: dict[str, Ignored] = {}
-        self._over: set[str] = set()  # teammates' jobs that belong to an earlier job of this robot's
         self.joined: dict[str, int] = {}  # teammates' jobs, and the page up to which all their news has come
-
-    def begin_anew(self, last_job_has_ended: bool) -> None:
-        self._over = set(self.joined) if last_job_has_ended else set()
-        self._heard.clear()
-        self.joined = {}
 
     def teammates(self, now: float) -> list[Teammate]:
         """Those that are heard, by name."""
@@ -62,8 +56,6 @@ class Roster:
             yield "it has another map"
         if own.has_work and beacon.has_work and set(beacon.rooms) != set(own.rooms):
             yield f"it has another job, in {', '.join(beacon.rooms) or 'the whole home'}"
-        if beacon.job in self._over and beacon.has_work:
-            yield "it is still on the last job"
         if len(self.teammates(now)) >= MAX_ROBOTS - 1:
             yield f"the team has {MAX_ROBOTS} robots already"
 

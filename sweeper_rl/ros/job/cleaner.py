@@ -126,8 +126,6 @@ class Cleaner:
         assert self._live.follower
         self._live.follower.ask_for_new_job()
         self._live.restart()
-        if self._team:
-            self._team.member.leave_job()
 
     def _on_places(self) -> None:
         self._rooms.follow_renames(self.job.places)
@@ -176,7 +174,7 @@ class Cleaner:
         assert self._live.follower
         frame = self._live.senses.frames[0, 0]
         if event is Event.STARTED:
-            team.member.begin_anew(occasion=str(self._live.episode.began))
+            team.begin_anew(occasion=str(self._live.episode.began))
         team.member.look(self.job, coverage, frame)
         self._update(stepped=event is Event.STEPPED, sensed=True)
         team.speak(self.job, coverage, frame, self._live.follower.job)

@@ -30,6 +30,10 @@ class TeamLink:
         self._told = TeamNews()
         self._cells_at = -math.inf
 
+    def begin_anew(self, occasion: str) -> None:
+        self.member.begin_anew(occasion)
+        self._told = TeamNews()
+
     def figures(self) -> dict[str, str]:
         names = [mate.name for mate in self._told.teammates]
         return {"teammates": json.dumps(names), "ignored": json.dumps(self._told.ignored)}

@@ -121,17 +121,22 @@ def test_a_job_that_was_over_before_this_one_began_marks_no_floor():
     assert (today.team, today.coverage.tally.swept) == ([], 0)
 
 
-def test_a_new_job_takes_nothing_from_a_teammate_that_is_still_on_the_last():
+def test_a_robot_that_starts_anew_joins_the_job_under_way_and_a_whole_team_gets_a_new_floor():
+    def anew(robot):
+        again = Standing(robot.member.name, robot.pose[0])
+        again.member, again.now = robot.member, robot.now
+        again.member.begin_anew()
+        return again
+
     first, second = robots = Standing("a", 1), Standing("b", 3)
     second.sweep_rows(slice(0, 12))
     talk(robots, 3)
-    first.job.request(Request.STOP)
-    talk(robots, 1)
-    again = Standing("a", 1)
-    again.member, again.now = first.member, first.now
-    again.member.begin_anew()
-    talk([again, second], 6)
-    assert "the last job" in again.member.ignored["b"] and again.coverage.tally.swept == 0
+    talk([first := anew(first), second], 6)
+    assert first.coverage.tally.swept == second.coverage.tally.swept > 0
+    second.job.request(Request.STOP)
+    talk([first := anew(first), second], 6)
+    talk([first, anew(second)], 6)
+    assert (first.team, first.coverage.tally.swept) == (["b"], 0)
 
 
 @pytest.mark.parametrize(

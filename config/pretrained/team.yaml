@@ -1,5 +1,5 @@
 # The network `team`, in two runs:
-#   sweeper train --config team --steps 40000000 --out runs/first
+#   sweeper train --config team --steps 42000000 --out runs/first
 #   sweeper train --config config/pretrained/team.yaml --train.start_from runs/first/policy.safetensors --out runs/team
 version: 1
 extends: team

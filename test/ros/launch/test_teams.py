@@ -4,13 +4,17 @@ import json
 import os
 import signal
 
+import numpy as np
 import pytest
 from helpers import SWEEPER, box_scene
 from nav_msgs.msg import Odometry
 from ros_harness import family
+from stand_in import StandIn
 from std_msgs.msg import String
+from std_srvs.srv import SetBool
 from web_client import WebClient
 
+from sweeper_rl.config.load import load_config
 from sweeper_rl.errors import UserError
 from sweeper_rl.maps.mapfile import save_map
 from sweeper_rl.ros.io.messages import SENSOR
@@ -49,6 +53,45 @@ def test_three_stacks_share_a_floor_name_a_stranger_and_finish_for_one_that_is_k
     ros.until(lambda: figure(ros, "robot_0/policy", "teammates") == ["robot_1"])
     ros.until(lambda: all(ros.status(f"robot_{k}/policy")["state"].startswith("finished") for k in (0, 1)))
     assert stack.poll() is None and figure(ros, "robot_1/reward_monitor", "coverage") > 0.95
+
+
+@pytest.mark.slow
+def test_two_deployed_robots_clean_on_without_a_network_and_catch_up_later(ros):
+    """Each has a team topic of its own, and this test is the network between the two."""
+    home, names, network = box_scene(6, 3), ("left", "right"), {"is_up": True}
+    save_map(home, ros.folder / "m.yaml")
+    for name, other, x in zip(names, names[::-1], (1.0, 5.0), strict=True):
+        StandIn(ros, load_config(), home, (x, 1.5, 1.5), f"/{name}")
+        arguments = "robot:=reference", "map:=m.yaml", "policy:=team", f"start:={x},1.5,1.5"
+        ros.start(*SWEEPER, "up", "deploy", *arguments, f"namespace:={name}", f"team:={name}")
+        onward = ros.node.create_publisher(String, f"/sweeper_teams/{other}", SENSOR)
+
+        def relay(message, name=name, onward=onward):
+            if network["is_up"] and json.loads(message.data)["name"] == name:
+                onward.publish(message)
+
+        ros.node.create_subscription(String, f"/sweeper_teams/{name}", relay, SENSOR)
+
+    def teams():
+        return [figure(ros, f"{name}/policy", "teammates") for name in names]
+
+    def swept():
+        return np.array([figure(ros, f"{name}/reward_monitor", "coverage") for name in names])
+
+    def arm():
+        for name in names:
+            if ros.status(f"{name}/safety_gate").get("armed") == "False":
+                ros.call(f"/{name}/safety_gate/arm", SetBool, data=True)
+
+    ros.until(lambda: teams() == [["right"], ["left"]], arm)
+    network["is_up"] = False
+    ros.until(lambda: teams() == [[], []], arm)
+    at_the_cut = swept()
+    ros.until(lambda: (swept() > at_the_cut + 0.06).all(), arm)
+    assert all(ros.call(f"/{name}/policy/pause_cleaning").success for name in names)
+    apart = swept()
+    network["is_up"] = True
+    ros.until(lambda: np.ptp(swept()) < 0.005 and swept().min() > apart.max() + 0.04)
 
 
 def test_a_team_goes_on_while_one_of_its_robots_is_whole():

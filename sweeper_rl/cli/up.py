@@ -5,6 +5,7 @@ from argparse import Namespace
 from importlib.util import find_spec
 
 from sweeper_rl.errors import UserError
+from sweeper_rl.ros.launch.discovery import discovery_settings
 from sweeper_rl.ros.launch.plan import plan
 from sweeper_rl.ros.launch.stacks import environment
 from sweeper_rl.ros.launch.supervisor import become_supervisor
@@ -21,6 +22,6 @@ def run(arguments: Namespace) -> int:
         raise ModuleNotFoundError(name="rclpy")
     processes = plan(arguments.stack, given)
     if not arguments.plan:
-        become_supervisor(processes, environment(arguments.stack))
+        become_supervisor(processes, environment(arguments.stack) | discovery_settings(processes))
     print(json.dumps(processes))
     return 0

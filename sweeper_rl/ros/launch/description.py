@@ -13,6 +13,7 @@ from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, SetEnvironmentVariable, Shutdown
 from launch_ros.actions import Node
 
+from sweeper_rl.ros.launch.discovery import discovery_settings
 from sweeper_rl.ros.launch.stacks import MAY_FINISH, STACKS, ends_the_stack, environment
 
 SAVE_SECONDS = "20"  # before launch escalates from SIGINT
@@ -49,6 +50,7 @@ def _nodes(context: Any, stack: str) -> list[Node]:
             arguments=rest,
             exec_name=name.replace("/", "."),
             on_exit=partial(_ended, name, ended, processes),
+            additional_env=discovery_settings(processes),
             output="screen",
             output_format="{line}",
             sigterm_timeout=SAVE_SECONDS,

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import sys
 
 import numpy as np
 import pytest
@@ -18,10 +19,20 @@ from sweeper_rl.config.load import load_config
 from sweeper_rl.errors import UserError
 from sweeper_rl.maps.mapfile import save_map
 from sweeper_rl.ros.io.messages import SENSOR
+from sweeper_rl.ros.launch.discovery import discovery_settings
 from sweeper_rl.ros.launch.plan import plan
 from sweeper_rl.ros.launch.stacks import ends_the_stack
 
 TOPIC = "/sweeper_teams/simulated"
+MANY_NODES = """
+import sys, time, rclpy
+contexts = [rclpy.Context() for _ in range(int(sys.argv[1]))]
+nodes = [context.init() or rclpy.create_node(f"n{k}", context=context) for k, context in enumerate(contexts)]
+while not all({"n0", nodes[-2].get_name()} <= set(node.get_node_names()) for node in nodes):
+    time.sleep(0.2)
+for context in contexts:
+    context.shutdown()
+"""
 
 
 def figure(ros, node, key, default="0"):
@@ -98,6 +109,14 @@ def test_a_team_goes_on_while_one_of_its_robots_is_whole():
     names = "pybullet_bridge", "dashboard", "a/policy", "a/localizer", "b/policy", "b/localizer"
     assert not ends_the_stack({"dashboard", "a/policy", "a/localizer"}, names)
     assert ends_the_stack({"a/policy", "b/localizer"}, names) and ends_the_stack({"pybullet_bridge"}, names)
+
+
+@pytest.mark.slow
+def test_all_the_processes_of_a_team_of_eight_can_find_each_other(ros, monkeypatch):
+    monkeypatch.delenv("FASTDDS_DEFAULT_PROFILES_FILE")
+    processes = plan("run_sim", {"robots": "8", "policy": "planner", "seed": "1", "web": "0"})
+    ros.environment |= discovery_settings(processes)
+    assert ros.exit_status(ros.start(sys.executable, "-c", MANY_NODES, len(processes))) == 0, ros.log
 
 
 def test_a_real_robot_joins_a_team_under_its_namespace(tmp_path):

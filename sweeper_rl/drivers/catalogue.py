@@ -33,7 +33,7 @@ def load_driver(name: str) -> Driver:
             return RandomDriver()
         case "pretrained":
             return NetworkDriver(load_policy(BEST))
-        case "team":
+        case "team" if not Path(name).is_file():  # in release 1.0.0 it could only be a file of the user's
             return NetworkDriver(load_policy(FOR_TEAMS))
         case "guided":
             return GuidedDriver(load_policy(BEST))

@@ -4,7 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
-from helpers import started
+from helpers import QUIET, started
 
 from sweeper_rl.drivers.catalogue import BUILT_IN, load_driver
 from sweeper_rl.drivers.protocol import Situation
@@ -14,7 +14,8 @@ pytestmark = pytest.mark.parametrize("name", BUILT_IN)
 
 
 def begun(driver, start=(1.0, 2.0, 0.0)):
-    env = started(litter=[(2, 2)], start=start)
+    observation = driver.network.settings.observation if driver.network else "fine"
+    env = started(changes=QUIET | {"policy.observation": observation}, litter=[(2, 2)], start=start)
     coverage = Coverage(env.config, env.sites[0], env.world.frames[0, -1])
     driver.begin(Situation(coverage.task, coverage.map, np.random.default_rng(0)))
     return env, coverage

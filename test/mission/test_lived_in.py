@@ -35,7 +35,7 @@ def truly_swept(run, path):
 
 
 def figures(run, path):
-    return run.home.figures(from_the_start(path))
+    return run.home.figures(from_the_start(path)[None])
 
 
 def from_the_start(path):

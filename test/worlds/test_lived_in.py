@@ -39,7 +39,7 @@ def sides(polygon):
 
 @pytest.mark.parametrize("index", range(4))
 def test_a_drawn_scenario_keeps_the_rules_of_the_suite(index):
-    site, episode, scenario = staged("lived_in", index)
+    site, episode, scenario, _ = staged("lived_in", index)
     assert episode.start == staged("homes", index).episode.start
     ScenarioFit(scenario, site.scene, ROBOT).require(episode.start)
     *things, door = scenario.obstacles.values()

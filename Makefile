@@ -42,7 +42,7 @@ train: setup
 	$(BIN)/sweeper up train_sim $(ARGS)
 
 # These tests compile most kernels. Run beside the linters, they spare every later process from compiling its own.
-FIRST := test/task test/worlds test/mission test/drivers test/safety
+FIRST := test/task test/worlds test/drivers test/safety
 # These need few kernels, so they use the core that the linters leave free.
 LIGHT := test/dashboard test/config test/core test/maps test/identify test/estimate
 

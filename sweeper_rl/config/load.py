@@ -18,15 +18,8 @@ from sweeper_rl.errors import UserError
 from sweeper_rl.files import check_version, read_yaml, replacing, share
 
 PATHS = "task.terms", "train.map", "base.urdf"
-START_NAMES = (
-    "auto",
-    "nothing",
-    "pretrained",
-    "guided",
-    "team",
-    "planner",
-    "random",
-)  # any other train.start_from is a path
+# Any other train.start_from is a path.
+START_NAMES = "auto", "nothing", "pretrained", "guided", "team", "planner", "random"
 ALGORITHMS_PRESETS = {"grpo": "grpo_plain", "bc": "bc", "iql": "iql"}
 
 log = logging.getLogger(__name__)

@@ -4,7 +4,6 @@ This is k-medoids by driving distance, with a price on each part that evens out 
 """
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from sweeper_rl.core.types import Floats, Ints
 
@@ -19,6 +18,8 @@ def split_work(metres: Floats, seconds: Floats, robots_at: Ints, before: Ints, s
 
     `before` is each patch's robot so far, or NOBODY. Parts stay where they were, as far as the balance allows.
     """
+    from scipy.optimize import linear_sum_assignment  # a robot that works alone is spared its memory
+
     seconds = seconds + 1e-6
     is_settled = set(np.unique(before).tolist()) == set(range(len(robots_at)))
     middles = _first_middles(metres, seconds, before, len(robots_at))

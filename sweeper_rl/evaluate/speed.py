@@ -162,7 +162,7 @@ def _bare_rate(config: Config, driver: Network, seconds: float) -> float:
     env.start(0, episode)
     physics = world.physics[0]
     began = time.perf_counter()
-    with mock.patch.object(physics, "tick", wraps=physics.tick) as ticks:
+    with mock.patch.object(physics, "run_motors", wraps=physics.run_motors) as ticks:
         while env.active[0] and time.perf_counter() - began < seconds:
             env.step(driver.act(env.observations))
     physics.build(env.sites[episode.site].scene, episode.start)

@@ -45,6 +45,8 @@ train: setup
 FIRST := test/task test/worlds test/drivers test/safety
 # These need few kernels, so they use the core that the linters leave free.
 LIGHT := test/dashboard test/config test/core test/maps test/identify test/estimate
+# These wait for `test-all`, so that `test` stays under ten minutes.
+LATER := test/datasets test/report test/sweep
 
 # ROS 2 Jazzy's numpy, for the test of a robot's install.
 .venv/numpy1: | setup
@@ -52,11 +54,12 @@ LIGHT := test/dashboard test/config test/core test/maps test/identify test/estim
 
 test: setup .venv/numpy1
 	$(MAKE) --jobs 2 --output-sync test-light test-kernels
-	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow" $(addprefix --ignore=,$(FIRST) $(LIGHT))
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow" $(addprefix --ignore=,$(FIRST) $(LIGHT) $(LATER))
 
 # The slow rest. Run it after `make test`.
 test-all: setup test-programs
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m slow
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow" $(LATER)
 
 # Only root on Debian, as in CI, gets them installed. Anyone else's tests say what they lack, and are skipped.
 test-programs:

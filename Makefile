@@ -46,7 +46,7 @@ FIRST := test/task test/worlds test/drivers test/safety
 # These need few kernels, so they use the core that the linters leave free.
 LIGHT := test/dashboard test/config test/core test/maps test/identify test/estimate
 # These wait for `test-all`, so that `test` stays under ten minutes.
-LATER := test/datasets test/report test/sweep
+LATER := test/datasets test/report test/sweep test/evaluate test/learn
 
 # ROS 2 Jazzy's numpy, for the test of a robot's install.
 .venv/numpy1: | setup

@@ -23,6 +23,7 @@ DISCOVERY = 7.0  # s; a missed greeting between two nodes is repeated only every
 PATIENCE = 20.0  # s for an answer; a node that is loading a policy is slow to give one
 LISTEN_FOR_NAMESAKES = 1.0  # s
 REPEAT_EVERY = 0.25  # s
+LAST_REPLY = 3.0  # s
 POLL = 0.01  # s
 
 
@@ -72,7 +73,8 @@ class Connection:
     def call(self, name: str, service: str, kind: Any, request: Any) -> Any:
         """Repeat a request until it is answered, so it must be one that does no harm twice.
 
-        Fast DDS drops the reply to a client that the server has not discovered yet.
+        Fast DDS drops the reply to a client that the server has not discovered yet. It also makes the server wait
+        for a client that has gone, so we stay until the last repeat is answered too.
         """
         client = self._client(kind, f"{name}/{service}")
         if not self.wait(client.service_is_ready, DISCOVERY):
@@ -82,6 +84,7 @@ class Connection:
         while time.monotonic() < deadline:
             sent.append(client.call_async(request))
             if self.wait(lambda: any(future.done() for future in sent), REPEAT_EVERY):
+                self.wait(sent[-1].done, LAST_REPLY)
                 return next(future.result() for future in sent if future.done())
         raise self._no_answer(name)
 

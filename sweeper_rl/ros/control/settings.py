@@ -31,7 +31,7 @@ def set_key(stack: Connection, key: str, text: str) -> Any:
     value = _converted(text, like=_get(stack, owner, key))
     _set(stack, owner, Parameter(key, value=value))
     if key == "policy.path":  # the parameter alone would leave the old driver at the wheel
-        loaded = stack.call(owner, "load", Trigger, Trigger.Request())
+        loaded = stack.call_once(owner, "load", Trigger, Trigger.Request())
         if not loaded.success:
             raise UserError(loaded.message)
     return _get(stack, owner, key)

@@ -85,16 +85,35 @@ def _places_path(arguments: Namespace, suite: str) -> Path | None:
     return beside
 
 
+def chosen_pose(arguments: Namespace, suite: str) -> str:
+    estimated = "amcl" if arguments.unmapped else "coarse"
+    pose: str = arguments.pose or (estimated if suite == "lived_in" else "true")
+    if pose != "true" and arguments.world != "bullet":
+        raise UserError(
+            f"--pose {pose} needs whole scans, which the twin lacks; give --pose true, or leave out --world"
+        )
+    return pose
+
+
+def check_unmapped(arguments: Namespace, pose: str) -> None:
+    if arguments.world != "bullet":
+        raise UserError("--unmapped needs whole scans, which the twin lacks; leave out --world")
+    if pose not in ("true", "amcl"):
+        raise UserError(f"--pose {pose} needs a map; with --unmapped give --pose true, or amcl for the mapper's own")
+    if arguments.rooms:
+        raise UserError("a robot with no map knows no rooms; leave out --rooms or --unmapped")
+    if arguments.robots != 1:
+        raise UserError("a team needs a map to share; leave out --robots or --unmapped")
+
+
 def run(arguments: Namespace) -> int:
     suite = arguments.suite or ("households" if arguments.places else "homes" if arguments.map else "rooms")
     episodes = 1 if arguments.episodes is None else arguments.episodes
     if not 1 <= episodes <= MAX_EPISODES or arguments.seed < 0:
         raise UserError(f"--episodes should be 1 to {MAX_EPISODES:,} and --seed 0 or more; correct them")
-    pose = arguments.pose or ("coarse" if suite == "lived_in" else "true")
-    if pose != "true" and arguments.world != "bullet":
-        raise UserError(
-            f"--pose {pose} needs whole scans, which the twin lacks; give --pose true, or leave out --world"
-        )
+    pose = chosen_pose(arguments, suite)
+    if arguments.unmapped:
+        check_unmapped(arguments, pose)
     scenario = load_scenario(arguments.scenario) if arguments.scenario else None
     require_empty(arguments.out, "choose another --out")
     driver = load_driver(arguments.policy)
@@ -106,11 +125,12 @@ def run(arguments: Namespace) -> int:
     if arguments.episodes is None:
         episodes = 1 if first.start else 3 if first.site else 20
     for home in homes.values():
-        require_fit(driver, home.site.scene if home.site else None, config.robot)
+        require_fit(driver, home.site.scene if home.site and not arguments.unmapped else None, config.robot)
     StopRequest(interrupts=True)  # so that SIGTERM, too, ends the workers
     shared = Evaluation(
         config, driver, arguments.out, arguments.world, suite, seed=arguments.seed, pose=pose, truth=truth,
         scenario=scenario, both_ways=not arguments.once, robots=checked_size(arguments.robots),
+        unmapped=arguments.unmapped,
     )  # fmt: skip
     specs = {name: replace(shared, **home._asdict()) for name, home in homes.items()}
     if scenario or shared.robots > 1:

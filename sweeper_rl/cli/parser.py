@@ -151,6 +151,8 @@ def _eval(commands: Commands) -> None:
     poses = "amcl: from our particle filter; coarse: from a localiser as poor as Nav2's; lost: coarse, with no start"
     parser.add_argument("--pose", choices=("true", "amcl", "coarse", "lost"), help=poses)
     parser.add_argument("--true-robot", metavar="FILE|PROFILE", help="simulate this base, though told it is --robot")
+    unmapped = "the robot is not given the map, and builds one; --pose amcl is then its own mapper's estimate"
+    parser.add_argument("--unmapped", action="store_true", help=unmapped)
     _add_robots(parser)
     _add_once(parser)
     _add_json(parser)

@@ -30,6 +30,7 @@ class Train(Section):
         0.125, "share of them that have doors, low obstacles, drops and movers, in the twin", 0, 1
     )
     swept_share: Real = key(0.0, "share of the jobs that start on floor which is partly swept already", 0, 1)
+    unmapped: bool = key(False, "the twin's robots have no map, and find the floor as they go; for PPO")
     goals: Annotated[tuple[Annotated[Real, Field(ge=0.01, le=1)], ...], Listed] = Field(
         default=(), description="coverage goals for PPO to share out among the twin's robots", max_length=16
     )

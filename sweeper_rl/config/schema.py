@@ -166,10 +166,10 @@ class Reward(Section):
 class Policy(Section):
     """What a policy sees and how it acts. A policy file carries its own copy."""
 
-    observation: Annotated[Literal["fine", "team", "map", "classic"], Word] = key(
+    observation: Annotated[Literal["fine", "team", "frontier", "map", "classic"], Word] = key(
         "fine",
-        "`fine` says what each action would do; `team` adds the teammates; `map` is coarser; "
-        "`classic` has no memory of swept floor",
+        "`fine` says what each action would do; `team` adds the teammates, and `frontier` the frontiers; "
+        "`map` is coarser; `classic` has no memory of swept floor",
     )
     sight: Real = key(1.0, "lidar ranges are clipped here, m", 0.7, 30)
     near_cells: Count = key(11, "in `map`, the side of the near patch of unswept floor, in samples", 1, 31)
@@ -187,7 +187,7 @@ class Policy(Section):
     @property
     def is_fine(self) -> bool:
         """Whether the observation holds all of `fine`."""
-        return self.observation in ("fine", "team")
+        return self.observation in ("fine", "team", "frontier")
 
 
 class Planner(Section):
@@ -230,6 +230,8 @@ class Job(Section):
     clean_freed_floor: bool = key(True, "sweep where mapped furniture has gone; not for a map with walls painted in")
     resume_hours: Real = key(12.0, "saved coverage is carried on for this long; then the floor is dirty again", 0, 1e6)
     resume_charge: Real = key(0.9, "leave the dock again at this charge, or sooner if less will finish the job", 0.2, 1)
+    area_limit: Real = key(500.0, "a job with no map ends once it has swept this much, m^2", 1, 1e4)
+    distance_limit: Real = key(30.0, "and cleans no further than this from its start, in a straight line, m", 1, 100)
     history_megabytes: Real = key(50.0, "of disk for past jobs; the oldest are deleted, and 0 keeps none", 0, 1e5)
 
 
@@ -291,6 +293,10 @@ class Config(Section):
         if train.team_size > 1 and ((train.algo, train.world) != ("ppo", "twin") or stopping.rules):
             raise ValueError(
                 "train.team_size should be 1, as only PPO in the twin, with no stopping rule, trains teams"
+            )
+        if train.unmapped and ((train.algo, train.world, train.team_size) != ("ppo", "twin", 1) or stopping.rules):
+            raise ValueError(
+                "train.unmapped should be false, as only PPO in the twin, with no team and no stopping rule, explores"
             )
         if train.is_offline and (stopping.rules or train.world == "ros"):
             raise ValueError(f"{train.algo} drives no robot, so it should have no stopping rule and not the world ros")

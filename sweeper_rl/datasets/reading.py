@@ -27,6 +27,7 @@ MEANING = "hold", "sight"
 MEANING_BY_OBSERVATION = {
     "fine": (),
     "team": (),
+    "frontier": (),
     "map": ("near_cells", "near_step", "far_cells", "far_step"),
     "classic": ("rescaled",),
 }

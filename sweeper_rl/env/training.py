@@ -12,6 +12,7 @@ from sweeper_rl.env.episodes import Stream, generator, training_sites
 from sweeper_rl.env.lived_in import LivedInEnv, lived_in_sites
 from sweeper_rl.env.mixed import MixedEnv
 from sweeper_rl.env.teams import TeamEnv
+from sweeper_rl.env.unmapped import UnmappedEnv
 
 
 def training_env(config: Config) -> Env:
@@ -51,6 +52,9 @@ def single_env(config: Config, announces: bool = False) -> SimEnv:
         _warm_up(TeamEnv(config, sites, 1, train.team_size))
         return TeamEnv(config, sites, max(train.robots // train.team_size, 1), train.team_size, train.pose_error)
     robots = train.robots if train.world == "twin" else 1
+    if train.unmapped:
+        _warm_up(UnmappedEnv(config, sites, 1))
+        return UnmappedEnv(config, sites, robots, train.pose_error)
     if train.algo == "grpo":  # a robot for each group's job, and places for the branches
         robots = config.grpo.groups + min(robots, config.grpo.groups * (config.grpo.size - 1))
     if train.world == "twin" and not train.map and train.lived_in_share * len(sites) >= 1:

@@ -22,17 +22,21 @@ class Walls:
     def __init__(self, scene: Scene) -> None:
         rim = round(RIM / scene.resolution)
         free = np.pad(scene.free, rim)
-        self._field = signed_distance(free, scene.resolution).astype(np.float32)
-        self._resolution = scene.resolution
-        self._first_centre = [corner + (0.5 - rim) * scene.resolution for corner in scene.origin]
-        self._slope_steps = scene.resolution / 4 * np.array([0, 1, -1, 1j, -1j])[:, None]
+        corner = scene.origin[0] - rim * scene.resolution, scene.origin[1] - rim * scene.resolution
+        self._use_field(signed_distance(free, scene.resolution), scene.resolution, corner, OFF_THE_MAP)
         self.extent = scene.extent
+
+    def _use_field(self, metres: Floats, resolution: float, origin: tuple[float, float], off_the_map: float) -> None:
+        self._field = metres.astype(np.float32)
+        self._resolution, self._off_the_map = resolution, off_the_map
+        self._first_centre = [corner + resolution / 2 for corner in origin]
+        self._slope_steps = resolution / 4 * np.array([0, 1, -1, 1j, -1j])[:, None]
 
     def distance(self, x: Floats, y: Floats) -> Floats:
         """To the nearest wall's face: negative inside a wall, and far so off the map."""
         columns = (x - self._first_centre[0]) / self._resolution
         rows = (y - self._first_centre[1]) / self._resolution
-        return np.asarray(ndimage.map_coordinates(self._field, [rows, columns], float, order=1, cval=OFF_THE_MAP))
+        return np.asarray(ndimage.map_coordinates(self._field, [rows, columns], float, order=1, cval=self._off_the_map))
 
     def distance_and_slope(self, points: Array) -> tuple[Floats, Array]:
         """For places on the map, as x + iy. The slope, in the same form, leads from the wall out onto the floor."""

@@ -1,5 +1,6 @@
 """The pose of a simulated robot, as the nodes would estimate it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Protocol
@@ -67,38 +68,31 @@ LOCALISERS: dict[str, Callable[[Scene, Episode, Any], Localiser]] = {
 }
 
 
-class SimulatedPose:
-    """Follows the one robot of a world whose episode has just started. `pose` is `true`, or names a localiser."""
+class BelievedPose(ABC):
+    """Follows the one robot of a world whose episode has just started."""
 
-    def __init__(self, config: Config, site: Site, episode: Episode, world: Any, pose: str, dock: Dock | None) -> None:
+    walls: Walls  # that the gate goes by
+
+    def __init__(self, world: Any) -> None:
         self.frames: Records = world.frames.copy()  # with the pose that the robot believes
         self.odometry = ORIGIN
-        self.walls = Walls(site.scene)
-        self.tracker = PoseTracker(self.walls)
-        self.searcher = Searcher(self.tracker, finds_start=pose == "lost", hints=[dock.pose] if dock else [])
-        self._world, self._lost_share = world, config.safety.lost_share
+        self.doubts = 0  # steps in a row whose scan contradicts the pose
+        self.searcher: Searcher | None = None
         self.has_whole_scans = hasattr(world, "scans")  # the twin has only the nearest return in each sector
-        self._found: Sample | None = None
-        self._locate = None if pose == "true" else LOCALISERS[pose](site.scene, episode, world)
-        if self._locate:
-            self._estimate(self._locate, [ORIGIN] * (self.frames.shape[1] + 1))
+        self._world = world
 
+    @abstractmethod
     def update(self) -> None:
         """After each held action."""
-        self.frames[:] = self._world.frames
-        odometry = [self.odometry]
-        for frame in self.frames[0]:
-            odometry.append(advance(odometry[-1], float(frame["speed"]) * STEP, float(frame["turn"]) * STEP))
-        self.odometry = odometry[-1]
-        if self._locate:
-            self._estimate(self._locate, odometry)
-            self.tracker.check(self._lost_share, steps=self.frames.shape[1])
-            self._search(self._locate)
 
     @property
+    @abstractmethod
     def is_known(self) -> bool:
         """Whether the frames hold a pose that may be painted from."""
-        return self._locate is None or (self.tracker.correction is not None and not self.tracker.doubts)
+
+    @abstractmethod
+    def matched_scan(self) -> PlacedScan | None:
+        """The scan, if its pose is good enough to measure the walls from."""
 
     def scan(self) -> PlacedScan:
         frame = self.frames[0, -1]
@@ -107,8 +101,52 @@ class SimulatedPose:
             return PlacedScan(pose, frame["hits"][np.isfinite(frame["ranges"])])
         return PlacedScan(pose, self._world.points[0])
 
+    def _follow_the_wheels(self) -> list[Pose]:
+        """Take the world's frames. Returns odometry before the first step, and after each."""
+        self.frames[:] = self._world.frames
+        odometry = [self.odometry]
+        for frame in self.frames[0]:
+            odometry.append(advance(odometry[-1], float(frame["speed"]) * STEP, float(frame["turn"]) * STEP))
+        self.odometry = odometry[-1]
+        return odometry
+
+    def _place_frames(self, correction: Pose, odometry: list[Pose]) -> None:
+        """Overwrite every true pose with odometry under this correction."""
+        poses = np.array([compose(correction, pose) for pose in odometry])
+        for axis, name in enumerate(("x", "y", "yaw")):
+            self.frames[f"from_{name}"] = poses[:-1, axis]
+            self.frames[name] = poses[1:, axis]
+
+
+class SimulatedPose(BelievedPose):
+    """On a given map. `pose` is `true`, or names a localiser."""
+
+    searcher: Searcher
+
+    def __init__(self, config: Config, site: Site, episode: Episode, world: Any, pose: str, dock: Dock | None) -> None:
+        super().__init__(world)
+        self.walls = Walls(site.scene)
+        self.tracker = PoseTracker(self.walls)
+        self.searcher = Searcher(self.tracker, finds_start=pose == "lost", hints=[dock.pose] if dock else [])
+        self._lost_share = config.safety.lost_share
+        self._found: Sample | None = None
+        self._locate = None if pose == "true" else LOCALISERS[pose](site.scene, episode, world)
+        if self._locate:
+            self._estimate(self._locate, [ORIGIN] * (self.frames.shape[1] + 1))
+
+    def update(self) -> None:
+        odometry = self._follow_the_wheels()
+        if self._locate:
+            self._estimate(self._locate, odometry)
+            self.tracker.check(self._lost_share, steps=self.frames.shape[1])
+            self.doubts = self.tracker.doubts
+            self._search(self._locate)
+
+    @property
+    def is_known(self) -> bool:
+        return self._locate is None or (self.tracker.correction is not None and not self.tracker.doubts)
+
     def matched_scan(self) -> PlacedScan | None:
-        """The same, if its pose is good enough to measure the walls from."""
         return self.tracker.take_matched_scan() if self._locate else self.scan()
 
     def _search(self, localiser: Localiser) -> None:
@@ -120,7 +158,6 @@ class SimulatedPose:
             self._found = Sample(self.tracker.odometry.newest, pose)
 
     def _estimate(self, locate: Localiser, odometry: list[Pose]) -> None:
-        """Overwrite every true pose with odometry under the latest correction."""
         now = float(self.frames["t"][0, -1])
         self.tracker.add_odometry(now, self.odometry)
         if found := self._found:
@@ -129,7 +166,4 @@ class SimulatedPose:
         if rough := locate.update(self.odometry):
             self.tracker.add_pose(now, rough)
         self.tracker.add_scan(now, self._world.points[0])
-        poses = np.array([compose(self.tracker.correction or ORIGIN, pose) for pose in odometry])
-        for axis, name in enumerate(("x", "y", "yaw")):
-            self.frames[f"from_{name}"] = poses[:-1, axis]
-            self.frames[name] = poses[1:, axis]
+        self._place_frames(self.tracker.correction or ORIGIN, odometry)

@@ -61,6 +61,7 @@ class Evaluation:
     rooms: tuple[str, ...] = ()  # to clean, in order; none for the whole home
     both_ways: bool = False  # score a trained policy alone and with recovery, which may take a second job
     robots: int = 1
+    unmapped: bool = False  # the robot is not given the map, and the pose `amcl` is its own mapper's
 
     def alone(self) -> "Evaluation":
         """With no recovery, and no search."""
@@ -108,6 +109,7 @@ def _save_summary(spec: Evaluation, results: list[Figures], more: Figures) -> Fi
     summary: Figures = {"version": EVAL_VERSION, "suite": spec.suite, "world": spec.world, "seed": spec.seed}
     summary |= {"pose": spec.pose} | ({"rooms": list(spec.rooms)} if spec.rooms else {})
     summary |= {"robots": spec.robots} if spec.robots > 1 else {}
+    summary |= {"unmapped": True} if spec.unmapped else {}
     summary |= {"conditions": _conditions(spec)} | summed_up(results) | more | {"episodes": results}
     with replacing(spec.out / "summary.json") as scratch:
         scratch.write_text(json.dumps(summary, indent=1))
@@ -119,6 +121,7 @@ def _conditions(spec: Evaluation) -> Figures:
     defaults, stated = keys(Config()), keys(spec.truth or spec.config)
     conditions = {name: x for name, x in stated.items() if name.startswith(CONDITIONS) and x != defaults[name]}
     conditions |= {"robots": spec.robots} if spec.robots > 1 else {}
+    conditions |= {"unmapped": True} if spec.unmapped else {}
     return conditions | ({"scenario": True} if spec.scenario else {})
 
 
@@ -207,7 +210,7 @@ def start_job(spec: Evaluation, staged: Staged) -> SimulatedJob:
     site, episode, scenario, _ = staged
     return SimulatedJob(
         spec.config, spec.driver, site, episode, spec.world, spec.pose, spec.truth,
-        scenario=scenario, places=spec.places, rooms=spec.rooms,
+        scenario=scenario, places=spec.places, rooms=spec.rooms, unmapped=spec.unmapped,
     )  # fmt: skip
 
 

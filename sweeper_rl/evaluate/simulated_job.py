@@ -41,7 +41,7 @@ class SimulatedJob(SimulatedRobot):
     def __init__(
         self, config: Config, driver: Driver, site: Site, episode: Episode, world: str = "bullet", pose: str = "true",
         truth: Config | None = None, true_site: Site | None = None, scenario: Scenario | None = None,
-        places: Places | None = None, rooms: Sequence[str] = (),
+        places: Places | None = None, rooms: Sequence[str] = (), unmapped: bool = False,
     ) -> None:  # fmt: skip
         """`truth`, `true_site` and `scenario` are what to simulate, where that is not what the robot is told."""
         truth, places = truth or config, places or Places()
@@ -51,7 +51,10 @@ class SimulatedJob(SimulatedRobot):
         simulated = replace(self.true_site, max_steps=NO_LIMIT) if self._is_open_ended else self.true_site
         self.env = true_env(config, truth, simulated, world, [episode], scenario, places.dock)
         self.home.note(self.env.world.situations[:, -1:])
-        super().__init__(config, driver, site, episode, self.env.world, pose, places, rooms, self.true_site is not site)
+        walls_differ = self.true_site is not site
+        super().__init__(
+            config, driver, site, episode, self.env.world, pose, places, rooms, walls_differ, unmapped=unmapped
+        )
 
     @property
     def robots(self) -> Sequence[SimulatedRobot]:

@@ -12,11 +12,13 @@ from sweeper_rl.core.frames import FRAME, STEP, pose_of
 from sweeper_rl.core.scan import PlacedScan, lidar_mount
 from sweeper_rl.core.types import Record, Records
 from sweeper_rl.drivers.protocol import Driver, DriverFault
-from sweeper_rl.evaluate.estimated import SimulatedPose
+from sweeper_rl.evaluate.estimated import BelievedPose, SimulatedPose
+from sweeper_rl.evaluate.mapping import SimulatedMapping
 from sweeper_rl.evaluate.timeline import Timeline
 from sweeper_rl.maps.places import Places
 from sweeper_rl.maps.site import Site
 from sweeper_rl.mission.coverage import Coverage, Tally
+from sweeper_rl.mission.growing import GrowingCoverage
 from sweeper_rl.mission.job import Job
 from sweeper_rl.mission.pilot import Pilot
 from sweeper_rl.mission.status import Readings, Request, Search, State
@@ -30,14 +32,15 @@ FELL = "fell"
 FLAT = "flat battery"
 NOT_DOCKED = "could not dock"
 HELD = "held"
+LOST_FOR_GOOD = 30.0  # s; no one comes to put a simulated robot back
 
 
 class SimulatedRobot:
-    """It is the first robot of `world`, whose episode has just started. It knows only `site`'s map."""
+    """It is the first robot of `world`, whose episode has just started. It knows only `site`'s map, if that."""
 
     def __init__(
         self, config: Config, driver: Driver, site: Site, episode: Episode, world: Any, pose: str, places: Places,
-        rooms: Sequence[str], walls_differ: bool, member: Member | None = None,
+        rooms: Sequence[str], walls_differ: bool, member: Member | None = None, unmapped: bool = False,
     ) -> None:  # fmt: skip
         if config.base.docking != "plain":  # the simulated base has no firmware to hand over to
             config = changed(config, {"base.docking": "plain"})
@@ -47,9 +50,15 @@ class SimulatedRobot:
         self.timeline = Timeline()
         self._standing_steps = 0  # in a row, other than to charge
 
-        self._pose = SimulatedPose(config, site, episode, world, pose, places.dock)
+        self._pose: BelievedPose
+        if unmapped:
+            self._pose = SimulatedMapping(config, episode, world, has_true_pose=pose == "true")
+            first = self._pose.frames[0, -1]
+            self.coverage: Coverage = GrowingCoverage(config, self._pose.live, first, episode.start, site.zones)
+        else:
+            self._pose = SimulatedPose(config, site, episode, world, pose, places.dock)
+            self.coverage = Coverage(config, site, self._pose.frames[0, -1] if self._pose.is_known else _anywhere(site))
         self._has_begun = self._pose.is_known  # whether the coverage is of a robot that has had a pose
-        self.coverage = Coverage(config, site, self._pose.frames[0, -1] if self._has_begun else _anywhere(site))
         # The twin's few, rounded returns would move walls that are right.
         self._measures_walls = self._pose.has_whole_scans or walls_differ
         self._gate = Gate(config, timeout=0, armed=True)
@@ -95,7 +104,8 @@ class SimulatedRobot:
             return FLAT
         if ending := self.job.status.ending:
             return str(ending.value)
-        return LOST if self.job.is_lost else None
+        has_lost_track = not self._pose.searcher and self._pose.doubts * STEP > LOST_FOR_GOOD
+        return LOST if self.job.is_lost or has_lost_track else None
 
     def why_it_stands(self) -> str | None:
         """No one comes to help a simulated robot. One that only waits gets twice as long as it would give a door."""
@@ -118,7 +128,13 @@ class SimulatedRobot:
             self.coverage = Coverage(self.coverage.task.config, self.coverage.mapped, self._pose.frames[0, -1])
         else:
             self.coverage.update(self._pose.frames, self._pose.matched_scan() if self._measures_walls else None)
+            self._follow_the_mapper()
         self.command = self._decide()
+
+    def _follow_the_mapper(self) -> None:
+        coverage, pose = self.coverage, self._pose
+        if isinstance(coverage, GrowingCoverage) and isinstance(pose, SimulatedMapping):
+            self.coverage = coverage.on(pose.live, pose.frames[0, -1])
 
     def note(self, steps: int) -> None:
         state = self.job.status.state
@@ -135,11 +151,11 @@ class SimulatedRobot:
             coverage=self.coverage if self._has_begun else None,
             gate=GateStatus.of(self._gate.state),
             frames=frames if self._pose.is_known else None,
-            doubts=self._pose.tracker.doubts,
+            doubts=self._pose.doubts,
             battery=float(frame["battery"]) if self._dock else 1.0,
             is_charging=bool(frame["charging"]),
             zone=zones.entered_at(*pose_of(frame)[:2], self._config.robot.radius) if self._pose.is_known else "",
-            search=Search.of(self._pose.searcher, frames),
+            search=self._pose.searcher and Search.of(self._pose.searcher, frames),
         )
         member = self.member if self._has_begun and self._pose.is_known else None
         if member:

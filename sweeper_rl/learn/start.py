@@ -33,8 +33,8 @@ def starting_point(config: Config) -> Start:
         network = load_driver(name).network
     if not network:
         raise UserError(f"training cannot start from {name}; set train.start_from to a policy file or `pretrained`")
-    if (config.policy.observation, network.settings.observation) == ("team", "fine") and not network.own_trunk:
-        network = _blind_to_teammates(network)
+    if config.policy.is_fine and network.settings.observation == "fine" and not network.own_trunk:
+        network = _widened(network, config.policy.observation)
     shaped = _shaped_like(config, network)
     if _fits(shaped, network):
         return Start(shaped, network)
@@ -48,9 +48,9 @@ def starting_point(config: Config) -> Start:
     )
 
 
-def _blind_to_teammates(network: Network) -> Network:
-    """The same policy for the observation `team`, whose further inputs come last and get no weight yet."""
-    settings = network.settings.model_copy(update={"observation": "team"})
+def _widened(network: Network, observation: str) -> Network:
+    """The same policy for an observation that adds to `fine`. The further inputs come last and get no weight yet."""
+    settings = network.settings.model_copy(update={"observation": observation})
     weight, bias = network.layers[0]
     widened = np.pad(weight, ((0, 0), (0, observation_size(settings) - weight.shape[1])))
     return replace(network, settings=settings, layers=[(widened, bias), *network.layers[1:]])

@@ -43,6 +43,17 @@ class ClearanceField:
         return changed
 
 
+def near_distance(free: Bools, window: Window, reach: int) -> Floats:
+    """Cells from each centre in the window to the nearest face, and negative inside a wall. It stops at `reach`."""
+    context = window.grown(reach, free.shape)
+    rows, columns = window.within(context)
+    to_wall, to_floor = (
+        np.sqrt(_squared_distances(blocked, reach, rows.start, rows.stop, columns.start, columns.stop), dtype="f4")
+        for blocked in (~free[context], free[context].copy())
+    )
+    return np.asarray(np.where(free[window], to_wall - 0.5, 0.5 - to_floor).clip(-reach, reach))
+
+
 @allocating_kernel
 def _squared_distances(blocked: Bools, reach: int, bottom: int, top: int, left: int, right: int) -> Ints:
     """In cells, for one rectangle, and exact up to `reach`. SciPy's transform takes ten times as long."""

@@ -111,6 +111,20 @@ def survey(scene: Scene, robot: Robot, start: tuple[float, float] | None = None)
     return tile_floor(find_reach(scene, robot, start), measure_clearance(scene).metres)
 
 
+def no_floor(origin: tuple[float, float], cells: tuple[int, ...]) -> Floor:
+    """On a grid of that many rows and columns of cells."""
+    shape = cells[0] // SIDE, cells[1] // SIDE
+    return Floor(
+        origin=origin,
+        bits=np.zeros(shape, np.uint64),
+        cells=np.zeros(shape, np.uint8),
+        links=np.zeros(shape, np.uint8),
+        anchor=np.arange(math.prod(shape), dtype=np.int32).reshape(shape),
+        nodes=np.full((*shape, 2), np.nan, np.float32),
+        room=np.zeros(shape, np.float32),
+    )
+
+
 def tile_floor(reach: Reach, clearance: Floats) -> Floor:
     """`clearance` is [row, column] over cells, in metres."""
     drivable = reach.drivable

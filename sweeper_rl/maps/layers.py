@@ -41,10 +41,10 @@ class Detour(Enum):
 class LayeredMap:
     """Arrays are [row, column] over cells. Each revision counts changes."""
 
-    def __init__(self, mapped: Scene, radius: float = 0.0) -> None:
-        """`radius` is the body's."""
+    def __init__(self, mapped: Scene, radius: float = 0.0, walls: MeasuredWalls | None = None) -> None:
+        """`radius` is the body's. `walls` take the place of the mapped ones."""
         self._influence = max(radius + BEYOND_BODY, EXACT_WITHIN)
-        self.walls = MeasuredWalls(mapped, self._influence)
+        self.walls = walls or MeasuredWalls(mapped, self._influence)
         self.cells, self.origin = self.walls.cells, self.walls.origin
 
         self.zones = NO_ZONES

@@ -16,6 +16,7 @@ from sweeper_rl.core.geometry import compose
 from sweeper_rl.core.types import Array, Bools, Pose
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import read_yaml
+from sweeper_rl.maps.live_map import FREE, OCCUPIED, LiveMap
 from sweeper_rl.maps.scene import Scene
 
 UNKNOWN_GREY = 205  # what map savers write for unexplored space
@@ -155,12 +156,18 @@ def upright_scene(free: Bools, resolution: float, origin: Pose) -> Scene:
 
 def save_map(scene: Scene, path: Path) -> None:
     """Write `path` and, beside it, a PNG of the same name."""
+    save_live_map(LiveMap(np.where(scene.free, FREE, OCCUPIED), scene.resolution, scene.origin), path)
+
+
+def save_live_map(live: LiveMap, path: Path) -> None:
+    """The same, with unknown space in grey."""
     image = path.with_suffix(".png")
-    Image.fromarray(np.where(scene.free[::-1], 254, 0).astype(np.uint8)).save(image)
+    greys = np.select([live.free, live.occupied], [254, 0], UNKNOWN_GREY)
+    Image.fromarray(greys[::-1].astype(np.uint8)).save(image)
     header = MapHeader(
         image=image.name,
-        resolution=scene.resolution,
-        origin=(*scene.origin, 0.0),
+        resolution=live.resolution,
+        origin=(*live.origin, 0.0),
         negate=False,
         occupied_thresh=0.65,
         free_thresh=0.196,

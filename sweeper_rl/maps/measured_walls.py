@@ -38,15 +38,24 @@ class MeasuredWalls:
     """Arrays are [row, column] over the cells of the map's floor. Nothing changes where the map is right."""
 
     def __init__(self, mapped: Scene, exact_within: float = EXACT_WITHIN) -> None:
-        free, self.origin = fine_grid(mapped)
-        self.cells = Cells(self.origin, free.shape)
+        free = self._lay_out(mapped)
         self.mapped_distance = signed_distance(free, CELL).astype(np.float32)
         self.field = ClearanceField(free, self.mapped_distance, exact_within)
+        has_wall = ~free.reshape(-1, PATCH_CELLS, free.shape[1] // PATCH_CELLS, PATCH_CELLS).all(axis=(1, 3))
+        self._begin_measuring(may_free=np.asarray(has_wall))
+
+    def _lay_out(self, mapped: Scene) -> Bools:
+        """Returns the free cells."""
+        free, self.origin = fine_grid(mapped)
+        self.cells = Cells(self.origin, free.shape)
+        return free
+
+    def _begin_measuring(self, may_free: Bools) -> None:
+        """`may_free` are the patches whose wall may turn out to have gone."""
         patches = self.cells.coarser(PATCH_CELLS)
         self.offsets = np.zeros(patches.shape, np.float32)
         self._weights, self._sums = np.zeros(patches.shape, np.float32), np.zeros(patches.shape, np.float32)
-        has_wall = ~free.reshape(patches.shape[0], PATCH_CELLS, -1, PATCH_CELLS).all(axis=(1, 3))
-        self._furniture = FreedFloor(patches, np.asarray(has_wall))
+        self._furniture = FreedFloor(patches, may_free)
 
     @property
     def free(self) -> Bools:
@@ -148,6 +157,7 @@ class MeasuredWalls:
         )
         places = np.array([rows + cells.rows.start, columns + cells.columns.start], float)
         free = self.free[cells].copy()
+        free[1:-1, 1:-1] = distances[1:-1, 1:-1] > 0
         free[band] = distances[band] > self.offsets[self._patches(places, distances[band], slopes)]
         free |= self._furniture.freed[patches].repeat(PATCH_CELLS, axis=0).repeat(PATCH_CELLS, axis=1)
         self.field.set_free(cells, free)

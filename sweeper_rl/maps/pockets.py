@@ -1,5 +1,6 @@
 """The mapped floor that obstacles cut off from the robot: a room behind a shut door, or a sofa's inside."""
 
+from dataclasses import fields
 from enum import IntEnum
 
 import numpy as np
@@ -20,6 +21,16 @@ class CutOff(IntEnum):
     NOT = 0
     BLOCKED = 1  # something is in the way, so the tile is put off
     COVERED = 2  # something stands on it
+
+
+def with_floor_behind(floor: Floor, earlier: Floor, blocked: Bools) -> Floor:
+    """`floor`, but with the earlier one on the blocked tiles. A job with no map has only that to remember a room by."""
+    if not blocked.any():
+        return floor
+    arrays = {field.name: getattr(floor, field.name).copy() for field in fields(Floor)[1:]}
+    for name, array in arrays.items():
+        array[blocked] = getattr(earlier, name)[blocked]
+    return Floor(floor.origin, **arrays)
 
 
 def find_cut_off(layers: LayeredMap, mapped: Floor, regions: Ints, own: int, visited: Bools, needed: float) -> Array:

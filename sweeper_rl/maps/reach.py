@@ -22,7 +22,7 @@ OVERLAP = 0.03  # m; an obstacle that reaches this far into where the body was h
 class FloorSurveyor:
     def __init__(self, layers: LayeredMap, robot: Robot, floor: Floor) -> None:
         """`floor` is that of the walls as mapped, and of the layers' zones."""
-        self.floor = self._mapped = floor
+        self.floor = self.mapped = floor
         self.cut_off: Array = np.zeros(floor.bits.shape, np.uint8)  # [row, column] over tiles, each a CutOff
         self._layers, self._robot = layers, robot
         self._trail: Bools = np.zeros(layers.walls.free.shape, bool)  # the body has been there, whatever the clearance
@@ -62,7 +62,7 @@ class FloorSurveyor:
         regions, count = ndimage.label(fits)
         visited = np.zeros(count + 1, bool)
         visited[regions[trail]] = True
-        self.cut_off = find_cut_off(layers, self._mapped, regions, regions[self._here], visited, needed)
+        self.cut_off = find_cut_off(layers, self.mapped, regions, regions[self._here], visited, needed)
         drivable = visited[regions]
         return drivable, drivable & roomy
 

@@ -15,6 +15,7 @@ from sweeper_rl.maps.regions import Region, joined_bits
 from sweeper_rl.maps.window import Window
 from sweeper_rl.mission.coverage import Coverage, Tally
 from sweeper_rl.mission.focus import Focus
+from sweeper_rl.mission.growing import GrowingCoverage
 from sweeper_rl.mission.leftovers import Leftover, list_leftovers
 from sweeper_rl.mission.legs import Leg
 from sweeper_rl.mission.pilot import Pilot
@@ -36,7 +37,7 @@ class Cleaning(Leg):
         self._put_off: set[str] = set()  # rooms that were shut when their turn came
         self._chosen = Region(Window.whole(coverage.untouched), joined_bits(rooms.values(), coverage.floor))
         self._allowed: set[str] = set()  # rooms whose time has been added to the limit
-        self._limit = 0 if rooms else coverage.mapped.max_steps
+        self._rooms_limit = 0  # steps
         self._shortfall: Ending | None = None  # of a room that was left unfinished
         self._set_aside: Tally | None = None  # the figures while the robot is away
         self._rooms_set_aside: dict[str, Tally] = {}
@@ -77,6 +78,11 @@ class Cleaning(Leg):
         if self.is_crossing:
             return Status(State.CLEANING, f"cleaning: on the way to {self.room}")
         return Status(State.CLEANING, f"cleaning {self.room}")
+
+    def carry_on(self, coverage: Coverage) -> None:
+        """On the same job's next coverage, as a growing map brings."""
+        self._coverage, self.pilot = coverage, self.pilot.carried_on(coverage)
+        self._chosen = Region(Window.whole(coverage.untouched), np.zeros_like(coverage.untouched))
 
     def take_up(self) -> None:
         """At the start, and after a trip to the dock."""
@@ -133,9 +139,22 @@ class Cleaning(Leg):
 
     def _find_ending(self, frames: Records) -> Ending | None:
         """Of the floor in focus."""
+        ending = self._find_ending_on_the_known_floor(frames)
+        if not isinstance(coverage := self._coverage, GrowingCoverage):
+            return ending
+        if coverage.is_too_large:
+            return Ending.MAP_TOO_LARGE
+        if coverage.has_reached_its_area and not ending:
+            return Ending.AREA_LIMIT
+        if ending is Ending.NOTHING_REACHABLE and coverage.is_waiting_for_a_last_map:
+            return None
+        is_done = ending in (Ending.FINISHED, Ending.NOTHING_REACHABLE)
+        return Ending.DISTANCE_LIMIT if is_done and coverage.reaches_the_fence else ending
+
+    def _find_ending_on_the_known_floor(self, frames: Records) -> Ending | None:
         if self._coverage.tally.finished:
             return Ending.FINISHED
-        if self.steps >= self._limit:
+        if self.steps >= (self._rooms_limit if self._rooms else self._coverage.mapped.max_steps):
             return Ending.NOTHING_REACHABLE if self._coverage.is_done_for_now else Ending.OUT_OF_TIME
         if self._coverage.share and not self.pilot.has_target:  # it helps the others until the floor is split anew
             self._coverage.use_share(None)
@@ -168,7 +187,7 @@ class Cleaning(Leg):
             self._allowed.add(room)
             lane_metres += region.count(coverage.mapped.floor.bits) * CELL**2 / robot.brush_width
         seconds = self._config.task.time_allowance * lane_metres / robot.max_speed + SPARE_SECONDS
-        self._limit = max(self._limit, self.steps) + math.ceil(seconds / STEP)
+        self._rooms_limit = max(self._rooms_limit, self.steps) + math.ceil(seconds / STEP)
 
     def _is_by_the_room(self, frame: Record) -> bool:
         """Whether the roller can reach the room's floor before the next decision."""

@@ -12,6 +12,7 @@ from sweeper_rl.core.scan import PlacedScan
 from sweeper_rl.core.types import Array, Bools, Floats, Ints, Record, Records
 from sweeper_rl.maps.floor import CELL, SIDE, Floor, count_cells
 from sweeper_rl.maps.layers import LayeredMap
+from sweeper_rl.maps.measured_walls import MeasuredWalls
 from sweeper_rl.maps.pockets import CutOff
 from sweeper_rl.maps.reach import FloorSurveyor
 from sweeper_rl.maps.regions import Region
@@ -42,10 +43,16 @@ class Tally(NamedTuple):
     finished: bool
     unvisited: int = 0  # cells of the mapped floor that a blockage has kept it from so far
     put_off: int = 0  # unswept cells behind a blockage now, whether of `floor` or `unvisited`
+    is_exploring: bool = False  # then `floor` is only what is known so far, and a share of it says little
 
     @property
     def share(self) -> float:
         return self.swept / max(self.floor, 1)
+
+    @property
+    def in_words(self) -> str:
+        """How much is swept."""
+        return f"{self.swept * CELL**2:.1f} m^2" if self.is_exploring else f"{self.share:.1%}"
 
     @property
     def share_within_reach(self) -> float:
@@ -72,9 +79,10 @@ class Report(NamedTuple):
 class Coverage:
     """It owns its figures, unless it is given another's to `follow`. Then it paints only the steps since those."""
 
-    def __init__(self, config: Config, site: Site, frame: Record) -> None:
+    def __init__(self, config: Config, site: Site, frame: Record, walls: MeasuredWalls | None = None) -> None:
+        self.job_mark = object()  # which a coverage shares with any that carries its job on
         self.mapped = site
-        self.map = LayeredMap(site.scene, config.robot.radius)
+        self.map = LayeredMap(site.scene, config.robot.radius, walls)
         if site.zones:
             self.map.set_zones(site.zones)
         self.focus: Focus | None = None  # None for the whole floor

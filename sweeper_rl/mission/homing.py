@@ -6,15 +6,19 @@ from enum import Enum, auto
 import numpy as np
 
 from sweeper_rl.core.frames import STEP, pose_of
+from sweeper_rl.core.geometry import compose
 from sweeper_rl.core.types import Record, Records
 from sweeper_rl.drivers.planner import PlannerDriver
+from sweeper_rl.errors import UserError
 from sweeper_rl.maps.floor import CELL, SIDE
 from sweeper_rl.maps.places import Dock
-from sweeper_rl.maps.places_fit import staging_pose
+from sweeper_rl.maps.places_fit import SHORTEST_APPROACH, staging_pose
+from sweeper_rl.maps.site import Site
 from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.mission.docking import Approach, BasesApproach, Result, Undocking, is_docked, is_lane_blocked
 from sweeper_rl.mission.findings import out_of_reach
 from sweeper_rl.mission.focus import Focus
+from sweeper_rl.mission.growing import GrowingCoverage
 from sweeper_rl.mission.legs import Leg
 from sweeper_rl.mission.local_ways import LocalWays
 from sweeper_rl.mission.manoeuvres import Follow
@@ -52,11 +56,27 @@ class WayHome:
     """How far the dock is, by the map."""
 
     def __init__(self, coverage: Coverage, dock: Dock) -> None:
-        site = coverage.mapped
         self.dock = dock
         self.queue = DockQueue(dock, coverage.surroundings.teammates)
-        self.staging = Place(*staging_pose(dock, site.scene, site.zones, coverage.task.config.robot)[:2])
-        self._tiles = coverage.map.cells.coarser(SIDE)
+        self.carry_on(coverage)
+
+    def carry_on(self, coverage: Coverage) -> None:
+        self._coverage, self._tiles = coverage, coverage.map.cells.coarser(SIDE)
+        self._measured_on: Site | None = None
+        self.measure()
+
+    def measure(self) -> None:
+        """Again, if the map has grown."""
+        site, dock = self._coverage.mapped, self.dock
+        if site is self._measured_on:
+            return
+        self._measured_on = site
+        try:
+            self.staging = Place(*staging_pose(dock, site.scene, site.zones, self._coverage.task.config.robot)[:2])
+        except UserError:
+            if not isinstance(self._coverage, GrowingCoverage):
+                raise
+            self.staging = Place(*compose(dock.pose, (-SHORTEST_APPROACH, 0.0, 0.0))[:2])  # its lane may be unseen yet
         tile = site.floor.anchor[self._tiles.holding(np.array(self.staging))]
         nearest = site.floor.nodes.reshape(-1, 2)[tile]
         self.is_cut_off = bool(site.zones) and math.dist(nearest, self.staging) > ARRIVED
@@ -65,6 +85,9 @@ class WayHome:
     def metres_from(self, place: tuple[float, float]) -> float:
         """Off the mapped floor, it is taken from the nearest place on it."""
         metres = float(self.metres[self._tiles.holding(np.array(place))])
+        if not math.isfinite(metres) and self._coverage.mapped is not self._measured_on:
+            self.measure()
+            return self.metres_from(place)
         return metres if math.isfinite(metres) else math.dist(place, self.staging)
 
 
@@ -100,6 +123,12 @@ class Homing(Leg):
         if self._queues_behind:
             return Status(State.RETURNING, f"waiting for its turn at the dock, after {self._queues_behind}")
         return Status(State.RETURNING, f"returning to the dock{self._why}")
+
+    def carry_on(self, coverage: Coverage) -> None:
+        """On the same job's next coverage."""
+        self._coverage, self._pilot = coverage, self._pilot.carried_on(coverage)
+        if self._stage not in (Stage.APPROACHING, Stage.BACKING_OFF):
+            self._travel()
 
     def resume(self, was_moved: bool) -> None:
         if self.failure:

@@ -277,7 +277,7 @@ class Job:
         state = State.DOCKED if self.is_docked else State.IDLE
         if self.cleaning and (ending := self.cleaning.ending):
             tally = self.cleaning.tally
-            figures = f"{tally.share:.1%} swept by the robot's own grid, {tally.area_left:.1f} m^2 left"
+            figures = f"{tally.in_words} swept by the robot's own grid, {tally.area_left:.1f} m^2 left"
             if self.leftovers:
                 figures += f"; unswept places: {in_words(self.leftovers)}"
             return Status(state, f"{ending.value}: {figures}", ending)
@@ -288,7 +288,7 @@ class Job:
     def update(self, readings: Readings) -> Command | None:
         """The command to send, or None to send nothing. A robot that has to stand gets STOP once."""
         if readings.coverage is not self._readings.coverage:
-            self.outing = None
+            self._change_coverage(self._readings.coverage, readings.coverage)
         self._readings = readings
         if self._asked is Asked.TO_RUN and (danger := self._danger()):
             self._pause(danger.afterwards)
@@ -316,6 +316,13 @@ class Job:
             self.fault = str(fault)
             self._pause(self.fault)
             return self._stand()
+
+    def _change_coverage(self, old: Coverage | None, new: Coverage | None) -> None:
+        if self.outing and old and new and new.job_mark is old.job_mark:
+            self.outing.carry_on(new)
+            self._held_steps = sys.maxsize
+        else:
+            self.outing = None
 
     def _stand(self) -> Command | None:
         was_driving = self._command is not None or self._is_scouting

@@ -48,6 +48,16 @@ class Outing:
     def clean(self, driver: Driver, rooms: Mapping[str, Region], seed: int) -> None:
         self.cleaning = Cleaning(self._coverage, driver, rooms, seed)
 
+    def carry_on(self, coverage: Coverage) -> None:
+        """On the same job's next coverage, as a growing map brings."""
+        self._coverage, self.teammates = coverage, coverage.surroundings.teammates
+        if self.cleaning:
+            self.cleaning.carry_on(coverage)
+        if self._way:
+            self._way.carry_on(coverage)
+        if isinstance(self.leg, Homing):
+            self.leg.carry_on(coverage)
+
     @property
     def ending(self) -> Ending | None:
         """Of the cleaning. The robot may still be on its way to the dock."""
@@ -125,6 +135,7 @@ class Outing:
         return self._take_up(cleaning)
 
     def _go_home(self, way: WayHome, why: str, has_to_dock: bool) -> Homing:
+        way.measure()
         if has_to_dock:
             way.queue.join()
         else:

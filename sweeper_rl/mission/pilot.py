@@ -41,6 +41,12 @@ class Pilot:
             self._planner = driver
         self._serve_driver()
 
+    def carried_on(self, coverage: Coverage) -> "Pilot":
+        """For the same job on another coverage."""
+        pilot = Pilot(coverage, self._driver, int(self._situation.random.integers(2**31)))
+        pilot.assisted_steps, pilot.braked_steps = self.assisted_steps, self.braked_steps
+        return pilot
+
     def start_afresh(self) -> None:
         """In another room or another place. What was tried so far says nothing there."""
         self._begin_recovery()

@@ -29,7 +29,7 @@ class Search(NamedTuple):
 class Readings(NamedTuple):
     """How things stand right now."""
 
-    coverage: Coverage | None  # None until there is a map and a pose on it. Another one means another job.
+    coverage: Coverage | None  # None until there is a map and a pose on it. Another `job_mark` means another job.
     gate: GateStatus
     frames: Records | None = None  # [1, step] that the coverage has just counted; None if there is no new step
     missing: str = "a map and a pose"  # why there is no coverage
@@ -71,6 +71,9 @@ class Ending(Enum):
     NOTHING_REACHABLE = "nothing reachable left"
     OUT_OF_TIME = "out of time"
     OUT_OF_RANGE = "the rest is too far for one charge"
+    AREA_LIMIT = "the area limit is reached"
+    DISTANCE_LIMIT = "all is done within the distance limit"
+    MAP_TOO_LARGE = "the map has grown too large"
     SENT_HOME = "sent to the dock"
 
 

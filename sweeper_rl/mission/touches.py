@@ -99,6 +99,15 @@ class Touches:
             self._draw()
         return has_changed
 
+    def take_over(self, earlier: "Touches") -> None:
+        """What the same job felt on another grid."""
+        self.all, self.bumps = earlier.all, earlier.bumps
+        self.reconsider()
+
+    def move(self, corrected: Callable[[Pose], Pose]) -> None:
+        """With a live map that has been corrected. They are drawn again when they are taken over."""
+        self.all = [touch._replace(pose=corrected(touch.pose)) for touch in self.all]
+
     def reconsider(self) -> None:
         """Floor that the roller has passed since holds nothing hidden, which also tells where a thing must be."""
         if self.all:

@@ -1,4 +1,4 @@
-"""The observation `fine` or `team` as it would be if the whole home were mirrored, left for right."""
+"""An observation that holds `fine`, as it would be if the whole home were mirrored, left for right."""
 
 from typing import NamedTuple
 
@@ -30,7 +30,7 @@ def observation_mirror(policy: Policy) -> Mirror:
 
 def _sources(part: Part) -> Ints:
     own = np.arange(part.size)
-    if part.name == "gaps":
+    if part.name in ("gaps", "frontiers"):
         return np.asarray(-own % part.size)
     if part.name.startswith("action_"):
         return np.asarray(own.reshape(len(ARCS), -1)[MIRRORED_ARCS].ravel())

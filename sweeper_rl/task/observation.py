@@ -89,6 +89,10 @@ TEAM_PARTS = tuple(
     for name, size in (("direction", 2), ("nearness", 1), ("motion_direction", 2), ("goal_direction", 2))
 )
 
+# task/frontiers.py fills this: how near the nearest frontier is in each sector, anticlockwise from straight ahead.
+FRONTIER_SECTORS = 16
+FRONTIER_PARTS = (Part("frontiers", FRONTIER_SECTORS),)
+
 CLASSIC_PARTS = (
     Part("ranges", SECTORS // 2),  # the nearer of each pair of lidar sectors
     Part("speed"),
@@ -112,6 +116,8 @@ def parts(policy: Policy) -> list[Part]:
         return [*MAP_PARTS, *FINE_PARTS]
     if policy.observation == "team":
         return [*MAP_PARTS, *FINE_PARTS, *TEAM_PARTS]
+    if policy.observation == "frontier":
+        return [*MAP_PARTS, *FINE_PARTS, *FRONTIER_PARTS]
     return [*MAP_PARTS, Part("near_patch", policy.near_cells**2), Part("far_patch", policy.far_cells**2)]
 
 
@@ -146,6 +152,7 @@ def _starts(listed: Sequence[Part]) -> Any:
 MAP_AT = _starts(MAP_PARTS)
 FINE_AT = _starts((*MAP_PARTS, *FINE_PARTS))
 TEAM_AT = _starts((*MAP_PARTS, *FINE_PARTS, *TEAM_PARTS))
+FRONTIER_AT = _starts((*MAP_PARTS, *FINE_PARTS, *FRONTIER_PARTS))
 CLASSIC_AT = _starts(CLASSIC_PARTS)
 
 

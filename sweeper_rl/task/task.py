@@ -18,6 +18,7 @@ from sweeper_rl.maps.window import Window
 from sweeper_rl.task.events import EVENTS, JOB, judge_step, track_litter
 from sweeper_rl.task.fine import FineObserver, clearance_bytes
 from sweeper_rl.task.foresight import foresee
+from sweeper_rl.task.frontiers import observe_frontiers
 from sweeper_rl.task.grid import (
     Grid,
     Grids,
@@ -31,7 +32,7 @@ from sweeper_rl.task.grid import (
 )
 from sweeper_rl.task.lanes import untouched_by_lanes
 from sweeper_rl.task.observation import observation_size, observe_classic, observe_map
-from sweeper_rl.task.route import NO_TARGET, ROUTE, follow_route
+from sweeper_rl.task.route import FULL, NO_TARGET, ROUTE, follow_route
 from sweeper_rl.task.teammates import TEAMMATE_COLUMNS, observe_teammates
 
 
@@ -44,6 +45,7 @@ class Task:
         self.routes = np.zeros(robots, ROUTE)
         self.grids = build_grids([site.floor for site in sites], robots // team_size)
         self.teammates = np.full((robots, MAX_ROBOTS - 1, TEAMMATE_COLUMNS), np.inf)  # for the observation `team`
+        self.frontiers = np.zeros(len(self.grids.cells), bool)  # flat over the sites' tiles
         self._observations = np.zeros((robots, observation_size(config.policy)), np.float32)
         self.asked = np.zeros((robots, 2))  # the latest commands, which a slow base has yet to follow
         self._base_lead = lead(config.robot)
@@ -86,6 +88,11 @@ class Task:
             self._fine_observer.observe(self._observations, sites, self.grids, self._viewpoints, self._lacks_fine_parts)
             if self.config.policy.observation == "team":
                 observe_teammates(self._observations, self._viewpoints, self.teammates, self._lacks_fine_parts)
+            if self.config.policy.observation == "frontier":
+                observe_frontiers(
+                    self._observations, self._viewpoints, sites, self.grids.headers, self.frontiers,
+                    self._lacks_fine_parts,
+                )  # fmt: skip
             self._lacks_fine_parts[:] = False
 
     def move_into(self, jobs: Records, observations: Floats) -> None:
@@ -104,6 +111,14 @@ class Task:
             self._observations[slot], *self._settings, self._with_map, self._scratch[0],
         )  # fmt: skip
         self._viewpoints[slot] = pose_of(frame)
+        self._lacks_fine_parts[slot] = True
+
+    def observe_again(self, slot: int, frame: Record) -> None:
+        """From the same frame, after the robot's grid has been changed."""
+        _observe_again(
+            slot // self._team_size, self.jobs[slot], self.routes[slot], self.grids, frame, self._observations[slot],
+            *self._settings, self._with_map, self._scratch[0],
+        )  # fmt: skip
         self._lacks_fine_parts[slot] = True
 
     def sweep_at_random(self, slot: int, rng: np.random.Generator) -> None:
@@ -157,6 +172,12 @@ class Task:
         self._drop_work(slot, tile)
         self.reroute(slot)
 
+    def tiles_given_up(self) -> Ints:
+        """The flat indices of those that `abandon` has dropped."""
+        columns = self.sites[0].floor.bits.shape[1]
+        around = np.add.outer([-columns, 0, columns], [-1, 0, 1]).ravel()
+        return np.asarray(np.add.outer(np.array(self.abandoned, int), around).ravel())
+
     def _drop_work(self, slot: int, tile: int) -> None:
         work = self.tiles(self.grids.work, slot)
         row, column = divmod(tile, work.shape[1])
@@ -166,6 +187,7 @@ class Task:
         """Read the floor, its links and the walls from a task on the same sites, and so follow every change to them."""
         shared = {name: getattr(other.grids, name) for name in ("floor_bits", "cells", "links", "anchor", "nodes")}
         self.grids = self.grids._replace(**shared)
+        self.frontiers = other.frontiers
         if self._is_fine:
             self._fine_observer = FineObserver(other.config, other.clearance, len(self.jobs))
 
@@ -176,7 +198,7 @@ class Task:
             array[targets] = array[sources]
         copy_around(self.grids, int(self.jobs["site"][0]), sources, targets, x, y, reach)
 
-    # The next five are for a task of one robot on one site.
+    # The next six are for a task of one robot on one site.
 
     def use_clearance(self, metres: Floats, window: Window) -> None:
         """Observe by a window of this [row, column] field over the cells. The first window must be the whole."""
@@ -210,8 +232,14 @@ class Task:
         self.jobs["swept"] = cells = floor.cells.sum() if within is None else count_cells(counted).sum()
         self.jobs["floor"] = max(cells, 1)
         _recount(self.jobs[0], self.grids, 0)  # which takes the unswept cells off again
+        self.grids.work[0, self.frontiers] += FULL
         for tile in self.abandoned:
             self._drop_work(0, tile)
+
+    def use_frontiers(self, tiles: Ints) -> None:
+        """Routes lead to these as they do to a whole patch of unswept floor. Call `recount` next."""
+        self.frontiers[:] = False
+        self.frontiers[tiles] = True
 
     def mark_swept(self, tiles: Ints, untouched: Array) -> None:
         """Count what someone else has swept on these tiles, given the bits that are left on each."""
@@ -262,6 +290,14 @@ def _start(
     job.floor, job.linger_x, job.linger_y, route.target = mark_all_unswept(grid), frame.x, frame.y, NO_TARGET
     track_litter(job, events, frame, rules[0])
     _observe(out, job, grid, route, frame, robot[0], rules[0], spec[0], with_map, scratch)
+
+
+@kernel
+def _observe_again(
+    slot: int, job: Record, route: Record, grids: Grids, frame: Record, out: Floats,
+    robot: Records, rules: Records, spec: Records, with_map: bool, scratch: Ints,
+) -> None:  # fmt: skip
+    _observe(out, job, grid_of(grids, slot, job.site), route, frame, robot[0], rules[0], spec[0], with_map, scratch)
 
 
 @kernel

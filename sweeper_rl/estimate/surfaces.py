@@ -1,0 +1,89 @@
+"""The surfaces that a mapper has seen, for matching the next scan to. They are finer than its pixels."""
+
+import math
+
+import numpy as np
+
+from sweeper_rl.core.kernel import kernel
+from sweeper_rl.core.types import Array, Floats, Record, Records
+from sweeper_rl.estimate.occupancy import RESOLUTION, Occupancy
+from sweeper_rl.estimate.overlap import NOT_SEEN
+
+SEARCHED = 6  # pixels around a return, for the nearest surface
+FITTED = 4  # pixels around that, to which a line is fitted
+SPREAD = 1.6  # pixels, the deviation of the fit's weights
+LEAST_RETURNS = 0.5
+ENOUGH_RETURNS = 50.0  # more give a pixel no more weight
+OTHER_FACE = -0.3  # the cosine between two directions of view, below which they are of different faces
+LIKE_A_POINT = 0.15  # pixels², the variance that a lone return is given across the line of sight
+
+
+class SeenSurfaces:
+    def __init__(self, occupancy: Occupancy, x: float, y: float) -> None:
+        """As they would look from this place."""
+        self._pixels, self._corner = occupancy.pixels, complex(*occupancy.origin)
+        self._viewpoint = (complex(x, y) - self._corner) / RESOLUTION
+
+    def distance_and_slope(self, points: Array) -> tuple[Floats, Array]:
+        """As `Walls` has it."""
+        distances, slopes = np.full(len(points), NOT_SEEN / RESOLUTION), np.zeros(len(points), complex)
+        _measure(distances, slopes, self._pixels, (points - self._corner) / RESOLUTION, self._viewpoint)
+        return distances * RESOLUTION, slopes
+
+
+@kernel
+def _measure(distances: Floats, slopes: Array, pixels: Records, points: Array, viewpoint: complex) -> None:
+    """Lengths are in pixels."""
+    rows, columns = pixels.shape
+    rim = SEARCHED + FITTED + 2
+    for k in range(len(points)):
+        point = points[k]
+        if not (rim < point.real < columns - rim and rim < point.imag < rows - rim):
+            continue
+        view = (viewpoint - point) / abs(viewpoint - point)
+        gap, nearest = _nearest(pixels, point, view)
+        if gap < SEARCHED:
+            middle, normal = _fit_line(pixels, nearest, view)
+            distances[k], slopes[k] = ((point - middle) * normal.conjugate()).real, normal
+
+
+@kernel
+def _is_in_view(pixel: Record, view: complex) -> bool:
+    facing = pixel.to_lidar_x * view.real + pixel.to_lidar_y * view.imag
+    return bool(pixel.returns > LEAST_RETURNS and facing > OTHER_FACE)
+
+
+@kernel
+def _nearest(pixels: Records, point: complex, view: complex) -> tuple[float, complex]:
+    least, nearest = math.inf, point
+    for row in range(int(point.imag) - SEARCHED, int(point.imag) + SEARCHED + 1):
+        for column in range(int(point.real) - SEARCHED, int(point.real) + SEARCHED + 1):
+            pixel = pixels[row, column]
+            if _is_in_view(pixel, view):
+                place = complex(column + pixel.x, row + pixel.y)
+                square = (place.real - point.real) ** 2 + (place.imag - point.imag) ** 2
+                if square < least:
+                    least, nearest = square, place
+    return math.sqrt(least), nearest
+
+
+@kernel
+def _fit_line(pixels: Records, around: complex, view: complex) -> tuple[complex, complex]:
+    """A point on the surface, and its normal toward the viewer."""
+    total, first_moment, second_moment = 0.0, 0j, 0j
+    for row in range(int(around.imag) - FITTED, int(around.imag) + FITTED + 1):
+        for column in range(int(around.real) - FITTED, int(around.real) + FITTED + 1):
+            pixel = pixels[row, column]
+            if _is_in_view(pixel, view):
+                offset = complex(column + pixel.x, row + pixel.y) - around
+                closeness = math.exp(-(offset.real**2 + offset.imag**2) / (2 * SPREAD**2))
+                weight = min(pixel.returns, ENOUGH_RETURNS) * closeness
+                total += weight
+                first_moment += weight * offset
+                second_moment += weight * offset * offset
+    mean = first_moment / total
+    # The variance of complex numbers has twice the angle of the line that they lie along.
+    variance = second_moment / total - mean * mean - LIKE_A_POINT * view * view
+    along = math.atan2(variance.imag, variance.real) / 2
+    normal = complex(-math.sin(along), math.cos(along))
+    return around + mean, normal if (normal * view.conjugate()).real > 0 else -normal

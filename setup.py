@@ -3,7 +3,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 NAME = "sweeper_rl"
-NODES = "pybullet_bridge", "localizer", "reward_monitor", "policy", "safety_gate", "calibrator", "dashboard"
+NODES = "pybullet_bridge", "localizer", "mapper", "reward_monitor", "policy", "safety_gate", "calibrator", "dashboard"
 SHARED = "launch", "urdf", "config", "config/presets", "config/robots", "config/pretrained"
 
 setup(

@@ -107,12 +107,19 @@ def usage_table(probe: Probe, processes: dict[str, int], seconds: float) -> list
 
 
 def measure(options: argparse.Namespace, home: str) -> None:
-    arguments = [f"map:={options.map}", f"policy:={options.policy}", f"coverage:={home}/swept", "localizer:=builtin"]
-    bridge = subprocess.Popen(plan("run_sim", {"map": options.map, "seed": "0"})["pybullet_bridge"])
+    arguments = [f"policy:={options.policy}", "localizer:=builtin"]
+    simulator = plan("run_sim", {"map": options.map, "seed": "0"})["pybullet_bridge"]
+    if options.unmapped:
+        arguments += ["map:=live", f"map_out:={home}/built"]
+        simulator += ["-r", "map:=true_map", "-r", "episode:=true_episode", "-r", "initialpose:=true_start"]
+    else:
+        arguments += [f"map:={options.map}", f"coverage:={home}/swept"]
+    bridge = subprocess.Popen(simulator)
     stack = subprocess.Popen([sys.executable, "-m", "sweeper_rl", "up", "deploy", "robot:=reference", *arguments])
     probe = Probe()
     try:
         probe.drive()
+        probe.wait(options.after)
         processes = processes_of(stack.pid)
         table = usage_table(probe, processes, options.seconds)
         print_table(["process", "resident MB", "with shared pages divided", "cores"], table)
@@ -130,6 +137,8 @@ if __name__ == "__main__":
     options.add_argument("map", metavar="YAML")
     options.add_argument("--policy", default="pretrained", help="a policy file, pretrained, guided or planner")
     options.add_argument("--seconds", type=float, default=60.0, help="of cleaning, over which time is counted")
+    options.add_argument("--after", type=float, default=0.0, help="seconds of cleaning before that")
+    options.add_argument("--unmapped", action="store_true", help="with map:=live and our mapper")
     os.environ |= environment("run_sim")
     rclpy.init(args=[])
     with tempfile.TemporaryDirectory() as folder:

@@ -62,6 +62,8 @@ def _describe(status: "Status") -> str:
     rows = {"state": status.state, "reason": status.reason}
     if status.coverage is not None:
         rows["coverage"] = f"{status.coverage:.1%}"
+    elif status.swept_m2 is not None:
+        rows["swept"] = f"{status.swept_m2:.1f} m^2 so far; the robot is still exploring"
     if status.rooms:
         rows["rooms"] = ", ".join(f"{name} {share:.0%}" for name, share in status.rooms.items())
     if status.battery is not None:

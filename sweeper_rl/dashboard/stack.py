@@ -46,6 +46,7 @@ class Report(NamedTuple):
     gate: str | None  # as on `gate_state`
     armed: bool | None
     coverage: float | None
+    swept_m2: float | None  # with no map, this is all there is until the whole floor is known
     area_left_m2: float | None
     battery: float | None
     pose: Pose | None

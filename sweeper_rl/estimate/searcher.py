@@ -33,7 +33,7 @@ class Searcher:
     def is_needed(self) -> bool:
         tracker = self._tracker
         has_no_pose = tracker.doubts > 0 if tracker.correction else self._finds_start
-        return has_no_pose and tracker.walls is not None
+        return has_no_pose and tracker.can_be_searched and tracker.walls is not None
 
     def update(self, lost_share: float, steps: int) -> None:
         """After the tracker has checked these steps."""

@@ -39,6 +39,8 @@ class Returns(NamedTuple):
 class PoseTracker:
     """Give it odometry, poses and scans in any order. Without `walls` it only follows the localiser."""
 
+    can_be_searched = True  # whether a lost robot may look for itself on the map
+
     def __init__(self, walls: Walls | None = None) -> None:
         self._learnt = LearntWalls(walls) if walls else None
         self.odometry = OdometryHistory()

@@ -10,9 +10,8 @@ from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.types import Array, Floats
 from sweeper_rl.evaluate.episode_figures import Simulation, litter_left
 from sweeper_rl.evaluate.picture import Track, draw_episode_picture, draw_overlap, only_rooms
-from sweeper_rl.maps.built_home import found_places
-from sweeper_rl.maps.mapfile import save_live_map, save_map
-from sweeper_rl.maps.places_file import save_places
+from sweeper_rl.maps.built_home import BuiltHome
+from sweeper_rl.maps.mapfile import save_map
 from sweeper_rl.mission.growing import GrowingCoverage
 from sweeper_rl.task.task import Task
 from sweeper_rl.worlds.scenario import Scenario
@@ -39,9 +38,7 @@ def save_episode(
     if scenario and scenario.movers:
         _save_table(folder / "movers.csv", run.home.mover_columns())
     if isinstance(coverage := run.robots[0].coverage, GrowingCoverage):
-        built = coverage.live.without_islands(*coverage.start[:2])
-        save_live_map(built, folder / "built_map.yaml")
-        save_places(found_places(built.scene(), coverage.start, robot), folder / "built_places.yaml")
+        BuiltHome(folder, robot, prefix="built_").save(coverage.live, coverage.start)
 
     unswept, shown = task.tiles(task.grids.bits, 0), only_rooms(site, job.places, job.rooms)
     picture = draw_episode_picture(shown, unswept, tracks, litter, litter_left(run), scenario, job.places)

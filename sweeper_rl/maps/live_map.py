@@ -53,6 +53,9 @@ class LiveMap:
     def is_too_large(self) -> bool:
         return max(self.trimmed().pixels.shape) * self.resolution > MAX_SPAN
 
+    def is_same_as(self, other: "LiveMap") -> bool:
+        return self.grid == other.grid and np.array_equal(self.pixels, other.pixels)
+
     def part(self, window: Window) -> "LiveMap":
         x, y = self.origin
         corner = x + window.columns.start * self.resolution, y + window.rows.start * self.resolution

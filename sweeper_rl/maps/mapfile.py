@@ -15,7 +15,7 @@ from sweeper_rl.config.section import Word
 from sweeper_rl.core.geometry import compose
 from sweeper_rl.core.types import Array, Bools, Pose
 from sweeper_rl.errors import UserError
-from sweeper_rl.files import read_yaml
+from sweeper_rl.files import read_yaml, replacing
 from sweeper_rl.maps.live_map import FREE, OCCUPIED, LiveMap
 from sweeper_rl.maps.scene import Scene
 
@@ -156,14 +156,15 @@ def upright_scene(free: Bools, resolution: float, origin: Pose) -> Scene:
 
 def save_map(scene: Scene, path: Path) -> None:
     """Write `path` and, beside it, a PNG of the same name."""
-    save_live_map(LiveMap(np.where(scene.free, FREE, OCCUPIED), scene.resolution, scene.origin), path)
+    known = LiveMap(np.where(scene.free, FREE, OCCUPIED), scene.resolution, scene.origin)
+    save_live_map(known, path, path.with_suffix(".png"))
 
 
-def save_live_map(live: LiveMap, path: Path) -> None:
-    """The same, with unknown space in grey."""
-    image = path.with_suffix(".png")
+def save_live_map(live: LiveMap, path: Path, image: Path) -> None:
+    """Unknown space is grey. The `image` must lie beside the YAML."""
     greys = np.select([live.free, live.occupied], [254, 0], UNKNOWN_GREY)
-    Image.fromarray(greys[::-1].astype(np.uint8)).save(image)
+    with replacing(image) as scratch:
+        Image.fromarray(greys[::-1].astype(np.uint8)).save(scratch, "PNG")
     header = MapHeader(
         image=image.name,
         resolution=live.resolution,
@@ -172,7 +173,8 @@ def save_live_map(live: LiveMap, path: Path) -> None:
         occupied_thresh=0.65,
         free_thresh=0.196,
     )
-    save_header(header, path)
+    with replacing(path) as scratch:
+        save_header(header, scratch)
 
 
 def save_header(header: MapHeader, path: Path) -> None:

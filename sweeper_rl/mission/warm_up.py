@@ -6,15 +6,21 @@ import numpy as np
 
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.frames import FRAME
+from sweeper_rl.core.scan import scan_points
 from sweeper_rl.core.sectors import fill_sectors
 from sweeper_rl.core.types import Records
 from sweeper_rl.drivers.guided import GuidedDriver
 from sweeper_rl.drivers.practised import PractisedDriver
 from sweeper_rl.drivers.protocol import Driver, DriverFault
 from sweeper_rl.env.episodes import home_site
+from sweeper_rl.estimate.mapper import Mapper
+from sweeper_rl.maps.live_map import LiveMap
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.mission.coverage import Coverage
+from sweeper_rl.mission.growing import GrowingCoverage
 from sweeper_rl.mission.pilot import Pilot
+
+ORIGIN = 0.0, 0.0, 0.0
 
 
 def warm_up_coverage(config: Config) -> Coverage:
@@ -26,6 +32,23 @@ def warm_up_coverage(config: Config) -> Coverage:
     coverage.merge(np.zeros(0, np.int64), np.zeros(0, np.uint64))
     coverage.task.adopt(0, site.floor.cells)
     return coverage
+
+
+def warm_up_mapper(config: Config) -> LiveMap:
+    mapper = Mapper(config.robot, ORIGIN, ORIGIN)
+    bearings = np.linspace(-np.pi, np.pi, 360, endpoint=False)
+    for stamp in (0.0, 0.1):
+        mapper.update(stamp, ORIGIN, scan_points(np.ones_like(bearings), bearings))
+    return mapper.live_map()
+
+
+def warm_up_mapping(config: Config) -> None:
+    """For a job on a live map."""
+    warm_up_coverage(config)
+    frames = _frames(config)
+    coverage = GrowingCoverage(config, LiveMap(np.zeros((20, 20), np.int8), 0.05, (-0.5, -0.5)), frames[0, 0], ORIGIN)
+    coverage.update(frames, None)
+    coverage.again(config, frames[0, 0])
 
 
 def warm_up_driver(config: Config, driver: Driver) -> None:

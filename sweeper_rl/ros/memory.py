@@ -2,9 +2,11 @@
 
 import ctypes
 import gc
+from collections.abc import Callable
 from contextlib import suppress
 
 RELEASE_EVERY = 5.0  # s
+_wishes: set[Callable[[], object]] = set()
 
 
 def settle() -> None:
@@ -20,7 +22,14 @@ def collect() -> None:
     release()
 
 
+def collect_soon() -> None:
+    """At the next `release`, by when the last holder of the old grids has let go of them."""
+    _wishes.add(gc.collect)
+
+
 def release() -> None:
     """Hand freed memory back to the system. Reading a large map frees tens of MB, and the C library would keep them."""
+    while _wishes:
+        _wishes.pop()()
     with suppress(AttributeError):  # only glibc has the function
         ctypes.CDLL(None).malloc_trim(0)

@@ -79,7 +79,8 @@ function showStatus(state, isReady) {
   setText(byId("state"), title);
   setText(byId("reason"), reason === title ? "" : reason);
   byId("progress").value = state.coverage ?? 0;
-  const figures = [`${percent(state.coverage ?? 0)} swept`];
+  const isExploring = state.coverage == null && state.swept_m2 != null;
+  const figures = [isExploring ? `${state.swept_m2.toFixed(1)} m² swept, still exploring` : `${percent(state.coverage ?? 0)} swept`];
   if (state.area_left_m2 != null) figures.push(`${state.area_left_m2.toFixed(1)} m² left`);
   setText(byId("figures"), figures.join(" · "));
 }

@@ -85,6 +85,7 @@ class LiveStack(Requests):
             gate=self._words.get("gate_state") if gate else None,
             armed=gate["armed"] == "True" if gate else None,
             coverage=_number(monitor, "coverage"),
+            swept_m2=_number(monitor, "swept_m2"),
             area_left_m2=_number(job, "area_left_m2"),
             battery=_number(job, "battery"),
             pose=pose if time.monotonic() < heard_at + POSE_LASTS else None,

@@ -34,6 +34,7 @@ class Status(NamedTuple):
     state: str | None  # as on `job_state`
     reason: str | None
     coverage: float | None  # 0 to 1
+    swept_m2: float | None  # with no map, this is all there is until the whole floor is known
     rooms: dict[str, float] | None  # the coverage of each chosen room
     battery: float | None  # 0 to 1
     put_off_m2: float | None  # behind a blockage now
@@ -90,13 +91,14 @@ def read_status(stack: Connection) -> Status:
 
     job = listener.diagnoses.get(POLICY) or listener.diagnoses.get(CALIBRATOR, UNHEARD)
     gate = listener.diagnoses.get(GATE, UNHEARD)
-    coverage = listener.diagnoses.get(MONITOR, UNHEARD).figures.get("coverage")
+    coverage, swept = map(listener.diagnoses.get(MONITOR, UNHEARD).figures.get, ("coverage", "swept_m2"))
     armed = gate.figures.get("armed")
     put_off, leftovers = job.figures.get("put_off_m2"), job.figures.get("leftovers")
     return Status(
         state=listener.latched.get("job_state"),
         reason=job.message,
         coverage=None if coverage is None else _finite(float(coverage)),
+        swept_m2=None if swept is None else float(swept),
         rooms=json.loads(job.figures["rooms"]) if "rooms" in job.figures else None,
         battery=float(job.figures["battery"]) if "battery" in job.figures else None,
         put_off_m2=None if put_off is None else float(put_off),

@@ -9,8 +9,9 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
 from sweeper_rl.config.schema import Robot
+from sweeper_rl.core.types import Pose
 from sweeper_rl.errors import UserError
-from sweeper_rl.maps.places import Places
+from sweeper_rl.maps.places import Dock, Places
 from sweeper_rl.maps.places_file import load_places
 from sweeper_rl.maps.places_fit import fitted_zones
 from sweeper_rl.maps.scene import Scene
@@ -37,6 +38,7 @@ class Home:
         self.zones = NO_ZONES
         self.misfit = ""  # why the places do not suit the map
         self.scene: Scene | None = None
+        self._start: Dock | None = None
         self._reading: Future[Fitted] | None = None
         if self.path:
             self._reader = ThreadPoolExecutor(1)  # a long file takes a second, and the robot may be driving
@@ -55,6 +57,14 @@ class Home:
         except UserError as error:
             self.zones, self.misfit = NO_ZONES, str(error)
             self._node.get_logger().error(self.misfit)
+
+    def look_for_the_dock(self, pose: Pose, is_charging: bool | None) -> None:
+        """On a live map, with each pose. A robot that charges where it was put down stands on its dock."""
+        x, y, yaw = pose
+        self._start = self._start or Dock(x=x, y=y, yaw=yaw)
+        if is_charging and not self.places.dock and self._start.holds(pose):
+            self.places = self.places.model_copy(update={"dock": self._start})
+            self._on_edit()
 
     def _file_stamp(self) -> tuple[int, ...] | None:
         try:

@@ -16,7 +16,9 @@ from transforms3d.euler import euler2quat
 
 from sweeper_rl.core.stamped import read_pose
 from sweeper_rl.core.types import Array, Pose
+from sweeper_rl.errors import UserError
 from sweeper_rl.maps.floor import TILE, Floor
+from sweeper_rl.maps.live_map import FREE, OCCUPIED, UNKNOWN, LiveMap
 from sweeper_rl.maps.mapfile import upright_scene
 from sweeper_rl.maps.scene import Scene
 
@@ -26,6 +28,8 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 COMMAND = QoSProfile(depth=1)
 MAP = "map"
 ODOM = "odom"
+FREE_UP_TO, OCCUPIED_FROM = 25, 65  # percent
+FINEST, COARSEST = 0.01, 0.2  # m, of a live map
 PLANAR_VARIANCES = [0, 7, 35]  # where x, y and yaw are on the diagonal of a flattened 6 x 6 covariance
 
 
@@ -82,6 +86,29 @@ def map_message(scene: Scene, stamp: Time) -> OccupancyGrid:
 def read_map(grid: OccupancyGrid) -> Scene:
     resolution = float(f"{grid.info.resolution:.6g}")  # it travelled as a float32
     return upright_scene(grid_cells(grid) == 0, resolution, read_pose(grid.info.origin))
+
+
+def live_map_message(live: LiveMap, stamp: Time) -> OccupancyGrid:
+    return _grid(live.pixels, live.resolution, live.origin, stamp, stamp)
+
+
+def read_live_map(grid: OccupancyGrid) -> LiveMap:
+    """Some mappers give probabilities, which count as Nav2's map saver counts them."""
+    resolution, (x, y, yaw) = float(f"{grid.info.resolution:.6g}"), read_pose(grid.info.origin)
+    if not (len(grid.data) == grid.info.height * grid.info.width and math.isfinite(x + y)):
+        raise UserError("its size or origin makes no sense")
+    if not FINEST <= resolution <= COARSEST:
+        raise UserError(f"its resolution is {resolution:g} m; set the mapper to between {FINEST} and {COARSEST} m")
+    if not abs(yaw) < 1e-6:
+        raise UserError(f"its origin is turned by {yaw:g} rad, and a live map's may not be")
+    cells = grid_cells(grid)
+    pixels = np.full(cells.shape, UNKNOWN, np.int8)
+    pixels[cells >= OCCUPIED_FROM] = OCCUPIED
+    pixels[(cells >= 0) & (cells <= FREE_UP_TO)] = FREE
+    live = LiveMap(pixels, resolution, (x, y))
+    if not live.free.any():
+        raise UserError("it shows no free floor yet")
+    return live.trimmed()
 
 
 def coverage_message(floor: Floor, left: Array, stamp: Time, job_began: Time) -> OccupancyGrid:

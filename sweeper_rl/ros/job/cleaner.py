@@ -22,7 +22,8 @@ from sweeper_rl.mission.status import Readings, Request, Search, Status
 from sweeper_rl.mission.warm_up import warm_up_driver
 from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.io.messages import COMMAND, LATCHED
-from sweeper_rl.ros.job.live_coverage import Event, LiveCoverage, Options
+from sweeper_rl.ros.job.growing_coverage import live_coverage
+from sweeper_rl.ros.job.live_coverage import Event, Options
 from sweeper_rl.ros.job.logbook import Logbook
 from sweeper_rl.ros.job.pose_search import PoseSearch
 from sweeper_rl.ros.job.room_choice import RoomChoice
@@ -54,7 +55,7 @@ class Cleaner:
         self._states = node.create_publisher(String, "job_state", LATCHED)
         self._reasons = node.create_publisher(String, "job_reason", LATCHED)
         self._gate_topic = node.create_subscription(String, "gate_state", self._on_gate, LATCHED).topic_name
-        self._live = LiveCoverage(node, config, self._on_frame, Options.of(node), follows=True)
+        self._live = live_coverage(node, config, self._on_frame, Options.of(node), follows=True)
         self._live.senses.on_unplaced_frame = lambda: self._on_frame(Event.NOTHING)
         self._live.on_new_places = self._on_places
         self.job = Job(config.safety, self._clean_again, robot=config.robot, places=self._live.home.places)
@@ -68,6 +69,8 @@ class Cleaner:
 
     def warm_up(self, driver: Driver | None = None) -> None:
         """By default the planner, which recovery needs whatever drives."""
+        if driver is None:
+            self._live.warm_up()
         warm_up_driver(self._live.config, driver or PlannerDriver())
 
     def use(self, driver: Driver, config: Config) -> None:
@@ -110,12 +113,13 @@ class Cleaner:
             return figures
         tally = cleaning.tally
         figures |= {
-            "believed_coverage": tally.share,
-            "area_left_m2": tally.area_left,
+            "swept_m2": tally.swept * CELL**2,
             "put_off_m2": tally.put_off * CELL**2,
             "assisted_share": min(cleaning.pilot.assisted_steps / max(self.job.steps, 1), 1.0),
             "recharges": self.job.outing.recharges,
         }
+        if not tally.is_exploring:
+            figures |= {"believed_coverage": tally.share, "area_left_m2": tally.area_left}
         if self.job.rooms:
             figures["rooms"] = json.dumps({name: round(x.share, 4) for name, x in cleaning.room_tallies.items()})
         if cleaning.ending:
@@ -194,7 +198,7 @@ class Cleaner:
             handover=self._wishes.handover_report,
             has_scan=senses.scan_age <= STALE_SCAN,
             has_odometry=self._looks_since_odometry < STALE_ODOMETRY,
-            has_pose=live.tracker.correction is not None,
+            has_pose=live.is_located,
             is_booting=(self._is_simulated or self._has_a_simulator) and not (live.coverage and self._heard_gate),
             search=Search.of(self._search.searcher, senses.frames if sensed else None),
         )

@@ -22,6 +22,7 @@ from sweeper_rl.estimate.walls import Walls
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.site import Site
 from sweeper_rl.mission.coverage import Coverage
+from sweeper_rl.mission.warm_up import warm_up_coverage
 from sweeper_rl.ros import memory
 from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.io.home import PLACES, Home
@@ -60,7 +61,7 @@ class Options(NamedTuple):
     @classmethod
     def of(cls, node: SweeperNode) -> "Options":
         return cls(
-            node.option("map", "", "a ROS map's YAML, in place of the topic"),
+            node.option("map", "", "a ROS map's YAML, in place of the topic; or `live`, for a map that grows"),
             node.option("check_pose", True, "count nothing while the scan does not fit the map; else update the map"),
             node.option("places", "", PLACES),
         )
@@ -74,9 +75,8 @@ class LiveCoverage:
     ) -> None:
         self.config = config
         self.coverage: Coverage | None = None
-        self.missing = NOT_LOCATED  # while there is no coverage
+        self._missing = NOT_LOCATED
         self.episode = NO_EPISODE
-        self.tracker = PoseTracker()
         self.latency = Latency()
         self.counted_at = 0.0  # when work on the last step began, by the steady clock
         self._node, self._on_event, self._check_pose = node, on_frame, options.check_pose
@@ -89,10 +89,19 @@ class LiveCoverage:
 
         self.follower = Follower(node) if follows else None
         node.create_subscription(Float64MultiArray, "episode", self._on_episode, LATCHED)
-        follow_map(node, options.map_file, self._on_map)
+        self.tracker = self._follow_the_map(options.map_file)
         self.senses = Senses(node, config, self.tracker, self._on_frame)
         self._localiser = node.create_client(Empty, "request_nomotion_update")
         node.create_timer(ASK_EVERY, self._ask_for_pose, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    @property
+    def missing(self) -> str:
+        """What the robot waits for, while there is no coverage or it is not located."""
+        return self._missing
+
+    @property
+    def is_located(self) -> bool:
+        return self.tracker.correction is not None
 
     @property
     def pose(self) -> Pose | None:
@@ -105,6 +114,9 @@ class LiveCoverage:
         """The keep-out zone that the robot is in."""
         return self.home.zones.entered_at(*pose[:2], self.config.robot.radius) if (pose := self.pose) else ""
 
+    def warm_up(self) -> None:
+        warm_up_coverage(self.config)
+
     def restart(self) -> None:
         """Drop the coverage. The next frame starts one on unswept floor."""
         self.coverage = None
@@ -116,6 +128,12 @@ class LiveCoverage:
         self.config = config
         if self.coverage:
             self._carry_over(self.coverage, self.coverage.mapped)
+
+    def _follow_the_map(self, path: str) -> PoseTracker:
+        """Returns the tracker, which is kept up to date with it."""
+        self.tracker = PoseTracker()
+        follow_map(self._node, path, self._on_map)
+        return self.tracker
 
     def _carry_over(self, old: Coverage, site: Site) -> None:
         self.restart()
@@ -204,7 +222,7 @@ class LiveCoverage:
         frame["removed"] = 0
         memory.collect()
         self.coverage = Coverage(self.config, site, frame)
-        self.missing = NOT_LOCATED
+        self._missing = NOT_LOCATED
         self._follow()
         return Event.STARTED
 
@@ -212,14 +230,14 @@ class LiveCoverage:
         """From where the robot is. One that stands in a zone gets the largest floor, and says where it is."""
         assert self._scene
         if self.home.misfit:
-            self.missing = f"places that suit the map: {self.home.misfit}"
+            self._missing = f"places that suit the map: {self.home.misfit}"
             return None
         x, y, _ = pose_of(self.senses.frames[0, 0])
         start = None if self.home.zones.entered_at(x, y, self.config.robot.radius) else (x, y, 0.0)
         try:
             self._site = home_site(self.config, self._scene, start, self.episode.litter_left > 0, self.home.zones)
         except UserError as error:
-            self.missing = f"a better pose: {error}"
+            self._missing = f"a better pose: {error}"
             self._node.get_logger().warning(str(error), throttle_duration_sec=10)
         return self._site
 

@@ -4,6 +4,8 @@ import math
 import time
 
 from sweeper_rl.core.frames import STEP
+from sweeper_rl.maps.floor import CELL
+from sweeper_rl.mission.coverage import Tally
 from sweeper_rl.mission.leftovers import SMALLEST
 from sweeper_rl.mission.status import State, Status
 
@@ -25,8 +27,8 @@ class Narrator:
             self._print(f"{status.reason}, after {_minutes(steps)}")
             self._status = None
 
-    def speak(self, coverage: float, put_off: float, steps: int) -> None:
-        """Call it a few times a second. `put_off` is in m²."""
+    def speak(self, tally: Tally, steps: int) -> None:
+        """Call it a few times a second."""
         now = time.monotonic()
         if self._status is None or now - self._since < SETTLED:
             return
@@ -35,9 +37,11 @@ class Narrator:
             self._progress_at = -math.inf
         elif now - self._progress_at >= PROGRESS_EVERY:
             self._progress_at = now
+            put_off = tally.put_off * CELL**2
+            swept = tally.in_words if tally.is_exploring else f"{tally.share:.0%}"
             later = f"; {put_off:.1f} m^2 behind a blockage is put off" if put_off >= SMALLEST else ""
             doing = self._status.reason.partition(": ")[0]  # which may name the room
-            self._print(f"{doing}: {coverage:.0%} swept in {_minutes(steps)}{later}")
+            self._print(f"{doing}: {swept} swept in {_minutes(steps)}{later}")
 
     def _print(self, line: str) -> None:
         if line != self._printed:

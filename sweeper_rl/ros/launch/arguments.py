@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -33,6 +34,11 @@ def typed(arguments: Arguments, name: str, kind: type) -> Any:
     except ValidationError:
         expected = {bool: "true or false", int: "a whole number"}.get(kind, "a number")
         raise UserError(f"{name} should be {expected}, but is {arguments[name]!r}; correct it") from None
+
+
+def is_live(map_argument: str) -> bool:
+    """Whether it names the map that a mapper is making. In release 1.0.0 it could only be a file."""
+    return map_argument.lower() == "live" and not Path(map_argument).is_file()
 
 
 def read_start(text: str) -> Pose | None:

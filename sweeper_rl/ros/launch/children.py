@@ -16,7 +16,7 @@ from sweeper_rl.ros import memory
 from sweeper_rl.signals import STOP_SIGNALS
 
 WITHOUT_KERNELS = "localizer", "safety_gate", "dashboard"
-WITH_KERNELS = "reward_monitor", "policy"
+WITH_KERNELS = "mapper", "reward_monitor", "policy"
 NO_INPUT = (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)
 IGNORED = signal.SIGPIPE, signal.SIGXFSZ  # by Python, but other programs expect them
 

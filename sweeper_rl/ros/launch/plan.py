@@ -37,12 +37,14 @@ def plan(stack: str, given: Mapping[str, str]) -> Plan:
 
 
 def _tell_tf_layout(nodes: Nodes, arguments: Arguments, namespace: str) -> bool:
-    """Give Nav2's AMCL its frames. Returns whether it and RViz should look for TF in the namespace."""
+    """Give AMCL or slam_toolbox its frames. Returns whether they and RViz should look for TF in the namespace."""
     choice = read_tf_choice(arguments.get("tf", "auto"))
-    if "amcl" not in nodes and "rviz2" not in nodes:
+    if not nodes.keys() & {"amcl", "slam_toolbox", "rviz2"}:
         return False
     base = load_config(nodes["policy"]["config"], nodes["policy"]["robot"]).base
     layout = find_layout(choice, base, namespace)
     if "amcl" in nodes:
         nodes["amcl"] |= {"odom_frame_id": layout.odom, "base_frame_id": layout.base, "scan_topic": base.scan_topic}
+    if "slam_toolbox" in nodes:
+        nodes["slam_toolbox"] |= {"odom_frame": layout.odom, "base_frame": layout.base, "scan_topic": base.scan_topic}
     return layout.namespaced

@@ -22,6 +22,7 @@ OTHERS = {  # processes that are not ours
     "amcl": Program("nav2_amcl", "amcl"),
     "map_server": Program("nav2_map_server", "map_server"),
     "lifecycle_manager": Program("nav2_lifecycle_manager", "lifecycle_manager"),
+    "slam_toolbox": Program("slam_toolbox", "async_slam_toolbox_node"),
     "rviz2": Program("rviz2", "rviz2"),
 }
 
@@ -38,8 +39,8 @@ def _program(name: str) -> list[str]:
     if name not in OTHERS:
         return [sys.executable, "-m", "sweeper_rl.ros", name, "--ros-args"]
     executable = str(installed(name))
-    if name == "amcl":
-        return [executable, "--ros-args", "--params-file", str(share("config", "amcl.yaml"))]
+    if name in ("amcl", "slam_toolbox"):
+        return [executable, "--ros-args", "--params-file", str(share("config", f"{name}.yaml"))]
     if name == "rviz2":
         return [executable, "-d", str(share("config", "sweeper.rviz")), "--ros-args"]
     return [executable, "--ros-args"]
@@ -52,6 +53,14 @@ def _flags(parameters: Parameters) -> list[str]:
         if value != "":
             words += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
     return words
+
+
+def is_a_lifecycle_node(name: str) -> bool:
+    """Whether the installed one waits to be activated, as slam_toolbox does from Jazzy on."""
+    if not (executable := installed(name)):
+        return False
+    manifest = executable.parents[2] / "share" / OTHERS[name].package / "package.xml"
+    return manifest.is_file() and "rclcpp_lifecycle" in manifest.read_text(encoding="utf-8")
 
 
 def installed(name: str) -> Path | None:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from sweeper_rl.config.load import load_config
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import ros_home
-from sweeper_rl.ros.launch.arguments import Arguments, read_start, typed
+from sweeper_rl.ros.launch import first_job
+from sweeper_rl.ros.launch.arguments import Arguments, is_live, read_start, typed
 from sweeper_rl.ros.launch.common import checked_config, cleaning, config_files, give_places
 from sweeper_rl.ros.launch.localizers import Localizer, choose_localizer, with_lifecycle_manager, write_map_for_nav2
 from sweeper_rl.ros.launch.namespace import team_topic
@@ -23,6 +24,27 @@ LARGEST_CLEAR = 5  # m
 
 
 def deploy(arguments: Arguments) -> Nodes:
+    if is_live(arguments["map"]):
+        return _deploy_with_no_map(arguments)
+    if arguments["map_out"]:
+        raise UserError("map_out:= is where a live map is saved; give map:=live, or leave it out")
+    return _deploy_on_a_map(first_job.with_last_map(arguments))
+
+
+def _deploy_with_no_map(arguments: Arguments) -> Nodes:
+    first_job.check_arguments(arguments)
+    files = config_files(arguments)
+    config = checked_config(files)
+    shared = files | {"map": arguments["map"], "use_sim_time": False}
+    return {
+        **first_job.mapper_nodes(arguments, files, config),
+        "reward_monitor": shared | {"map_out": str(first_job.new_map_folder(arguments))},
+        "safety_gate": shared | _gate(arguments),
+        "policy": shared | cleaning(arguments | {"map": ""}, config),
+    }
+
+
+def _deploy_on_a_map(arguments: Arguments) -> Nodes:
     from sweeper_rl.maps.floor import survey
     from sweeper_rl.maps.mapfile import read_map_file
 

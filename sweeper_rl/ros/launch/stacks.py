@@ -30,7 +30,11 @@ _RUNNING = {
     "web": Argument("off", "the live page's PORT, or HOST:PORT for other machines, which needs a token"),
     "rviz": Argument("false", "start RViz"),
     "autostart": Argument("true", "start at once, instead of waiting for the policy node's services"),
-    "localizer": Argument("auto", "amcl (Nav2's), builtin, external (your own), or auto for Nav2's where installed"),
+    "localizer": Argument(
+        "auto",
+        "amcl (Nav2's), builtin, external (your own), or auto for Nav2's where installed; "
+        "with map:=live, slam_toolbox takes the place of amcl",
+    ),
 }
 _SIMULATION = (
     _FILES
@@ -66,7 +70,8 @@ STACKS = {
     | _PLACES
     | _MQTT
     | {
-        "map": Argument("", "the ROS map's YAML", needed=True),
+        "map": Argument("", "the ROS map's YAML; live to build one; last for the one built last", needed=True),
+        "map_out": Argument("", "a new folder for the map that map:=live builds; by default one under ROS_HOME"),
         "start": Argument("", "X,Y,YAW on the map; otherwise the robot finds itself"),
         "team": Argument("", "clean together with the robots that give the same name; each needs its own namespace"),
         "tf": Argument("auto", "for AMCL and RViz in a namespace: namespaced, global, or auto to ask the drivers"),

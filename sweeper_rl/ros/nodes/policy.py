@@ -16,6 +16,7 @@ from sweeper_rl.drivers.outside import is_outside
 from sweeper_rl.drivers.policy_file import Network, save_policy
 from sweeper_rl.drivers.simple import NetworkDriver
 from sweeper_rl.errors import UserError
+from sweeper_rl.mission.coverage import Tally
 from sweeper_rl.mission.status import Request, State, Status
 from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.io.messages import LATCHED
@@ -27,6 +28,7 @@ from sweeper_rl.ros.training.session import End, TrainingSession
 
 SECTIONS = "train", "grpo", "stopping", "policy"
 LISTEN_EVERY = 0.2  # s
+NOTHING_SWEPT = Tally(swept=0, floor=0, finished=False)
 
 
 class PolicyNode(SweeperNode):
@@ -73,9 +75,9 @@ class PolicyNode(SweeperNode):
         self._cleaner.warm_up()
 
     def shut_down(self) -> None:
-        swept = self._cleaner.figures().get("believed_coverage")
-        if swept is not None and not (self._cleaner.job.status.ending or self._training.worker):
-            print(f"stopped: {swept:.1%} swept by the robot's own grid", flush=True)
+        cleaning = self._cleaner.job.cleaning
+        if cleaning and not (self._cleaner.job.status.ending or self._training.worker):
+            print(f"stopped: {cleaning.tally.in_words} swept by the robot's own grid", flush=True)
         self._cleaner.shut_down()
         self._training.shut_down()
 
@@ -151,9 +153,8 @@ class PolicyNode(SweeperNode):
 
     def _narrate(self) -> None:
         if not (self._training.worker or self._training_ended):
-            figures = self._cleaner.figures()
-            swept, put_off = figures.get("believed_coverage", 0.0), figures.get("put_off_m2", 0.0)
-            self._narrator.speak(swept, put_off, self._cleaner.job.steps)
+            job = self._cleaner.job
+            self._narrator.speak(job.cleaning.tally if job.cleaning else NOTHING_SWEPT, job.steps)
 
     def _load(self) -> str:
         if self._training.worker:

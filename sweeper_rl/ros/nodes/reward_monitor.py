@@ -11,13 +11,13 @@ from sweeper_rl.core.kernel import use_threads
 from sweeper_rl.core.stamped import seconds
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import ros_home
-from sweeper_rl.maps.floor import count_cells
+from sweeper_rl.maps.floor import CELL, count_cells
 from sweeper_rl.maps.regions import Region, joined_bits
 from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.mission.focus import Focus
+from sweeper_rl.mission.growing import GrowingCoverage
 from sweeper_rl.mission.holds import LOST
 from sweeper_rl.mission.status import State
-from sweeper_rl.mission.warm_up import warm_up_coverage
 from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.io.coverage_link import CoverageSender
 from sweeper_rl.ros.io.live_view import LiveView
@@ -25,7 +25,9 @@ from sweeper_rl.ros.io.messages import LATCHED
 from sweeper_rl.ros.io.parameters import ConfigParameters
 from sweeper_rl.ros.io.team_news import NewsForCoverage
 from sweeper_rl.ros.job.coverage_file import CoverageFile
-from sweeper_rl.ros.job.live_coverage import Event, LiveCoverage, Options
+from sweeper_rl.ros.job.growing_coverage import GrowingLiveCoverage, live_coverage
+from sweeper_rl.ros.job.live_coverage import Event, Options
+from sweeper_rl.ros.job.map_keeper import MapKeeper
 from sweeper_rl.ros.job.plan import JobPlan
 from sweeper_rl.ros.job.pose_keeper import PoseKeeper
 from sweeper_rl.ros.launch.arguments import read_start
@@ -35,6 +37,7 @@ from sweeper_rl.task.score import measures
 from sweeper_rl.task.user_terms import Terms
 
 GRID_EVERY = 5  # steps
+KEEP_MAP_EVERY = 5.0  # s
 QUEUE = 50  # steps
 
 
@@ -51,14 +54,18 @@ class RewardMonitor(SweeperNode):
 
         self._names = term_names(config.reward)
         self._measure_terms = Terms(config)
-        self._live = LiveCoverage(self, config, self._on_frame, Options.of(self))
+        self._live = live_coverage(self, config, self._on_frame, Options.of(self))
         self._began = Time()
         self._was_cleaning = False
         self._plan = JobPlan()
         self._live.on_new_places = self._count_chosen_rooms
         self.create_subscription(String, "job_plan", self._on_plan, LATCHED)
         self._team = NewsForCoverage(self)
-        PoseKeeper(self, self._live, start)
+        map_out = self.option("map_out", "", "the new folder in which to keep a live map")
+        self._map_keeper = MapKeeper(self, Path(map_out).expanduser(), config.robot) if map_out else None
+        self._is_mapping = False  # from a job's first drive until its end
+        if not isinstance(self._live, GrowingLiveCoverage):
+            PoseKeeper(self, self._live, start)
         self.create_subscription(String, "job_state", self._on_job_state, LATCHED)
 
         self._grid = self.create_publisher(OccupancyGrid, "coverage_grid", LATCHED)
@@ -74,15 +81,20 @@ class RewardMonitor(SweeperNode):
         self.diagnose(self._status)
         if self._save_every > 0:
             self.every(self._save_every, self._save_quietly)
+        if self._map_keeper:
+            self.every(KEEP_MAP_EVERY, self._keep_a_running_jobs_map)
         self._on_weights({})
 
     def prepare(self) -> None:
         use_threads(1)
-        warm_up_coverage(self._live.config)
+        self._live.warm_up()
 
     def shut_down(self) -> None:
         if self._save_every > 0:
             self._save_quietly()
+        if self._map_keeper and self._is_mapping:
+            self._keep_the_map(with_rooms=True)
+            self._map_keeper.wait()
 
     def _on_weights(self, changes: dict[str, Any]) -> None:
         self._weights.publish(messages.named_numbers(self._settings.config.reward.model_dump()))
@@ -95,12 +107,24 @@ class RewardMonitor(SweeperNode):
         if self._live.coverage and is_cleaning != self._was_cleaning:
             self._live.coverage.is_parked = not is_cleaning
         self._was_cleaning = is_cleaning
+        self._is_mapping |= is_cleaning
 
     def _on_plan(self, message: String) -> None:
         before, self._plan = self._plan, JobPlan.model_validate_json(message.data)
         self._live.is_roller_off = self._plan.in_transit
         if self._plan.rooms != before.rooms:
             self._count_chosen_rooms()
+        if before.is_unfinished and not self._plan.is_unfinished and self._is_mapping:
+            self._is_mapping = False
+            self._keep_the_map(with_rooms=True)
+
+    def _keep_a_running_jobs_map(self) -> None:
+        if self._is_mapping:
+            self._keep_the_map(with_rooms=False)
+
+    def _keep_the_map(self, with_rooms: bool) -> None:
+        if self._map_keeper and isinstance(coverage := self._live.coverage, GrowingCoverage):
+            self._map_keeper.save(coverage, with_rooms)
 
     def _count_chosen_rooms(self) -> None:
         """The figures are then of those rooms together."""
@@ -178,6 +202,9 @@ class RewardMonitor(SweeperNode):
             return f"waiting for a better pose: {LOST}", figures
         if not coverage:
             return f"waiting for {self._live.missing}", figures
+        figures["swept_m2"] = coverage.tally.swept * CELL**2
+        if coverage.tally.is_exploring:  # a share of the floor that is known so far would mislead
+            del figures["coverage"]
         return "finished" if coverage.tally.finished else "measuring", figures
 
 

@@ -9,6 +9,7 @@ from std_srvs.srv import SetBool
 
 from sweeper_rl.core.stamped import read_twist
 from sweeper_rl.errors import UserError
+from sweeper_rl.estimate.live_tracker import LiveTracker
 from sweeper_rl.estimate.tracker import PoseTracker
 from sweeper_rl.estimate.walls import Walls
 from sweeper_rl.maps.scene import Scene
@@ -16,11 +17,14 @@ from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.io.docking_bases import HandoverRelay
 from sweeper_rl.ros.io.graph import clock_fault, command_fault
 from sweeper_rl.ros.io.home import PLACES, Home
+from sweeper_rl.ros.io.live_maps import LiveMaps
 from sweeper_rl.ros.io.locator import Locator, Motion, Scan, follow_map
 from sweeper_rl.ros.io.messages import COMMAND, LATCHED
 from sweeper_rl.ros.io.motors import Motors
+from sweeper_rl.ros.io.power import Power
 from sweeper_rl.ros.io.stops import DISCOVERY, StopTopics
 from sweeper_rl.ros.io.teleop import Teleop
+from sweeper_rl.ros.launch.arguments import is_live
 from sweeper_rl.ros.nodes.base import SweeperNode
 from sweeper_rl.safety.blind_sectors import Lookout, View
 from sweeper_rl.safety.gate import NO_POSE, STOP, TURNING_ONLY, Command, Gate, Source
@@ -59,8 +63,15 @@ class SafetyGate(SweeperNode):
         self._stops = StopTopics(self, config, self._on_hazards)
         self._teleop = Teleop(self, partial(self._ask, Source.TELEOP))
         self.create_subscription(Twist, "cmd_vel_policy", self._on_policy, COMMAND)
-        self._locator = Locator(self, config, self._on_motion, self._on_scan, PoseTracker())
-        follow_map(self, self.option("map", "", "a ROS map's YAML, in place of the topic"), self._on_map)
+        map_file = self.option("map", "", "a ROS map's YAML, in place of the topic; or `live`, for a map that grows")
+        tracker = LiveTracker() if is_live(map_file) else PoseTracker()
+        self._locator = Locator(self, config, self._on_motion, self._on_scan, tracker)
+        self._power: Power | None = None  # which tells where the dock is, on a live map
+        if isinstance(tracker, LiveTracker):
+            self._power = Power(self, config.base)
+            LiveMaps(self, tracker)
+        else:
+            follow_map(self, map_file, self._on_map)
         self.create_service(SetBool, "~/arm", self._arm)
         self.offer("emergency_stop", self._stop)
         self.offer("release", self._release)
@@ -72,6 +83,10 @@ class SafetyGate(SweeperNode):
         self._inspect_stops()
         if waived := config.safety.waived:
             self.get_logger().warning(f"the robot may drive without hearing {', '.join(waived)}, as safety.waived says")
+
+    def prepare(self) -> None:
+        if isinstance(self._locator.tracker, LiveTracker):
+            self._locator.tracker.warm_up()
 
     def _act(self) -> None:
         """After every event, and on a timer for what does not happen."""
@@ -143,7 +158,11 @@ class SafetyGate(SweeperNode):
     def _on_motion(self, motion: Motion) -> None:
         self._time("odom", motion.t)
         self._gate.way_back.follow(motion.pose)
-        self._gate.locate(self._locator.pose_at(motion.t), (motion.speed, motion.turn))
+        pose = self._locator.pose_at(motion.t)
+        if pose and self._power and not self._home.places.dock:
+            self._power.read()
+            self._home.look_for_the_dock(pose, self._power.is_charging)
+        self._gate.locate(pose, (motion.speed, motion.turn))
 
     def _on_map(self, scene: Scene, _stamp: float) -> None:
         self._locator.tracker.use_map(Walls(scene))

@@ -1,0 +1,44 @@
+"""Saves the map that a job builds, from its first seconds on."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+from sweeper_rl.config.schema import Robot
+from sweeper_rl.errors import UserError
+from sweeper_rl.maps.built_home import BuiltHome
+from sweeper_rl.maps.live_map import LiveMap
+from sweeper_rl.mission.growing import GrowingCoverage
+from sweeper_rl.ros.nodes.base import SweeperNode
+
+
+class MapKeeper:
+    def __init__(self, node: SweeperNode, folder: Path, robot: Robot) -> None:
+        self._node, self._home = node, BuiltHome(folder, robot)
+        self._writer = ThreadPoolExecutor(1)  # finding rooms takes seconds, and the robot may be driving home
+        self._writing: Future[None] | None = None
+        self._saved: LiveMap | None = None
+        self._has_rooms = False
+
+    def save(self, coverage: GrowingCoverage, with_rooms: bool) -> None:
+        """In the background, and only what is new. Rooms are for a job that has ended or is broken off."""
+        is_busy = self._writing is not None and not self._writing.done()
+        is_saved = coverage.live is self._saved and (self._has_rooms or not with_rooms)
+        if is_saved or (is_busy and not with_rooms):
+            return
+        self._saved, self._has_rooms = coverage.live, with_rooms
+        self._writing = self._writer.submit(self._write, coverage.live, coverage, with_rooms)
+
+    def wait(self) -> None:
+        if self._writing:
+            self._writing.result()
+
+    def _write(self, live: LiveMap, coverage: GrowingCoverage, with_rooms: bool) -> None:
+        """A full disk is no reason to stop the robot."""
+        home = self._home
+        try:
+            home.save(live, coverage.start, with_rooms)
+        except (OSError, UserError) as error:
+            self._node.get_logger().error(f"cannot save the map in {home.folder}: {error}", throttle_duration_sec=60)
+            return
+        if with_rooms:
+            print(f"The map is saved. Clean by it with map:={home.map_file} places:={home.places_file}", flush=True)

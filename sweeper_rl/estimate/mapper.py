@@ -4,6 +4,7 @@ It closes no loops. In a home the robot soon sees old walls again, before the er
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +20,9 @@ from sweeper_rl.estimate.trust import TWISTS
 from sweeper_rl.maps.cells import Cells
 from sweeper_rl.maps.live_map import MAX_SPAN, UNKNOWN, LiveMap
 
-TOLERANCES = 0.12, 0.08, 0.05, 0.03, 0.025, 0.025  # m, in each round of a match
-NEW_VIEW = 0.04  # m or rad from the last scan that was added
+NEW_VIEW = 0.05  # m or rad from the last scan that was added
+# The surfaces are drawn from few scans. Each one's small error would otherwise pull the next along, and the map bend.
+NEW_KEYFRAME = 0.3  # m or rad
 STANDING_VIEW = 1.0  # s between the scans that a robot at rest adds
 ON_A_SURFACE = 0.04  # m
 FEWEST_RETURNS = 30  # in known space; with fewer, a scan can neither prove a pose nor refute it
@@ -32,6 +34,18 @@ REGAINED_FIT = 0.8
 BETTER = 0.1
 
 
+class Pass(NamedTuple):
+    """One stage of a match."""
+
+    within: float  # m from a return, in which its surface is looked for
+    tolerances: tuple[float, ...]  # m, in each round
+    beams: int
+
+
+ROUGH = Pass(within=0.15, tolerances=(0.12, 0.06, 0.04), beams=120)
+FINE = Pass(within=0.04, tolerances=(0.03, 0.02), beams=500)
+
+
 class Mapper:
     def __init__(self, robot: Robot, start: Pose, odometry: Pose) -> None:
         """The robot is at `start` on the map-to-be, when odometry says `odometry`."""
@@ -39,6 +53,7 @@ class Mapper:
         self.is_lost = False  # then the map stays as it is, until a scan fits it again
         self._start = start
         self._occupancy = Occupancy((robot.lidar_x, robot.lidar_y), robot.lidar_range)
+        self._keyframe: Pose | None = None
         self._last: PlacedScan | None = None
         self._added: tuple[float, Pose] | None = None  # the stamp and the pose of the last scan in the map
 
@@ -68,7 +83,9 @@ class Mapper:
             return
         if math.dist(scan.pose[:2], self._start[:2]) < MAX_SPAN:
             self._added = stamp, scan.pose
-            self._occupancy.add(*scan)
+            is_a_keyframe = not self._keyframe or apart(self._keyframe, scan.pose) >= NEW_KEYFRAME
+            self._keyframe = scan.pose if is_a_keyframe else self._keyframe
+            self._occupancy.add(*scan, is_a_keyframe)
 
     def _place(self, last: PlacedScan, predicted: Pose, points: Floats) -> Match:
         best = self._match(predicted, points)
@@ -82,14 +99,15 @@ class Mapper:
         return rival if rival.fit > best.fit + BETTER else best
 
     def _match(self, guess: Pose, points: Floats) -> Match:
-        occupancy = self._occupancy
-        surfaces = SeenSurfaces(occupancy, *guess[:2])
-        pose = settle(surfaces, guess, points, TOLERANCES)
+        occupancy, pose = self._occupancy, guess
+        for stage in (ROUGH, FINE):
+            surfaces = SeenSurfaces(occupancy, *guess[:2], stage.within)
+            pose = settle(surfaces, pose, points, stage.tolerances, stage.beams)
         ends = moved(pose, points)
         misses, _ = surfaces.distance_and_slope(ends @ (1, 1j))
         on_a_surface = np.abs(misses) < ON_A_SURFACE
         grid = Cells(occupancy.origin, occupancy.states.shape, RESOLUTION)
-        known = np.count_nonzero(on_a_surface | (occupancy.states[grid.holding(ends)] != UNKNOWN))
+        known = int(np.sum(on_a_surface | (occupancy.states[grid.holding(ends)] != UNKNOWN)))
         if len(points) < FEWEST_RETURNS:  # out in the open, odometry has to do
             return Match(pose, DOUBTFUL_FIT)
-        return Match(pose, np.count_nonzero(on_a_surface) / max(known, FEWEST_RETURNS, len(points) / 2))
+        return Match(pose, int(on_a_surface.sum()) / max(known, FEWEST_RETURNS, len(points) / 2))

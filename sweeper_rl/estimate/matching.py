@@ -33,12 +33,14 @@ class Surfaces(Protocol):
     def distance_and_slope(self, points: Array) -> tuple[Floats, Array]: ...
 
 
-def settle(surfaces: Surfaces, guess: Pose, points: Floats, tolerances: tuple[float, ...] = TOLERANCES) -> Pose:
+def settle(
+    surfaces: Surfaces, guess: Pose, points: Floats, tolerances: tuple[float, ...] = TOLERANCES, most_beams: int = BEAMS
+) -> Pose:
     """Gauss-Newton on the returns' distances to the surfaces, for a guess within about 10 cm.
 
     `points` is [return, xy] in the base frame.
     """
-    beams, pose = _thinned(points, BEAMS) @ (1, 1j), np.array(guess)
+    beams, pose = _thinned(points, most_beams) @ (1, 1j), np.array(guess)
     for tolerance in tolerances:
         arms = beams * cmath.exp(1j * pose[2])
         misses, slopes = surfaces.distance_and_slope(arms + complex(pose[0], pose[1]))

@@ -18,6 +18,7 @@ OPEN_SHARE = 0.85  # of the lidar's range, up to which a wide sector with no ret
 RAY_SPACING = math.radians(0.5)
 MEMORY = 200.0  # beams through one pixel; an opened door leaves the map within seconds
 BECOMES_A_WALL, STAYS_A_WALL, A_SURFACE = 0.7, 0.5, 0.25  # shares of a pixel's beams that ended there
+GONE = 0.02  # likewise
 
 PIXEL = np.dtype(
     [
@@ -57,8 +58,8 @@ class Occupancy:
         x, y = (self._first * RESOLUTION).tolist()
         return x, y
 
-    def add(self, pose: Pose, points: Floats) -> None:
-        """A scan's [return, xy] in the base frame."""
+    def add(self, pose: Pose, points: Floats, is_a_keyframe: bool) -> None:
+        """A scan's [return, xy] in the base frame. Only a keyframe says just where the surfaces are."""
         offsets = points - self._lidar
         bearings, ranges = np.arctan2(offsets[:, 1], offsets[:, 0]), np.hypot(*offsets.T)
         open_bearings, open_ranges = _open_space(bearings, ranges, self._open_range)
@@ -68,6 +69,8 @@ class Occupancy:
         in_range = ranges < MAPPED_WITHIN
         returned = Beams(x, y, bearings[in_range] + pose[2], ranges[in_range] / RESOLUTION)
         _count(self.pixels, self.states, self._is_a_surface, returned)
+        if is_a_keyframe:
+            _note_returns(self.pixels, returned)
         _uncover(self.states, Beams(x, y, open_bearings + pose[2], open_ranges / RESOLUTION))
 
     def live_map(self) -> LiveMap:
@@ -129,7 +132,12 @@ def _count(pixels: Records, states: Array, is_a_surface: Array, beams: Beams) ->
                 _weigh(pixels, states, is_a_surface, passed, 0.0)
         _weigh(pixels, states, is_a_surface, hit, 1.0)
 
-        x, y = beams.x + dx * length, beams.y + dy * length
+
+@kernel
+def _note_returns(pixels: Records, beams: Beams) -> None:
+    for k in range(len(beams.ranges)):
+        dx, dy = math.cos(beams.bearings[k]), math.sin(beams.bearings[k])
+        x, y = beams.x + dx * beams.ranges[k], beams.y + dy * beams.ranges[k]
         pixel = pixels[int(y), int(x)]
         pixel.returns = min(pixel.returns + 1, MEMORY)
         pixel.x += (x % 1 - pixel.x) / pixel.returns
@@ -147,7 +155,7 @@ def _weigh(pixels: Records, states: Array, is_a_surface: Array, at: tuple[int, i
     share = pixel.hits / (pixel.hits + pixel.passes)
     states[at] = OCCUPIED if share > (STAYS_A_WALL if states[at] == OCCUPIED else BECOMES_A_WALL) else FREE
     is_a_surface[at] = share > A_SURFACE
-    if share < A_SURFACE / 10 and not hit:  # whatever stood here has gone
+    if share < GONE and not hit:  # whatever stood here has gone
         pixel.returns *= 0.9
 
 

@@ -9,9 +9,8 @@ from sweeper_rl.core.types import Array, Floats, Record, Records
 from sweeper_rl.estimate.occupancy import RESOLUTION, Occupancy
 from sweeper_rl.estimate.overlap import NOT_SEEN
 
-SEARCHED = 6  # pixels around a return, for the nearest surface
-FITTED = 4  # pixels around that, to which a line is fitted
-SPREAD = 1.6  # pixels, the deviation of the fit's weights
+FITTED = 3  # pixels around the nearest piece of surface, to which a line is fitted
+SPREAD = 1.0  # pixels, the deviation of the fit's weights
 LEAST_RETURNS = 0.5
 ENOUGH_RETURNS = 50.0  # more give a pixel no more weight
 OTHER_FACE = -0.3  # the cosine between two directions of view, below which they are of different faces
@@ -19,30 +18,34 @@ LIKE_A_POINT = 0.15  # pixels², the variance that a lone return is given across
 
 
 class SeenSurfaces:
-    def __init__(self, occupancy: Occupancy, x: float, y: float) -> None:
-        """As they would look from this place."""
+    def __init__(self, occupancy: Occupancy, x: float, y: float, within: float) -> None:
+        """As they would look from this place. A return that is not `within` so many metres of one has none."""
+        self._within = within / RESOLUTION
         self._pixels, self._corner = occupancy.pixels, complex(*occupancy.origin)
         self._viewpoint = (complex(x, y) - self._corner) / RESOLUTION
 
     def distance_and_slope(self, points: Array) -> tuple[Floats, Array]:
         """As `Walls` has it."""
         distances, slopes = np.full(len(points), NOT_SEEN / RESOLUTION), np.zeros(len(points), complex)
-        _measure(distances, slopes, self._pixels, (points - self._corner) / RESOLUTION, self._viewpoint)
+        _measure(distances, slopes, self._pixels, (points - self._corner) / RESOLUTION, self._viewpoint, self._within)
         return distances * RESOLUTION, slopes
 
 
 @kernel
-def _measure(distances: Floats, slopes: Array, pixels: Records, points: Array, viewpoint: complex) -> None:
+def _measure(
+    distances: Floats, slopes: Array, pixels: Records, points: Array, viewpoint: complex, within: float
+) -> None:
     """Lengths are in pixels."""
     rows, columns = pixels.shape
-    rim = SEARCHED + FITTED + 2
+    reach = math.ceil(within)
+    rim = reach + FITTED + 2
     for k in range(len(points)):
         point = points[k]
         if not (rim < point.real < columns - rim and rim < point.imag < rows - rim):
             continue
         view = (viewpoint - point) / abs(viewpoint - point)
-        gap, nearest = _nearest(pixels, point, view)
-        if gap < SEARCHED:
+        gap, nearest = _nearest(pixels, point, view, reach)
+        if gap < within:
             middle, normal = _fit_line(pixels, nearest, view)
             distances[k], slopes[k] = ((point - middle) * normal.conjugate()).real, normal
 
@@ -54,10 +57,10 @@ def _is_in_view(pixel: Record, view: complex) -> bool:
 
 
 @kernel
-def _nearest(pixels: Records, point: complex, view: complex) -> tuple[float, complex]:
+def _nearest(pixels: Records, point: complex, view: complex, reach: int) -> tuple[float, complex]:
     least, nearest = math.inf, point
-    for row in range(int(point.imag) - SEARCHED, int(point.imag) + SEARCHED + 1):
-        for column in range(int(point.real) - SEARCHED, int(point.real) + SEARCHED + 1):
+    for row in range(int(point.imag) - reach, int(point.imag) + reach + 1):
+        for column in range(int(point.real) - reach, int(point.real) + reach + 1):
             pixel = pixels[row, column]
             if _is_in_view(pixel, view):
                 place = complex(column + pixel.x, row + pixel.y)

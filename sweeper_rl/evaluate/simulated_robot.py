@@ -155,7 +155,7 @@ class SimulatedRobot:
             battery=float(frame["battery"]) if self._dock else 1.0,
             is_charging=bool(frame["charging"]),
             zone=zones.entered_at(*pose_of(frame)[:2], self._config.robot.radius) if self._pose.is_known else "",
-            search=self._pose.searcher and Search.of(self._pose.searcher, frames),
+            search=Search.of(self._pose.searcher, frames) if self._pose.searcher else None,
         )
         member = self.member if self._has_begun and self._pose.is_known else None
         if member:

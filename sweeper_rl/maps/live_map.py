@@ -51,7 +51,7 @@ class LiveMap:
 
     @property
     def is_too_large(self) -> bool:
-        return max(self.trimmed().pixels.shape) * self.resolution > MAX_SPAN
+        return bool(max(self.trimmed().pixels.shape) * self.resolution > MAX_SPAN)
 
     def is_same_as(self, other: "LiveMap") -> bool:
         return self.grid == other.grid and np.array_equal(self.pixels, other.pixels)

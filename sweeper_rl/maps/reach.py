@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from sweeper_rl.config.schema import Robot
-from sweeper_rl.core.types import Array, Bools
+from sweeper_rl.core.types import Array, Bools, Floats
 from sweeper_rl.maps.floor import BORDER, CELL, PASSABLE_GAP, SIDE, Floor, Reach, brushed, tile_floor
 from sweeper_rl.maps.layers import LayeredMap
 from sweeper_rl.maps.pockets import find_cut_off
@@ -35,6 +35,12 @@ class FloorSurveyor:
         rows, columns = self._layers.cells.holding(np.linspace(start, end, count))
         self._here = rows[-1], columns[-1]
         self._trail[rows, columns] = self._trail[rows[1:], columns[:-1]] = True  # no diagonal steps
+
+    def drove_earlier(self, starts: Floats, ends: Floats) -> None:
+        """Many short steps at once. Both are [step, xy]."""
+        count = math.ceil(2 * np.hypot(*(ends - starts).T).max() / CELL) + 1
+        rows, columns = self._layers.cells.holding(np.linspace(starts, ends, count).reshape(-1, 2))
+        self._trail[rows, columns] = self._trail[rows[len(starts) :], columns[: -len(starts)]] = True
 
     def revise(self) -> bool:
         """Returns whether there was anything to survey. `floor` is a new one only if it has changed."""

@@ -21,10 +21,10 @@ from sweeper_rl.maps.pockets import CutOff, with_floor_behind
 from sweeper_rl.maps.site import Site
 from sweeper_rl.maps.zones import NO_ZONES, Zones
 from sweeper_rl.mission.coverage import Coverage, Tally
-from sweeper_rl.mission.swept_path import SweptPath
+from sweeper_rl.mission.swept_path import ENDS, SweptPath
 from sweeper_rl.task.frontiers import with_unseen_floor
 
-SPARE_SECONDS = 120.0  # on top of the known floor's time, as the first room may be tiny
+SPARE_STEPS = 1200  # on top of the known floor's time, as the first room may be tiny
 LAST_LOOK = 6.0  # s with no frontier before the floor counts as known; a mapper may publish only every 5 s
 MOVED_WALL = 0.5  # m of wall that must leave the map at once, for that to be a loop closure perhaps
 
@@ -48,7 +48,8 @@ class GrowingCoverage(Coverage):
         self._is_exploring, self._unseen = True, 0  # cells that the task counts on
         blank = self._canvas.scene()
         self._walls = GrowingWalls(blank, config.robot.radius + BEYOND_BODY)
-        site = Site(blank, no_floor(self._walls.origin, self._walls.cells.shape), 0, littered=False, zones=zones)
+        nothing = no_floor(self._walls.origin, self._walls.cells.shape)
+        site = Site(blank, nothing, earlier.mapped.max_steps if earlier else SPARE_STEPS, littered=False, zones=zones)
         super().__init__(config, site, frame, self._walls)
 
         self._draw(live)
@@ -57,6 +58,7 @@ class GrowingCoverage(Coverage):
             self.task.jobs[:] = earlier.task.jobs
             for steps in self._path.steps():
                 self._paint(steps)
+                self._surveyor.drove_earlier(*(np.column_stack([steps[x], steps[y]]) for x, y, _ in ENDS))
             self.surroundings.touches.take_over(earlier.surroundings.touches)
         self._surveyor.drove(self.place, self.place)
         self._surveyor.revise()
@@ -122,8 +124,8 @@ class GrowingCoverage(Coverage):
         if floor is not self.floor:
             config = self.task.config
             known = with_floor_behind(floor, self.mapped.floor, cut_off == CutOff.BLOCKED)
-            seconds = config.task.time_allowance * known.ideal_seconds(config.robot) + SPARE_SECONDS
-            max_steps = max(math.ceil(seconds / STEP), self.mapped.max_steps)
+            seconds = config.task.time_allowance * known.ideal_seconds(config.robot)
+            max_steps = max(math.ceil(seconds / STEP) + SPARE_STEPS, self.mapped.max_steps)
             self.mapped = replace(self.mapped, scene=self._canvas.scene(), floor=known, max_steps=max_steps)
             self.task.sites = [replace(self.task.sites[0], scene=self.mapped.scene)]
             self._surveyor.mapped = known

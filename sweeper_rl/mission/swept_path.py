@@ -18,7 +18,7 @@ from sweeper_rl.estimate.matching import Match, match, rated, search
 from sweeper_rl.estimate.overlap import apart, spread_out
 from sweeper_rl.estimate.partial_walls import FEWEST_RETURNS, PartialWalls
 
-ENDS = ("x", "y", "yaw"), ("from_x", "from_y", "from_yaw")
+ENDS = ("from_x", "from_y", "from_yaw"), ("x", "y", "yaw")
 SWEPT_STEP = np.dtype([*((name, "f8") for end in ENDS for name in end), ("roller_off", "?")], align=True)
 STRETCH = 1.0  # m from its start, at which the next begins
 KEPT_RETURNS = 90

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -53,6 +54,7 @@ def measure(
     truth: Config | None = None,
     places: Places | None = None,
     rooms: tuple[str, ...] = (),
+    unmapped: bool = False,
 ) -> Summary:
     """An evaluation's summary, with its `name` and `path`. One that is in `out` already is read back.
 
@@ -60,13 +62,14 @@ def measure(
     """
     out = out / Path(policy).stem
     if not (out / "summary.json").exists():
+        shutil.rmtree(out, ignore_errors=True)  # of an evaluation that was broken off
         driver = load_driver(policy)
         config = suite_config(suite, driver, robot=robot, changes=changes)
         places = places or Places()
         start = places.dock.pose if places.dock else None
         site = site_of(config, map_file, places) if map_file else None
         spec = Evaluation(config, driver, out, suite=suite, site=site, start=start, pose=pose, truth=truth)
-        evaluate(replace(spec, places=places, rooms=rooms), episodes)
+        evaluate(replace(spec, places=places, rooms=rooms, unmapped=unmapped), episodes)
     return {"name": out.name, "path": out, **json.loads((out / "summary.json").read_text())}
 
 

@@ -66,6 +66,7 @@ def main() -> None:
     options.add_argument("--suite", choices=("homes", "mowing"), default="homes")
     options.add_argument("--starts", type=int, default=3)
     options.add_argument("--pose", choices=("true", "amcl", "coarse"), default="true")
+    options.add_argument("--unmapped", action="store_true", help="the robot is not given the map")
     walls = "how far the simulated walls may stand off the map's: the key noise.walls"
     options.add_argument("--walls", type=float, default=0.0, metavar="METRES", help=walls)
     options.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE", help="such as planner.width=250")
@@ -84,7 +85,7 @@ def main() -> None:
     out = arguments.out
     if arguments.pose != "true" or arguments.walls:
         out = out / f"pose_{arguments.pose}_walls_{arguments.walls:g}"
-    out = out.joinpath(*arguments.set)
+    out = out.joinpath(*arguments.set, "unmapped" * arguments.unmapped)
     results: dict[str, list[Summary]] = {}
     for title, path in maps.items():
         places = load_places(path.with_name(PLACES)) if path.with_name(PLACES).exists() else None
@@ -92,6 +93,7 @@ def main() -> None:
         for name in arguments.policies:
             policy = practise(path, arguments.out / "practice" / title / name) if name == "practised" else name
             job = {"map_file": path, "pose": arguments.pose, "changes": changes, "places": places}
+            job["unmapped"] = arguments.unmapped
             results[title].append(measure(policy, arguments.suite, arguments.starts, out / title, **job))
     print_table(HEADER, table(results, arguments.starts))
     save_paths([PathRow(title, summaries, episode=0) for title, summaries in results.items()], out / "paths.png")

@@ -11,7 +11,7 @@
     # The robot drives only where the map shows floor, so the map has to keep up with it.
     map_update_interval: 1.0
     minimum_time_interval: 0.2
-    minimum_travel_distance: 0.2
+    minimum_travel_distance: 0.15
     minimum_travel_heading: 0.3
     transform_publish_period: 0.1  # three Python nodes read each of these
     transform_timeout: 0.2
@@ -32,5 +32,6 @@
     correlation_search_space_dimension: 0.5
     correlation_search_space_resolution: 0.01
     correlation_search_space_smear_deviation: 0.05
+    coarse_search_angle_offset: 0.7  # a sweeper brushes past furniture, which may turn it unknown to the wheels
     minimum_distance_penalty: 0.5
     use_response_expansion: true

@@ -32,7 +32,7 @@ class StandIn:
         self.twist_scale = 1.0
         self._prefix, tf_namespace = (f"{namespace.strip('/')}/", "") if prefixed else ("", namespace)
         self.commands, self.stamps, self.steps = [], [], 0
-        self._config, self._odometry, self._random = config, (0.0, 0.0, 0.0), np.random.default_rng(0)
+        self._config, self.odometry, self._random = config, (0.0, 0.0, 0.0), np.random.default_rng(0)
         self._world = BulletWorld(config, [], 1, 1)
         self._world.props, self._dock = build_props([None], dock), dock
         self.put(start, scene or box_scene())
@@ -85,7 +85,7 @@ class StandIn:
     def _step(self):
         self._world.step(np.array([self.command]), np.ones(1, bool))
         frame, base, self.steps = self._world.frames[0, 0], self._config.base, self.steps + 1
-        self._odometry = advance(self._odometry, float(frame["speed"]) / 10, float(frame["turn"]) / 10)
+        self.odometry = advance(self.odometry, float(frame["speed"]) / 10, float(frame["turn"]) / 10)
         stamp = Time(nanoseconds=time.time_ns() + round(1e9 * self.clock_offset)).to_msg()
         if self.scanning and not self._world.scan_age[0]:
             self._send[LaserScan](self._scan(stamp))
@@ -93,9 +93,9 @@ class StandIn:
         if self.imu_flipped is not None:
             self._send[Imu](self._imu(stamp, float(frame["turn"])))
         odom_frame, base_frame = self._prefix + "odom", self._prefix + base.frame
-        self._send[TFMessage](TFMessage(transforms=[planar(stamp, odom_frame, base_frame, self._odometry)]))
+        self._send[TFMessage](TFMessage(transforms=[planar(stamp, odom_frame, base_frame, self.odometry)]))
         odometry = Odometry(header=messages.header(stamp, odom_frame), child_frame_id=base_frame)
-        odometry.pose.pose = messages.pose_message(self._odometry)
+        odometry.pose.pose = messages.pose_message(self.odometry)
         odometry.twist.twist = messages.twist(self.twist_scale * frame["speed"], self.twist_scale * frame["turn"])
         self._send[Odometry](odometry)
 

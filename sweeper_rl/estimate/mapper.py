@@ -23,8 +23,9 @@ from sweeper_rl.maps.live_map import MAX_SPAN, UNKNOWN, LiveMap
 NEW_VIEW = 0.05  # m or rad from the last scan that was added
 # The surfaces are drawn from few scans. Each one's small error would otherwise pull the next along, and the map bend.
 NEW_KEYFRAME = 0.3  # m or rad
-STANDING_VIEW = 1.0  # s between the scans that a robot at rest adds
-ON_A_SURFACE = 0.04  # m
+STANDING_VIEW = 0.5  # s between the scans that a robot at rest adds
+ON_A_SURFACE = 2.5  # times the noise
+PER_METRE = 0.01  # m more for each metre of range
 FEWEST_RETURNS = 30  # in known space; with fewer, a scan can neither prove a pose nor refute it
 # A fit is the share of the returns in known space that lie on a known surface.
 DOUBTFUL_FIT = 0.7  # below it, other guesses are tried
@@ -32,18 +33,28 @@ LEAST_FIT = 0.45  # below it, tracking is lost unless the scan before saw the sa
 SEEN_BEFORE = 0.6  # as an overlap
 REGAINED_FIT = 0.8
 BETTER = 0.1
+MEDIAN_BEND = 0.6745 * math.sqrt(6)  # of normal noise with a deviation of 1
 
 
-class Pass(NamedTuple):
-    """One stage of a match."""
+class Stage(NamedTuple):
+    """Of a match. Its lengths, in metres, are for a lidar with FINE_NOISE."""
 
-    within: float  # m from a return, in which its surface is looked for
-    tolerances: tuple[float, ...]  # m, in each round
+    within: float  # of a return, in which its surface is looked for
+    spread: float  # over which that surface is smoothed
+    tolerances: tuple[float, ...]  # in each round
     beams: int
 
+    def for_noise(self, noise: float) -> "Stage":
+        """Among noisy returns there is always one nearby, so they must be smoothed more, or any pose would fit."""
+        scale = noise / FINE_NOISE
+        tolerances = tuple(max(each, scale * FINE.tolerances[-1]) for each in self.tolerances)
+        within, spread = max(self.within, scale * FINE.within), max(self.spread, scale * FINE.spread)
+        return Stage(within, spread, tolerances, self.beams)
 
-ROUGH = Pass(within=0.15, tolerances=(0.12, 0.06, 0.04), beams=120)
-FINE = Pass(within=0.04, tolerances=(0.03, 0.02), beams=500)
+
+FINE_NOISE, MOST_NOISE = 0.014, 0.05  # m
+ROUGH = Stage(within=0.15, spread=0.05, tolerances=(0.12, 0.06, 0.04), beams=120)
+FINE = Stage(within=0.04, spread=0.025, tolerances=(0.03, 0.02), beams=500)
 
 
 class Mapper:
@@ -54,6 +65,7 @@ class Mapper:
         self._start = start
         self._occupancy = Occupancy((robot.lidar_x, robot.lidar_y), robot.lidar_range)
         self._keyframe: Pose | None = None
+        self._noise = FINE_NOISE  # of the ranges, m
         self._last: PlacedScan | None = None
         self._added: tuple[float, Pose] | None = None  # the stamp and the pose of the last scan in the map
 
@@ -64,6 +76,8 @@ class Mapper:
     def update(self, stamp: float, odometry: Pose, points: Floats) -> Pose | None:
         """Take a scan's [return, xy] in the base frame. Returns its pose, or None if tracking is lost."""
         pose = compose(self.correction, odometry)
+        if len(points) >= FEWEST_RETURNS:
+            self._noise = min(max(_range_noise(points), FINE_NOISE), MOST_NOISE)
         if self._last and len(points):
             pose, fit = self._place(self._last, pose, points[np.hypot(*points.T) < MAPPED_WITHIN])
             if self.is_lost:
@@ -100,14 +114,20 @@ class Mapper:
 
     def _match(self, guess: Pose, points: Floats) -> Match:
         occupancy, pose = self._occupancy, guess
-        for stage in (ROUGH, FINE):
-            surfaces = SeenSurfaces(occupancy, *guess[:2], stage.within)
-            pose = settle(surfaces, pose, points, stage.tolerances, stage.beams)
-        ends = moved(pose, points)
-        misses, _ = surfaces.distance_and_slope(ends @ (1, 1j))
-        on_a_surface = np.abs(misses) < ON_A_SURFACE
-        grid = Cells(occupancy.origin, occupancy.states.shape, RESOLUTION)
-        known = int(np.sum(on_a_surface | (occupancy.states[grid.holding(ends)] != UNKNOWN)))
+        rough, fine = ROUGH.for_noise(self._noise), FINE.for_noise(self._noise)
+        for within, spread, tolerances, beams in (rough, fine):
+            pose = settle(SeenSurfaces(occupancy, *pose[:2], within, spread), pose, points, tolerances, beams)
         if len(points) < FEWEST_RETURNS:  # out in the open, odometry has to do
             return Match(pose, DOUBTFUL_FIT)
+        ends = moved(pose, points)
+        misses, _ = SeenSurfaces(occupancy, *pose[:2], rough.within, fine.spread).distance_and_slope(ends @ (1, 1j))
+        on_a_surface = np.abs(misses) < ON_A_SURFACE * self._noise + PER_METRE * np.hypot(*points.T)
+        grid = Cells(occupancy.origin, occupancy.states.shape, RESOLUTION)
+        known = int(np.sum(on_a_surface | (occupancy.states[grid.holding(ends)] != UNKNOWN)))
         return Match(pose, int(on_a_surface.sum()) / max(known, FEWEST_RETURNS, len(points) / 2))
+
+
+def _range_noise(points: Floats) -> float:
+    """From how far each range lies off its two neighbours' mean. Edges are too few to move the median."""
+    bends = np.diff(np.hypot(*points.T), 2)
+    return float(np.median(np.abs(bends)) / MEDIAN_BEND)

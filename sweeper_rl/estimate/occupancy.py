@@ -16,7 +16,7 @@ MAPPED_WITHIN = 6.0  # m of the lidar; further off, the heading's error smears a
 NARROW_GAP = math.radians(8)  # between two returns; the beams that are missing there are lost, not open space
 OPEN_SHARE = 0.85  # of the lidar's range, up to which a wide sector with no returns is free
 RAY_SPACING = math.radians(0.5)
-MEMORY = 200.0  # beams through one pixel; an opened door leaves the map within seconds
+MEMORY = 80.0  # beams through one pixel; a door that has opened leaves the map as the robot drives past
 BECOMES_A_WALL, STAYS_A_WALL, A_SURFACE = 0.7, 0.5, 0.25  # shares of a pixel's beams that ended there
 GONE = 0.02  # likewise
 

@@ -9,8 +9,7 @@ from sweeper_rl.core.types import Array, Floats, Record, Records
 from sweeper_rl.estimate.occupancy import RESOLUTION, Occupancy
 from sweeper_rl.estimate.overlap import NOT_SEEN
 
-FITTED = 3  # pixels around the nearest piece of surface, to which a line is fitted
-SPREAD = 1.0  # pixels, the deviation of the fit's weights
+FITTED = 2.5  # spreads around the nearest piece of surface, within which a line is fitted
 LEAST_RETURNS = 0.5
 ENOUGH_RETURNS = 50.0  # more give a pixel no more weight
 OTHER_FACE = -0.3  # the cosine between two directions of view, below which they are of different faces
@@ -18,27 +17,31 @@ LIKE_A_POINT = 0.15  # pixels², the variance that a lone return is given across
 
 
 class SeenSurfaces:
-    def __init__(self, occupancy: Occupancy, x: float, y: float, within: float) -> None:
-        """As they would look from this place. A return that is not `within` so many metres of one has none."""
-        self._within = within / RESOLUTION
+    def __init__(self, occupancy: Occupancy, x: float, y: float, within: float, spread: float) -> None:
+        """As they would look from this place.
+
+        A return that is not `within` so many metres of one has none. Each is smoothed over `spread` metres.
+        """
+        self._within, self._spread = within / RESOLUTION, spread / RESOLUTION
         self._pixels, self._corner = occupancy.pixels, complex(*occupancy.origin)
         self._viewpoint = (complex(x, y) - self._corner) / RESOLUTION
 
     def distance_and_slope(self, points: Array) -> tuple[Floats, Array]:
         """As `Walls` has it."""
         distances, slopes = np.full(len(points), NOT_SEEN / RESOLUTION), np.zeros(len(points), complex)
-        _measure(distances, slopes, self._pixels, (points - self._corner) / RESOLUTION, self._viewpoint, self._within)
+        places = (points - self._corner) / RESOLUTION
+        _measure(distances, slopes, self._pixels, places, self._viewpoint, self._within, self._spread)
         return distances * RESOLUTION, slopes
 
 
 @kernel
 def _measure(
-    distances: Floats, slopes: Array, pixels: Records, points: Array, viewpoint: complex, within: float
+    distances: Floats, slopes: Array, pixels: Records, points: Array, viewpoint: complex, within: float, spread: float
 ) -> None:
     """Lengths are in pixels."""
     rows, columns = pixels.shape
     reach = math.ceil(within)
-    rim = reach + FITTED + 2
+    rim = reach + FITTED * spread + 3
     for k in range(len(points)):
         point = points[k]
         if not (rim < point.real < columns - rim and rim < point.imag < rows - rim):
@@ -46,7 +49,7 @@ def _measure(
         view = (viewpoint - point) / abs(viewpoint - point)
         gap, nearest = _nearest(pixels, point, view, reach)
         if gap < within:
-            middle, normal = _fit_line(pixels, nearest, view)
+            middle, normal = _fit_line(pixels, nearest, view, spread)
             distances[k], slopes[k] = ((point - middle) * normal.conjugate()).real, normal
 
 
@@ -71,15 +74,16 @@ def _nearest(pixels: Records, point: complex, view: complex, reach: int) -> tupl
 
 
 @kernel
-def _fit_line(pixels: Records, around: complex, view: complex) -> tuple[complex, complex]:
+def _fit_line(pixels: Records, around: complex, view: complex, spread: float) -> tuple[complex, complex]:
     """A point on the surface, and its normal toward the viewer."""
     total, first_moment, second_moment = 0.0, 0j, 0j
-    for row in range(int(around.imag) - FITTED, int(around.imag) + FITTED + 1):
-        for column in range(int(around.real) - FITTED, int(around.real) + FITTED + 1):
+    reach = math.ceil(FITTED * spread)
+    for row in range(int(around.imag) - reach, int(around.imag) + reach + 1):
+        for column in range(int(around.real) - reach, int(around.real) + reach + 1):
             pixel = pixels[row, column]
             if _is_in_view(pixel, view):
                 offset = complex(column + pixel.x, row + pixel.y) - around
-                closeness = math.exp(-(offset.real**2 + offset.imag**2) / (2 * SPREAD**2))
+                closeness = math.exp(-(offset.real**2 + offset.imag**2) / (2 * spread**2))
                 weight = min(pixel.returns, ENOUGH_RETURNS) * closeness
                 total += weight
                 first_moment += weight * offset

@@ -14,7 +14,7 @@ from scipy import ndimage
 from sweeper_rl.core.types import Bools
 from sweeper_rl.maps.cells import Cells
 from sweeper_rl.maps.floor import CELL
-from sweeper_rl.maps.live_map import OCCUPIED, UNKNOWN, LiveMap, grown
+from sweeper_rl.maps.live_map import FREE, OCCUPIED, UNKNOWN, LiveMap, grown
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.window import Window
 
@@ -62,6 +62,7 @@ class Canvas:
 
     def draw(self, live: LiveMap) -> Change:
         old, new = self.picture, live.without_stripes().resampled(self.grid)
+        _thin_the_walls(new, int(live.resolution / 2 / PIXEL + 0.1))
         self.reaches_the_fence = bool((new.free & self._beyond).any())
         new.pixels[self._beyond] = OCCUPIED
         lost = old.occupied & ~grown(new.occupied, WAVERING)
@@ -71,6 +72,13 @@ class Canvas:
         changed = taken & (old.free != new.free)
         self.picture = LiveMap(np.where(taken, new.pixels, old.pixels), PIXEL, self.grid.origin)
         return Change(list(_groups(changed)), int(np.count_nonzero(lost)) * PIXEL)
+
+
+def _thin_the_walls(picture: LiveMap, pixels: int) -> None:
+    """A mapper marks every pixel that holds a face, so half of that pixel is floor. Thin things stay whole."""
+    if pixels:
+        inside = ~grown(picture.free, pixels)
+        picture.pixels[picture.occupied & ~inside & grown(inside, pixels)] = FREE
 
 
 def _groups(changed: Bools) -> Iterator[Window]:

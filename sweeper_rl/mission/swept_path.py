@@ -24,6 +24,7 @@ STRETCH = 1.0  # m from its start, at which the next begins
 KEPT_RETURNS = 90
 JUMP = 0.04  # m or rad by which the pose or a stretch must move, for that to be a correction
 SAMPLED = 12  # stretches that are tried, to see whether the map has moved
+FEWEST_MOVED = 3  # stretches; fewer may be poor matches
 FITS = 0.6  # as a match's fit
 BETTER = 0.08  # by which a stretch must fit another place better than its own
 UNMOVED: Pose = (0.0, 0.0, 0.0)
@@ -84,7 +85,8 @@ class SweptPath:
         if not (has_jumped or any(_misfits(stretch, walls) for stretch in sample)):
             return []
         moves = list(self._corrections(walls))
-        if all(_shift(stretch.start, correction) < JUMP for stretch, correction in moves):
+        moved_far = sum(_shift(stretch.start, correction) >= JUMP for stretch, correction in moves)
+        if moved_far < min(FEWEST_MOVED, len(moves)) or not moves:
             return []
         corrections = [(stretch.start, correction) for stretch, correction in moves]
         for stretch, correction in moves:

@@ -29,9 +29,8 @@ PER_METRE = 0.01  # m more for each metre of range
 FEWEST_RETURNS = 30  # in known space; with fewer, a scan can neither prove a pose nor refute it
 # A fit is the share of the returns in known space that lie on a known surface.
 DOUBTFUL_FIT = 0.7  # below it, other guesses are tried
-LEAST_FIT = 0.45  # below it, tracking is lost unless the scan before saw the same
+PROVING_FIT = 0.9  # below it, tracking is lost unless the last scan that was placed saw much the same
 SEEN_BEFORE = 0.6  # as an overlap
-REGAINED_FIT = 0.8
 BETTER = 0.1
 MEDIAN_BEND = 0.6745 * math.sqrt(6)  # of normal noise with a deviation of 1
 
@@ -76,14 +75,8 @@ class Mapper:
     def update(self, stamp: float, odometry: Pose, points: Floats) -> Pose | None:
         """Take a scan's [return, xy] in the base frame. Returns its pose, or None if tracking is lost."""
         pose = compose(self.correction, odometry)
-        if len(points) >= FEWEST_RETURNS:
-            self._noise = min(max(_range_noise(points), FINE_NOISE), MOST_NOISE)
-        if self._last and len(points):
-            pose, fit = self._place(self._last, pose, points[np.hypot(*points.T) < MAPPED_WITHIN])
-            if self.is_lost:
-                self.is_lost = fit < REGAINED_FIT
-            else:
-                self.is_lost = fit < LEAST_FIT and overlap(self._last, PlacedScan(pose, points)) < SEEN_BEFORE
+        if self._last:
+            pose = self._track(self._last, pose, points)
         if self.is_lost:
             return None
         self.correction = compose(pose, invert(odometry))
@@ -101,6 +94,16 @@ class Mapper:
             self._keyframe = scan.pose if is_a_keyframe else self._keyframe
             self._occupancy.add(*scan, is_a_keyframe)
 
+    def _track(self, last: PlacedScan, predicted: Pose, points: Floats) -> Pose:
+        near = points[np.hypot(*points.T) < MAPPED_WITHIN]
+        if len(near) < FEWEST_RETURNS:  # out in the open, odometry has to do
+            return predicted
+        self._noise = min(max(_range_noise(near), FINE_NOISE), MOST_NOISE)
+        pose, fit = self._place(last, predicted, near)
+        is_unfamiliar = len(last.points) >= 2 * FEWEST_RETURNS and overlap(last, PlacedScan(pose, points)) < SEEN_BEFORE
+        self.is_lost = fit < PROVING_FIT and is_unfamiliar
+        return pose
+
     def _place(self, last: PlacedScan, predicted: Pose, points: Floats) -> Match:
         best = self._match(predicted, points)
         if best.fit >= DOUBTFUL_FIT and not self.is_lost:
@@ -117,8 +120,6 @@ class Mapper:
         rough, fine = ROUGH.for_noise(self._noise), FINE.for_noise(self._noise)
         for within, spread, tolerances, beams in (rough, fine):
             pose = settle(SeenSurfaces(occupancy, *pose[:2], within, spread), pose, points, tolerances, beams)
-        if len(points) < FEWEST_RETURNS:  # out in the open, odometry has to do
-            return Match(pose, DOUBTFUL_FIT)
         ends = moved(pose, points)
         misses, _ = SeenSurfaces(occupancy, *pose[:2], rough.within, fine.spread).distance_and_slope(ends @ (1, 1j))
         on_a_surface = np.abs(misses) < ON_A_SURFACE * self._noise + PER_METRE * np.hypot(*points.T)

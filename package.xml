@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>sweeper_rl</name>
-  <version>1.0.0</version>
+  <version>1.1.0</version>
   <description>Teach a differential-drive robot to sweep floors, with ROS 2 and PyBullet.</description>
   <maintainer email="maintainers@sweeper-rl.example">sweeper_rl maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -8,7 +8,7 @@ SHARED = "launch", "urdf", "config", "config/presets", "config/robots", "config/
 
 setup(
     name=NAME,
-    version="1.0.0",
+    version="1.1.0",
     description="Teach a differential-drive robot to sweep floors, with ROS 2 and PyBullet",
     license="Apache-2.0",
     python_requires=">=3.10",

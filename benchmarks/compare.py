@@ -14,7 +14,7 @@ import yaml
 from PIL import Image, ImageDraw, ImageOps
 
 from sweeper_rl.config.schema import Config
-from sweeper_rl.drivers.catalogue import load_driver
+from sweeper_rl.drivers.catalogue import for_no_map, load_driver
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.evaluate.evaluation import Evaluation, evaluate
 from sweeper_rl.evaluate.suites import suite_config
@@ -63,7 +63,7 @@ def measure(
     out = out / Path(policy).stem
     if not (out / "summary.json").exists():
         shutil.rmtree(out, ignore_errors=True)  # of an evaluation that was broken off
-        driver = load_driver(policy)
+        driver = load_driver(for_no_map(policy) if unmapped else policy)
         config = suite_config(suite, driver, robot=robot, changes=changes)
         places = places or Places()
         start = places.dock.pose if places.dock else None

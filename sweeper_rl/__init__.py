@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from sweeper_rl.env.parallel import SweeperTeamEnv
     from sweeper_rl.env.sb3 import SweeperVecEnv
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 
 _registration.register_environments()
 

@@ -11,7 +11,7 @@ from sweeper_rl.config.load import load_config
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.teams import checked_size
 from sweeper_rl.core.types import Pose
-from sweeper_rl.drivers.catalogue import load_driver, require_fit
+from sweeper_rl.drivers.catalogue import for_no_map, load_driver, require_fit
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.errors import UserError
 from sweeper_rl.evaluate.evaluation import Evaluation, evaluate, evaluate_maps, stage
@@ -116,7 +116,7 @@ def run(arguments: Namespace) -> int:
         check_unmapped(arguments, pose)
     scenario = load_scenario(arguments.scenario) if arguments.scenario else None
     require_empty(arguments.out, "choose another --out")
-    driver = load_driver(arguments.policy)
+    driver = load_driver(for_no_map(arguments.policy) if arguments.unmapped else arguments.policy)
     config = suite_config(suite, driver, arguments.config, arguments.robot, arguments.changes)
     truth = load_config(robot=arguments.true_robot, base=config) if arguments.true_robot else None
     is_folder = is_map_folder(arguments.map or "")

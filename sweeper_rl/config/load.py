@@ -19,7 +19,7 @@ from sweeper_rl.files import check_version, read_yaml, replacing, share
 
 PATHS = "task.terms", "train.map", "base.urdf"
 # Any other train.start_from is a path.
-START_NAMES = "auto", "nothing", "pretrained", "guided", "team", "planner", "random"
+START_NAMES = "auto", "nothing", "pretrained", "guided", "team", "explorer", "planner", "random"
 ALGORITHMS_PRESETS = {"grpo": "grpo_plain", "bc": "bc", "iql": "iql"}
 
 log = logging.getLogger(__name__)

@@ -18,11 +18,16 @@ from sweeper_rl.errors import UserError
 from sweeper_rl.files import share
 from sweeper_rl.maps.scene import Scene
 
-BUILT_IN = "pretrained", "guided", "team", "planner", "random"
+BUILT_IN = "pretrained", "guided", "team", "explorer", "planner", "random"
 BEST = share("config", "pretrained", "fine.safetensors")
 PRETRAINED = share("config", "pretrained", "policy.safetensors")  # for the observation `map` and the -v0 environments
-FOR_TEAMS = share("config", "pretrained", "team.safetensors")
+FINE_TUNED = {name: share("config", "pretrained", f"{name}.safetensors") for name in ("team", "explorer")}
 GUIDED_BY = "guided:"
+
+
+def for_no_map(name: str) -> str:
+    """The policy that a name means on a job with no map. The shipped network is then the one that sees frontiers."""
+    return {"pretrained": "explorer", "guided": f"{GUIDED_BY}explorer"}.get(name.lower(), name)
 
 
 def load_driver(name: str) -> Driver:
@@ -33,13 +38,13 @@ def load_driver(name: str) -> Driver:
             return RandomDriver()
         case "pretrained":
             return NetworkDriver(load_policy(BEST))
-        case "team" if not Path(name).is_file():  # in release 1.0.0 it could only be a file of the user's
-            return NetworkDriver(load_policy(FOR_TEAMS))
+        case "team" | "explorer" if not Path(name).is_file():  # in release 1.0.0 it could only be a file of the user's
+            return NetworkDriver(load_policy(FINE_TUNED[name.lower()]))
         case "guided":
             return GuidedDriver(load_policy(BEST))
     if name.lower().startswith(GUIDED_BY):
         file = name[len(GUIDED_BY) :]
-        network = load_policy(FOR_TEAMS if file.lower() == "team" else file)
+        network = load_policy(FINE_TUNED.get(file.lower(), file))
         if not network.can_guide:
             raise UserError(
                 f"{name} cannot be searched with; give a policy that this release's PPO trained, "

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sweeper_rl.config.load import changed
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.geometry import compose
@@ -26,6 +27,7 @@ from sweeper_rl.task.frontiers import with_unseen_floor
 
 SPARE_STEPS = 1200  # on top of the known floor's time, as the first room may be tiny
 LAST_LOOK = 6.0  # s with no frontier before the floor counts as known; a mapper may publish only every 5 s
+LEAST_MARGIN = 0.002  # above the goal, as a built map leaves out a little of the floor along the walls
 MOVED_WALL = 0.5  # m of wall that must leave the map at once, for that to be a loop closure perhaps
 
 
@@ -37,6 +39,7 @@ class GrowingCoverage(Coverage):
         earlier: "GrowingCoverage | None" = None,
     ) -> None:  # fmt: skip
         """`start` is where the robot was put down. With `earlier`, it is the same job on another canvas."""
+        config = changed(config, {"task.coverage_margin": max(config.task.coverage_margin, LEAST_MARGIN)})
         self.start, self.live = start, live
         self.is_too_large = live.is_too_large
         self._fence = Fence(*start[:2], config.job.distance_limit)

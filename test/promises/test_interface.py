@@ -19,7 +19,7 @@ from sweeper_rl.files import share
 from sweeper_rl.ros.launch.stacks import STACKS
 from sweeper_rl.task.user_terms import Terms
 
-NODES = "pybullet_bridge", "localizer", "reward_monitor", "policy", "safety_gate", "calibrator", "dashboard"
+NODES = "pybullet_bridge", "localizer", "mapper", "reward_monitor", "policy", "safety_gate", "calibrator", "dashboard"
 OF_ANY_NODE = "parameter", "rosout", "type_description", "use_sim_time"
 BRIDGES_STATIC_TF = "pybullet_bridge", "subscriber", "/tf_static"  # like /tf, heard only until amcl_pose speaks
 

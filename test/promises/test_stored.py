@@ -15,23 +15,31 @@ import sweeper_rl
 from sweeper_rl.cli.main import main
 from sweeper_rl.config.load import changed, flatten, keys, load_config
 from sweeper_rl.config.schema import Robot
+from sweeper_rl.dashboard.segments import numbered_rooms
+from sweeper_rl.datasets.reading import read_decisions
 from sweeper_rl.errors import UserError
 from sweeper_rl.evaluate.summary import read_summary
 from sweeper_rl.learn.training import Training
 from sweeper_rl.maps.floor import cell_mask, survey
 from sweeper_rl.maps.mapfile import load_map
+from sweeper_rl.maps.places_file import load_places
+from sweeper_rl.mission.history import History
+from sweeper_rl.ros.job.saved_job import load_saved_job
 from sweeper_rl.runs import checkpoint_v1
 from sweeper_rl.runs.checkpoint import read_header
 from sweeper_rl.runs.folder import RunFolder
 from sweeper_rl.runs.history import latest_config
 from sweeper_rl.sweep.runner import claimed, register_trials
 from sweeper_rl.task.saved import load_coverage
+from sweeper_rl.worlds.scenario_file import load_scenario
 
 # For each stored run, the policy that its own release wrote after resuming it for six iterations in float32.
 TRAINED_ON = Path(__file__).parent / "trained_on"
+RELEASES = sorted((Path(__file__).parent / "stored").iterdir())
+later_releases = pytest.mark.parametrize("stored", RELEASES[1:], ids=lambda path: path.name, indirect=True)
 
 
-@pytest.fixture(params=sorted((Path(__file__).parent / "stored").iterdir()), ids=lambda path: path.name)
+@pytest.fixture(params=RELEASES, ids=lambda path: path.name)
 def stored(request, tmp_path):
     return shutil.copytree(request.param, tmp_path / request.param.name)
 
@@ -65,7 +73,8 @@ def test_every_value_of_a_config_or_a_robot_file_is_kept(stored, name, flag):
     assert written.items() <= keys(load_config(**{flag: stored / f"{name}.yaml"})).items()
 
 
-def test_what_was_stored_before_scenarios_trains_on_without_them(stored):
+def test_what_was_stored_before_scenarios_trains_on_without_them(tmp_path):
+    stored = shutil.copytree(RELEASES[0], tmp_path / "stored")
     folder = RunFolder(stored / "run")
     assert latest_config(folder).train.lived_in_share == read_header(folder.checkpoint).config.train.lived_in_share == 0
     todays = changed(load_config(stored / "config.yaml"), {"train.lived_in_share": load_config().train.lived_in_share})
@@ -129,6 +138,31 @@ def test_a_run_is_reported_and_a_sweep_carries_on(stored):
 
 def test_saved_coverage_is_as_swept_as_it_was(stored):
     assert swept_cells(stored) == fact(stored, "swept_cells") > 0
+
+
+@later_releases
+def test_what_an_owner_keeps_of_a_home_opens(stored):
+    places = load_places(stored / "places.yaml")
+    assert list(places.rooms) == ["Küche", "007"] and list(places.keep_out) == ["bowls"]
+    assert places.dock.pose == (0.25, 2.0, 3.14)
+    renamed = places.model_copy(update={"rooms": {"hall": places.rooms["007"]}})
+    assert numbered_rooms(renamed, stored / "segments.json") == {"2": "hall"}
+    (past,), saved = History(stored / "history").jobs(), load_saved_job(stored / "job.json")
+    assert (past.rooms, past.coverage, past.seconds) == (["Küche"], 0.5, 60)
+    assert (saved.job, saved.pose, saved.is_unfinished) == (past, (1.0, 2.0, 0.5), True)
+    scenario = load_scenario(stored / "scenario.yaml")
+    assert list(scenario.drops) == ["stairs"] and scenario.carry.at == 9
+    assert np.array_equal(load_map(stored / "built" / "map.yaml").free, load_map(stored / "map.yaml").free)
+    assert load_places(stored / "built" / "places.yaml").dock == places.dock
+
+
+@later_releases
+def test_a_data_set_an_export_and_a_practice_folder_open(stored):
+    decisions = read_decisions(load_config("bc", None, {"train.data": str(stored / "data")}))
+    assert decisions.actions.shape == (4, 2)
+    for policy in ("policy.onnx", "practice"):
+        words = f"eval --policy {stored / policy} --map {stored}/map.yaml --out {stored}/e_{policy} --world twin"
+        assert main(f"{words} --episodes 1 --once --task.time_allowance 0.05".split()) == 0
 
 
 OPENERS = {

@@ -13,7 +13,7 @@ from sweeper_rl.mission.warm_up import warm_up_mapping
 from sweeper_rl.ros import memory
 from sweeper_rl.ros.io.live_maps import LiveMaps
 from sweeper_rl.ros.job.live_coverage import Event, LiveCoverage, Options
-from sweeper_rl.ros.launch.arguments import is_live
+from sweeper_rl.ros.launch.arguments import is_a_live_map
 
 
 class GrowingLiveCoverage(LiveCoverage):
@@ -67,5 +67,5 @@ class GrowingLiveCoverage(LiveCoverage):
 def live_coverage(
     node: Node, config: Config, on_frame: Callable[[Event], None], options: Options, follows: bool = False
 ) -> LiveCoverage:
-    kind = GrowingLiveCoverage if is_live(options.map_file) else LiveCoverage
+    kind = GrowingLiveCoverage if is_a_live_map(options.map_file) else LiveCoverage
     return kind(node, config, on_frame, options, follows)

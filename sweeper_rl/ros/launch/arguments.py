@@ -36,7 +36,7 @@ def typed(arguments: Arguments, name: str, kind: type) -> Any:
         raise UserError(f"{name} should be {expected}, but is {arguments[name]!r}; correct it") from None
 
 
-def is_live(map_argument: str) -> bool:
+def is_a_live_map(map_argument: str) -> bool:
     """Whether it names the map that a mapper is making. In release 1.0.0 it could only be a file."""
     return map_argument.lower() == "live" and not Path(map_argument).is_file()
 

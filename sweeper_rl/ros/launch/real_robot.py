@@ -9,7 +9,7 @@ from sweeper_rl.config.load import load_config
 from sweeper_rl.errors import UserError
 from sweeper_rl.files import ros_home
 from sweeper_rl.ros.launch import first_job
-from sweeper_rl.ros.launch.arguments import Arguments, is_live, read_start, typed
+from sweeper_rl.ros.launch.arguments import Arguments, is_a_live_map, read_start, typed
 from sweeper_rl.ros.launch.common import checked_config, cleaning, config_files, give_places
 from sweeper_rl.ros.launch.localizers import Localizer, choose_localizer, with_lifecycle_manager, write_map_for_nav2
 from sweeper_rl.ros.launch.namespace import team_topic
@@ -24,7 +24,7 @@ LARGEST_CLEAR = 5  # m
 
 
 def deploy(arguments: Arguments) -> Nodes:
-    if is_live(arguments["map"]):
+    if is_a_live_map(arguments["map"]):
         return _deploy_with_no_map(arguments)
     if arguments["map_out"]:
         raise UserError("map_out:= is where a live map is saved; give map:=live, or leave it out")

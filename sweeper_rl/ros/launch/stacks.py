@@ -17,8 +17,9 @@ _REAL = _FILES | {
     "waive": Argument("", "hazard topics of the profile to drive without, separated by commas"),
 }
 POLICIES = (
-    "guided, pretrained, team, planner, random, a practice folder, a policy FILE, guided:FILE to search with it, "
-    "FILE.onnx, a Stable-Baselines3 FILE.zip, or FILE.py:NAME; the .zip and the .py run their author's code"
+    "guided, pretrained, team, explorer, planner, random, a practice folder, a policy FILE, "
+    "guided:FILE to search with it, FILE.onnx, a Stable-Baselines3 FILE.zip, or FILE.py:NAME; "
+    "the .zip and the .py run their author's code"
 )
 _POLICY = {"policy": Argument("guided", POLICIES)}
 _PLACES = {

@@ -11,7 +11,7 @@ from sweeper_rl.config.load import changed
 from sweeper_rl.config.parameters import POLICY_NODE
 from sweeper_rl.config.schema import is_live
 from sweeper_rl.core.kernel import use_threads
-from sweeper_rl.drivers.catalogue import BUILT_IN, load_driver
+from sweeper_rl.drivers.catalogue import BUILT_IN, for_no_map, load_driver
 from sweeper_rl.drivers.outside import is_outside
 from sweeper_rl.drivers.policy_file import Network, save_policy
 from sweeper_rl.drivers.simple import NetworkDriver
@@ -23,6 +23,7 @@ from sweeper_rl.ros.io.messages import LATCHED
 from sweeper_rl.ros.io.parameters import ConfigParameters
 from sweeper_rl.ros.job.cleaner import Cleaner
 from sweeper_rl.ros.job.narrator import Narrator
+from sweeper_rl.ros.launch.arguments import is_a_live_map
 from sweeper_rl.ros.nodes.base import SweeperNode
 from sweeper_rl.ros.training.session import End, TrainingSession
 
@@ -160,6 +161,8 @@ class PolicyNode(SweeperNode):
         if self._training.worker:
             raise UserError("the run in progress supplies the policy; call stop_training first")
         name = self.get_parameter("policy.path").value
+        if is_a_live_map(self.get_parameter("map").value):
+            name = for_no_map(name)
         self._cleaner.use(load_driver(name), self._settings.config)
         return f"loaded {name}"
 

@@ -24,7 +24,7 @@ from sweeper_rl.ros.io.motors import Motors
 from sweeper_rl.ros.io.power import Power
 from sweeper_rl.ros.io.stops import DISCOVERY, StopTopics
 from sweeper_rl.ros.io.teleop import Teleop
-from sweeper_rl.ros.launch.arguments import is_live
+from sweeper_rl.ros.launch.arguments import is_a_live_map
 from sweeper_rl.ros.nodes.base import SweeperNode
 from sweeper_rl.safety.blind_sectors import Lookout, View
 from sweeper_rl.safety.gate import NO_POSE, STOP, TURNING_ONLY, Command, Gate, Source
@@ -64,7 +64,7 @@ class SafetyGate(SweeperNode):
         self._teleop = Teleop(self, partial(self._ask, Source.TELEOP))
         self.create_subscription(Twist, "cmd_vel_policy", self._on_policy, COMMAND)
         map_file = self.option("map", "", "a ROS map's YAML, in place of the topic; or `live`, for a map that grows")
-        tracker = LiveTracker() if is_live(map_file) else PoseTracker()
+        tracker = LiveTracker() if is_a_live_map(map_file) else PoseTracker()
         self._locator = Locator(self, config, self._on_motion, self._on_scan, tracker)
         self._power: Power | None = None  # which tells where the dock is, on a live map
         if isinstance(tracker, LiveTracker):

@@ -12,7 +12,7 @@ from sweeper_rl.core.geometry import compose
 from sweeper_rl.core.scan import PlacedScan
 from sweeper_rl.core.types import Array, Ints, Pose, Record, Records
 from sweeper_rl.estimate.partial_walls import PartialWalls
-from sweeper_rl.maps.canvas import Canvas, Fence, canvas_for
+from sweeper_rl.maps.canvas import BLOCK, Canvas, Fence, canvas_for
 from sweeper_rl.maps.floor import CELL, Floor, no_floor
 from sweeper_rl.maps.frontiers import find_frontiers
 from sweeper_rl.maps.growing_walls import GrowingWalls
@@ -21,7 +21,7 @@ from sweeper_rl.maps.live_map import LiveMap
 from sweeper_rl.maps.pockets import CutOff, with_floor_behind
 from sweeper_rl.maps.site import Site
 from sweeper_rl.maps.zones import NO_ZONES, Zones
-from sweeper_rl.mission.coverage import Coverage, Tally
+from sweeper_rl.mission.coverage import SURVEY_STEPS, Coverage, Tally
 from sweeper_rl.mission.swept_path import ENDS, SweptPath
 from sweeper_rl.task.frontiers import with_unseen_floor
 
@@ -42,6 +42,8 @@ class GrowingCoverage(Coverage):
         config = changed(config, {"task.coverage_margin": max(config.task.coverage_margin, LEAST_MARGIN)})
         self.start, self.live = start, live
         self.is_too_large = live.is_too_large
+        if self.is_too_large:  # from the first map on. The job will end at once, and needs only a place to stand
+            live = live.part(live.grid.around(*start[:2], BLOCK))
         self._fence = Fence(*start[:2], config.job.distance_limit)
         self._canvas = Canvas(canvas_for(live, self._fence), self._fence)
         self._path: SweptPath = earlier._path if earlier else SweptPath()
@@ -71,8 +73,9 @@ class GrowingCoverage(Coverage):
     @property
     def tally(self) -> Tally:
         tally = super().tally
-        if self._owners and not self.focus:
-            return tally
+        if self._owners and not self.focus:  # the owner does not know which frontiers the robot has given up
+            is_done = tally.is_exploring and not self._is_exploring and tally.share >= self.aim
+            return tally._replace(finished=True, is_exploring=False) if is_done else tally
         return tally._replace(floor=tally.floor - self._unseen, is_exploring=self._unseen > 0)
 
     @property
@@ -110,6 +113,8 @@ class GrowingCoverage(Coverage):
     def update(self, frames: Records, scan: PlacedScan | None) -> None:
         super().update(frames, scan)
         self._path.extend(frames[0], scan)
+        if self.is_waiting_for_a_last_map:  # the next frontier may lie on floor that has yet to be surveyed
+            self._survey_at = min(self._survey_at, int(self.task.jobs["steps"][0]) + SURVEY_STEPS)
         has_looked_enough = self._is_exploring and self._now > self._explores_until
         if has_looked_enough or not self._are_unswept(self._frontiers).all():
             self._recount()

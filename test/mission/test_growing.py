@@ -82,3 +82,5 @@ def test_a_map_that_is_too_large_is_not_taken_up():
     small = coverage.live
     huge = LiveMap(np.zeros((20, 1100), np.int8), 0.05, (0.0, 1.0))
     assert coverage.on(huge, frame_at(LANE[0])[0, 0]) is coverage and coverage.is_too_large and coverage.live is small
+    at_once = GrowingCoverage(config_with(), huge, frame_at(LANE[0])[0, 0], LANE[0])
+    assert at_once.is_too_large and at_once.live is huge and at_once.floor.area < 5

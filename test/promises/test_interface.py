@@ -8,6 +8,7 @@ import gymnasium
 from gymnasium.envs.registration import load_env_creator
 from helpers import config_with
 from rcl_interfaces.srv import ListParameters
+from ros_harness import NODE
 
 import sweeper_rl
 from sweeper_rl.cli.main import _parser
@@ -20,6 +21,7 @@ from sweeper_rl.ros.launch.stacks import STACKS
 from sweeper_rl.task.user_terms import Terms
 
 NODES = "pybullet_bridge", "localizer", "mapper", "reward_monitor", "policy", "safety_gate", "calibrator", "dashboard"
+NAMESPACES = {"mapper": "/alone"}  # beside the bridge's map it would stay silent
 OF_ANY_NODE = "parameter", "rosout", "type_description", "use_sim_time"
 BRIDGES_STATIC_TF = "pybullet_bridge", "subscriber", "/tf_static"  # like /tf, heard only until amcl_pose speaks
 
@@ -74,10 +76,12 @@ def routes():
 
 def graph(ros):
     for name in NODES:
-        names = ros.call(f"/{name}/list_parameters", ListParameters).result.names
+        namespace = NAMESPACES.get(name, "")
+        names = ros.call(f"{namespace}/{name}/list_parameters", ListParameters).result.names
         yield from (f"node {name} parameter {x}" for x in names if not any(word in x for word in OF_ANY_NODE))
         for role in ("publisher", "subscriber", "service"):
-            for topic, (kind,) in getattr(ros.node, f"get_{role}_names_and_types_by_node")(name, "/"):
+            for full_name, (kind,) in getattr(ros.node, f"get_{role}_names_and_types_by_node")(name, namespace or "/"):
+                topic = full_name.removeprefix(namespace)
                 comes_and_goes = (role, topic) == ("subscriber", "/tf") or (name, role, topic) == BRIDGES_STATIC_TF
                 if not (comes_and_goes or any(word in topic for word in OF_ANY_NODE)):
                     yield f"node {name} {role} {topic} {kind}"
@@ -85,7 +89,11 @@ def graph(ros):
 
 def test_the_interface_is_what_was_promised(ros):
     for name in NODES:
-        ros.start_node(name, *{"calibrator": ["out:=bag"], "dashboard": ["web:=off"]}.get(name, []))
+        if name in NAMESPACES:
+            ros.start(*NODE, name, "--ros-args", "-r", f"__ns:={NAMESPACES[name]}")
+        else:
+            ros.start_node(name, *{"calibrator": ["out:=bag"], "dashboard": ["web:=off"]}.get(name, []))
+    ros.until(lambda: ros.node.count_publishers("/alone/mapper_lost"))
     promised = set((Path(__file__).parent / "interface.txt").read_text().splitlines())
     offered = {*python(ros.folder), *command_line(), *routes()}
     for _ in range(20):  # discovery may lag behind a node's first answer

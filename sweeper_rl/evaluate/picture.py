@@ -19,6 +19,7 @@ from sweeper_rl.maps.floor import CELL, Reach, cell_mask, fine_grid
 from sweeper_rl.maps.places import Dock, Places
 from sweeper_rl.maps.regions import Region, joined_bits
 from sweeper_rl.maps.site import Site
+from sweeper_rl.maps.window import Window
 from sweeper_rl.maps.zones import Zones
 from sweeper_rl.worlds.scenario import Polygon, Scenario
 
@@ -37,6 +38,7 @@ DOCK_SHAPE = np.array([(0.2, 0), (-0.1, 0.14), (-0.1, -0.14)])  # m; an arrow th
 PASSES = SWEPT, (120, 174, 218), (52, 108, 180), (58, 30, 110)  # once, twice, three times, more
 SIDE = 800  # pixels, at least
 LARGEST = 2400  # pixels
+RIM = 16  # cells around the free space
 SMOOTHING = 2  # Pillow's lines are jagged, so draw larger and shrink
 AWAY = 4  # steps out of the roller, after which a cell is passed anew
 STRETCH = 2000  # steps whose passes are counted at once, to bound the memory
@@ -166,8 +168,10 @@ def draw_past_job(site: Site, untouched: Array, path: Floats, places: Places, ro
     """From the robot's own grid. `path` is [place, (x, y, whether the motors ran)]."""
     floor = only_rooms(site, places, [name for name in rooms if name in places.rooms]).floor
     free, origin = fine_grid(site.scene)
-    skip = max(max(free.shape) // (SMOOTHING * SIDE), 1)
-    thinned = np.s_[::skip, ::skip]
+    rows, columns = (Window.around(free) or Window.whole(free)).grown(RIM, free.shape)  # a live map's canvas is larger
+    origin = origin[0] + columns.start * CELL, origin[1] + rows.start * CELL
+    skip = max(max(free[rows, columns].shape) // (SMOOTHING * SIDE), 1)
+    thinned = np.s_[rows.start : rows.stop : skip, columns.start : columns.stop : skip]
     plan = Plan(origin, free[thinned], cell_mask(floor.bits)[thinned], SMOOTHING * SIDE, skip * CELL)
     image = plan.image(cell_mask(untouched)[thinned])
     _draw_path(plan, image, Track(path, sweeping=path[:, 2] > 0), PATH)

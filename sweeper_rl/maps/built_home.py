@@ -16,6 +16,8 @@ from sweeper_rl.maps.places_fit import staging_pose
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.zones import NO_ZONES
 
+MAP_FILE, PLACES_FILE = "map.yaml", "places.yaml"
+PARTIAL_NOTE = "partial.txt"  # lies beside a map until its job has explored all that it may
 TURNS = 0.0, math.pi, math.pi / 2, -math.pi / 2
 
 
@@ -24,11 +26,11 @@ class BuiltHome:
 
     def __init__(self, folder: Path, robot: Robot, prefix: str = "") -> None:
         self.folder, self._robot = folder, robot
-        self.map_file, self.places_file = folder / f"{prefix}map.yaml", folder / f"{prefix}places.yaml"
+        self.map_file, self.places_file = folder / (prefix + MAP_FILE), folder / (prefix + PLACES_FILE)
         self._image = self.map_file.with_suffix(".png")
         self._written: list[int | None] = [None] * 3
 
-    def save(self, live: LiveMap, start: Pose, with_rooms: bool = True) -> None:
+    def save(self, live: LiveMap, start: Pose, with_rooms: bool = True, is_partial: bool = False) -> None:
         if self._dates() != self._written:
             raise UserError("it holds a map or places that this job did not write, and they stay as they are")
         built = live.without_islands(*start[:2])
@@ -39,11 +41,16 @@ class BuiltHome:
 
             places = with_found_rooms(places, scene)
         self.folder.mkdir(parents=True, exist_ok=True)
+        note = self.folder / PARTIAL_NOTE
+        if is_partial:
+            note.write_text("The job that built this map had not finished exploring.\n", encoding="utf-8")
         try:
             self._save_map(built)
             save_places(places, self.places_file)
         finally:
             self._written = self._dates()
+        if not is_partial:
+            note.unlink(missing_ok=True)
 
     def _save_map(self, built: LiveMap) -> None:
         """By way of a spare image, so that the YAML names a whole image of its own origin whenever power fails."""

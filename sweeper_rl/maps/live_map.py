@@ -59,7 +59,7 @@ class LiveMap:
     def part(self, window: Window) -> "LiveMap":
         x, y = self.origin
         corner = x + window.columns.start * self.resolution, y + window.rows.start * self.resolution
-        return LiveMap(self.pixels[window], self.resolution, corner)
+        return LiveMap(self.pixels[window], self.resolution, (round(corner[0], 9), round(corner[1], 9)))
 
     def trimmed(self) -> "LiveMap":
         """Without its unknown margins."""

@@ -83,6 +83,10 @@ class GrowingCoverage(Coverage):
         return self.tally.swept * CELL**2 >= self.task.config.job.area_limit
 
     @property
+    def has_explored_all_it_may(self) -> bool:
+        return not self.tally.is_exploring or self.has_reached_its_area or self.is_too_large
+
+    @property
     def is_waiting_for_a_last_map(self) -> bool:
         """Which may yet show more floor behind the last frontier."""
         return self._is_exploring and not len(self._frontiers)

@@ -54,9 +54,11 @@ def test_a_run_carries_on_with_what_its_robots_had_seen(tmp_path):
     training = Training(config, RunFolder(tmp_path))
     training.iterate()
     training.close()
-    before = {name: array.copy() for name, array in training.env.arrays().items()}
+    before = {name: array.copy() for name, array in training.learner.env.arrays().items()}
     resumed = Training(config, RunFolder(tmp_path), resume=True)
-    assert all(np.array_equal(resumed.env.arrays()[name], before[name]) for name in ("seen", "cells", "frontiers"))
+    assert all(
+        np.array_equal(resumed.learner.env.arrays()[name], before[name]) for name in ("seen", "cells", "frontiers")
+    )
     resumed.close()
 
 

@@ -33,8 +33,10 @@ class LiveMaps:
         if self._refusal:
             return f"a usable map: {self._refusal}"
         if not self.latest:
+            if not self._tracker.odometry.latest:
+                return "a map, for which the mapper needs odometry; start the base's drivers"
             if not self._node.count_publishers(self._topic):
-                return f"a map: nothing publishes {self._topic}; start a mapper, or give localizer:=builtin"
+                return f"a map: nothing publishes {self._topic} yet; if that lasts, see that a mapper runs"
             return f"a map: none has come on {self._topic}; see that the mapper is active, and gets scans and odometry"
         if time.monotonic() > self._heard_at + SILENT_AFTER:
             return f"a map: none has come on {self._topic} for {SILENT_AFTER:g} s; see the mapper's log"

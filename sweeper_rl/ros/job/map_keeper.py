@@ -4,6 +4,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from sweeper_rl.config.schema import Robot
+from sweeper_rl.core.types import Pose
 from sweeper_rl.errors import UserError
 from sweeper_rl.maps.built_home import BuiltHome
 from sweeper_rl.maps.live_map import LiveMap
@@ -26,19 +27,22 @@ class MapKeeper:
         if is_saved or (is_busy and not with_rooms):
             return
         self._saved, self._has_rooms = coverage.live, with_rooms
-        self._writing = self._writer.submit(self._write, coverage.live, coverage, with_rooms)
+        is_partial = not coverage.has_explored_all_it_may
+        self._writing = self._writer.submit(self._write, coverage.live, coverage.start, with_rooms, is_partial)
 
     def wait(self) -> None:
         if self._writing:
             self._writing.result()
 
-    def _write(self, live: LiveMap, coverage: GrowingCoverage, with_rooms: bool) -> None:
+    def _write(self, live: LiveMap, start: Pose, with_rooms: bool, is_partial: bool) -> None:
         """A full disk is no reason to stop the robot."""
         home = self._home
         try:
-            home.save(live, coverage.start, with_rooms)
+            home.save(live, start, with_rooms, is_partial)
         except (OSError, UserError) as error:
             self._node.get_logger().error(f"cannot save the map in {home.folder}: {error}", throttle_duration_sec=60)
             return
         if with_rooms:
-            print(f"The map is saved. Clean by it with map:={home.map_file} places:={home.places_file}", flush=True)
+            what = "The map so far is saved, but it shows only part of the home" if is_partial else "The map is saved"
+            print(f"{what}. Clean by it with map:={home.map_file} places:={home.places_file}", flush=True)
+            print("Its dock is where the robot started. If there is none, delete `dock` from the places.", flush=True)

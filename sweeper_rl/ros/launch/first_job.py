@@ -1,5 +1,7 @@
 """The nodes of `deploy` with `map:=live`, and where the maps that they build are kept."""
 
+import logging
+import sys
 import time
 from pathlib import Path
 
@@ -12,7 +14,6 @@ from sweeper_rl.ros.launch.namespace import read_namespace
 from sweeper_rl.ros.launch.programs import OTHERS, Nodes, Parameters, installed, is_a_lifecycle_node
 
 LAST = "last"
-MAP_FILE, PLACES_FILE = "map.yaml", "places.yaml"
 NEED_A_MAP = {
     "places": "places are drawn on a saved map",
     "rooms": "rooms are found only when the job ends",
@@ -39,7 +40,9 @@ def mapper_nodes(arguments: Arguments, files: Parameters, config: Config) -> Nod
             raise UserError(f"localizer:=slam_toolbox needs {' and '.join(missing)}; install that, or leave it out")
         case "auto" | "slam_toolbox" if not missing:
             return slam
-        case "auto" | "builtin":
+        case "auto" | "builtin" as word:
+            if word == "auto" and installed("slam_toolbox"):
+                logging.warning("slam_toolbox needs %s to start, so our own mapper is used", " and ".join(missing))
             return {"mapper": files | {"use_sim_time": False}}
         case "external":
             return {}
@@ -56,13 +59,18 @@ def new_map_folder(arguments: Arguments) -> Path:
 
 
 def with_last_map(arguments: Arguments) -> Arguments:
-    """`map:=last` is the map that this robot built most recently, and its places unless others are given."""
+    """`map:=last` is the last whole map that this robot built, with its places unless others are given."""
+    from sweeper_rl.maps.built_home import MAP_FILE, PARTIAL_NOTE, PLACES_FILE
+
     if arguments["map"].lower() != LAST or Path(arguments["map"]).is_file():
         return arguments
     if not (maps := sorted(_built_maps(arguments).glob(f"[0-9]*/{MAP_FILE}"))):
         raise UserError(f"no map has been built in {_built_maps(arguments)}; do a first job with map:=live")
-    places = maps[-1].with_name(PLACES_FILE)
-    return arguments | {"map": str(maps[-1]), "places": arguments["places"] or (str(places) if places.exists() else "")}
+    whole = [path for path in maps if not path.with_name(PARTIAL_NOTE).exists()]
+    chosen = (whole or maps)[-1]
+    print(f"The map is {chosen}{'' if whole else ', which shows only part of the home'}", file=sys.stderr)
+    places = chosen.with_name(PLACES_FILE)
+    return arguments | {"map": str(chosen), "places": arguments["places"] or (str(places) if places.exists() else "")}
 
 
 def _built_maps(arguments: Arguments) -> Path:

@@ -17,6 +17,8 @@ from sweeper_rl.config.load import load_config
 from sweeper_rl.core.geometry import compose, invert, moved
 from sweeper_rl.core.stamped import read_pose
 from sweeper_rl.errors import UserError
+from sweeper_rl.maps.built_home import BuiltHome
+from sweeper_rl.maps.live_map import LiveMap
 from sweeper_rl.maps.mapfile import load_map, save_map
 from sweeper_rl.maps.places import Dock
 from sweeper_rl.maps.places_file import load_places
@@ -76,6 +78,7 @@ def test_a_lost_robot_stands_and_a_killed_stack_keeps_its_map(ros):
     os.kill(nodes_of(stack)["reward_monitor"], signal.SIGKILL)
     ros.exit_status(stack)
     scene = load_map(ros.folder / "built" / "map.yaml")
+    assert (ros.folder / "built" / "partial.txt").exists()
     assert 4.5 < scene.free.sum() * scene.resolution**2 < 11.5
 
 
@@ -111,6 +114,22 @@ def test_with_no_map_it_stands_and_then_it_follows_slam_toolbox_through_a_loop_c
     assert swept(ros) == pytest.approx(before, rel=0.06)
     ros.call("/policy/start_cleaning")
     ros.until(lambda: swept(ros) > before + 0.5)
+
+
+def test_a_job_that_was_broken_off_does_not_displace_a_whole_map(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("ROS_HOME", str(tmp_path))
+    live, maps = LiveMap(np.where(HOME.free, 0, 100), HOME.resolution, HOME.origin), tmp_path / "sweeper_rl" / "maps"
+    older, newer = (BuiltHome(maps / name, load_config().robot) for name in ("20260101-080000", "20260102-080000"))
+
+    def chosen_after(home, is_partial):
+        home.save(live, (1.0, 1.0, 0.0), with_rooms=False, is_partial=is_partial)
+        plan("deploy", LIVE | {"map": "last"})
+        return capsys.readouterr().err
+
+    assert f"{older.map_file}, which shows only part" in chosen_after(older, is_partial=True)
+    assert f"{older.map_file}\n" in chosen_after(older, is_partial=False)
+    assert str(older.map_file) in chosen_after(newer, is_partial=True)
+    assert str(newer.map_file) in chosen_after(newer, is_partial=False)
 
 
 @pytest.mark.parametrize("is_a_lifecycle_node", [False, True], ids=["humble", "jazzy"])

@@ -1,15 +1,20 @@
 """Runs a job's kernels once in a made-up room, so that none is compiled while a robot drives."""
 
+import sys
 from contextlib import suppress
 
 import numpy as np
 
+from sweeper_rl.config.load import load_config
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.frames import FRAME
+from sweeper_rl.core.kernel import use_threads
 from sweeper_rl.core.scan import scan_points
 from sweeper_rl.core.sectors import fill_sectors
 from sweeper_rl.core.types import Records
+from sweeper_rl.drivers.catalogue import fitted_to, for_no_map, load_driver
 from sweeper_rl.drivers.guided import GuidedDriver
+from sweeper_rl.drivers.planner import PlannerDriver
 from sweeper_rl.drivers.practised import PractisedDriver
 from sweeper_rl.drivers.protocol import Driver, DriverFault
 from sweeper_rl.env.episodes import home_site
@@ -62,3 +67,17 @@ def _frames(config: Config) -> Records:
     frames = np.zeros((1, 1), FRAME)
     fill_sectors(frames[0, 0], np.ones((1, 2)), config.robot.radius)
     return frames
+
+
+def _fill_the_cache(policy: str, config_file: str, robot: str) -> None:
+    """With every kernel of a job that has no map."""
+    use_threads(1)
+    config = load_config(config_file, robot)
+    warm_up_mapper(config)
+    warm_up_mapping(config)
+    for driver in (PlannerDriver(), load_driver(for_no_map(policy))):
+        warm_up_driver(fitted_to(config, driver), driver)
+
+
+if __name__ == "__main__":
+    _fill_the_cache(*sys.argv[1:])

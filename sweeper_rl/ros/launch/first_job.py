@@ -1,6 +1,7 @@
 """The nodes of `deploy` with `map:=live`, and where the maps that they build are kept."""
 
 import logging
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -48,6 +49,13 @@ def mapper_nodes(arguments: Arguments, files: Parameters, config: Config) -> Nod
             return {}
     given = arguments["localizer"]
     raise UserError(f"with map:=live, localizer should be auto, slam_toolbox, builtin or external, but is {given!r}")
+
+
+def compile_apart(arguments: Arguments) -> None:
+    """In a process that then ends. Nodes that compile their own kernels hold on to 500 MB more, all through the job."""
+    print("Loading the kernels; the first start compiles them, which takes about a minute.", file=sys.stderr)
+    words = arguments["policy"], arguments["config"], arguments["robot"]
+    subprocess.run([sys.executable, "-m", "sweeper_rl.mission.warm_up", *words], check=False)
 
 
 def new_map_folder(arguments: Arguments) -> Path:

@@ -36,12 +36,14 @@ def _deploy_with_no_map(arguments: Arguments) -> Nodes:
     files = config_files(arguments)
     config = checked_config(files)
     shared = files | {"map": arguments["map"], "use_sim_time": False}
-    return {
+    nodes = {
         **first_job.mapper_nodes(arguments, files, config),
         "reward_monitor": shared | {"map_out": str(first_job.new_map_folder(arguments))},
         "safety_gate": shared | _gate(arguments),
         "policy": shared | cleaning(arguments | {"map": ""}, config),
     }
+    first_job.compile_apart(arguments)
+    return nodes
 
 
 def _deploy_on_a_map(arguments: Arguments) -> Nodes:

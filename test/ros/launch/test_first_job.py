@@ -132,6 +132,7 @@ def test_a_job_that_was_broken_off_does_not_displace_a_whole_map(tmp_path, monke
     assert str(newer.map_file) in chosen_after(newer, is_partial=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_a_lifecycle_node", [False, True], ids=["humble", "jazzy"])
 def test_slam_toolbox_is_started_where_it_is_installed(tmp_path, monkeypatch, is_a_lifecycle_node):
     monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path))

@@ -94,12 +94,13 @@ class Occupancy:
         before, after = np.maximum(self._first - low, 0), np.maximum(high - self._first - self.states.shape[::-1], 0)
         if not (before.any() or after.any()):
             return
-        rows, columns = self.states.shape
         margins = (before[1], after[1]), (before[0], after[0])
         self.states = np.pad(self.states, margins, constant_values=UNKNOWN)
         self._is_a_surface = np.pad(self._is_a_surface, margins)
-        pixels, self.pixels = self.pixels, np.zeros(self.states.shape, PIXEL)
-        self.pixels[before[1] : before[1] + rows, before[0] : before[0] + columns] = pixels
+        # Only the pixels in use are copied, as memory that is never written takes no room.
+        rows, columns = np.nonzero((self.pixels["hits"] + self.pixels["passes"] + self.pixels["returns"]) > 0)
+        in_use, self.pixels = self.pixels[rows, columns], np.zeros(self.states.shape, PIXEL)
+        self.pixels[rows + before[1], columns + before[0]] = in_use
         self._first = self._first - before
 
 

@@ -28,14 +28,19 @@ def become_supervisor(plan: Plan, variables: dict[str, str]) -> NoReturn:
     os.execve(sys.executable, [sys.executable, "-m", __name__, json.dumps(plan), *sys.orig_argv], environment)
 
 
+def _start_rank(name: str, command: list[str]) -> int:
+    """The gate is forked before Numba is loaded, unless it follows a live map and so needs a kernel too."""
+    if name.endswith(WITH_KERNELS):
+        return 1
+    return 2 if 'map:="live"' in map(str.lower, command) else 0
+
+
 def supervise(plan: Plan) -> int:
     """Returns 0 after Ctrl-C or finished work, 2 after a user's mistake, and 1 if a node died."""
     stop, supervisor = StopRequest(), os.getpid()
     children: dict[str, Child] = {}
     try:
-        for name in sorted(
-            plan, key=lambda name: name.endswith(WITH_KERNELS)
-        ):  # the gate is forked before Numba is loaded
+        for name in sorted(plan, key=lambda name: _start_rank(name, plan[name])):
             if stop:
                 return 0
             try:

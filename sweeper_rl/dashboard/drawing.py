@@ -31,7 +31,9 @@ def describe_home(layout: Layout) -> dict[str, Any]:
     ]
     floor = _mask(scene.free * np.uint8(255), scene.resolution, scene.origin) if scene else None
     dock = places.dock.pose if places.dock else None
-    return {"revision": layout.revision, "floor": floor, "rooms": rooms, "zones": zones, "dock": dock}
+    live = layout.live  # whose floor also ends at unknown space, which is no wall
+    walls = _mask(live.occupied * np.uint8(255), live.resolution, live.origin) if live else None
+    return {"revision": layout.revision, "floor": floor, "walls": walls, "rooms": rooms, "zones": zones, "dock": dock}
 
 
 def describe_swept(swept: Swept | None) -> dict[str, Any]:

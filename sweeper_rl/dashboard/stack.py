@@ -12,6 +12,7 @@ from sweeper_rl.core.types import Array, Pose
 from sweeper_rl.dashboard.team import TeamView
 from sweeper_rl.dashboard.trail import Trail
 from sweeper_rl.errors import UserError
+from sweeper_rl.maps.live_map import LiveMap
 from sweeper_rl.maps.places import Places
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.maps.zones import NO_ZONES, Zones
@@ -65,6 +66,7 @@ class Layout:
     scene: Scene | None = None
     places: Places = field(default_factory=Places)
     zones: Zones = NO_ZONES
+    live: LiveMap | None = None  # that `scene` is of, on a first job
 
 
 class Swept(NamedTuple):

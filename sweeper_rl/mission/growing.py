@@ -60,6 +60,7 @@ class GrowingCoverage(Coverage):
         self._draw(live)
         if earlier:
             self.job_mark, self.is_parked = earlier.job_mark, earlier.is_parked
+            self._explores_until = earlier._explores_until
             self.task.jobs[:] = earlier.task.jobs
             for steps in self._path.steps():
                 self._paint(steps)

@@ -62,6 +62,7 @@ def test_the_floor_grows_past_several_canvases_and_nothing_swept_is_lost():
     assert last is not first and last.job_mark is first.job_mark and walk.swept_share_of_the_lane() == 1
     assert last.tally.swept * CELL**2 == pytest.approx(10 * 0.3, rel=0.03)
     assert not last.tally.is_exploring and last.tally.floor * CELL**2 == pytest.approx(33.5, rel=0.05)
+    assert not last.again(last.task.config, frame_at(LANE[-1], walk.now)[0, 0]).tally.is_exploring
     assert last.mapped.max_steps > first.mapped.max_steps
 
 

@@ -59,8 +59,9 @@ async function fetchParts() {
 
 async function fetchPart(part) {
   const content = await get(part);
-  const mask = content.floor ?? content.mask;
-  if (mask) mask.image = await createImageBitmap(new Blob([Uint8Array.from(atob(mask.png), (c) => c.charCodeAt(0))]));
+  for (const mask of [content.floor, content.walls, content.mask].filter(Boolean)) {
+    mask.image = await createImageBitmap(new Blob([Uint8Array.from(atob(mask.png), (c) => c.charCodeAt(0))]));
+  }
   live[part] = content;
   tell(part);
 }

@@ -56,10 +56,10 @@ function tinted({ image, box }, colour, grown = false) {
   return { sheet, box };
 }
 
-function homeLayers({ floor, rooms, zones }) {
+function homeLayers({ floor, walls, rooms, zones }) {
   return {
     floor: tinted(floor, colours.floor),
-    walls: tinted(floor, colours.wall, true),
+    walls: walls ? tinted(walls, colours.wall) : tinted(floor, colours.wall, true),
     rooms: rooms.map((room) => outline([room.corners])),
     zones: outline(zones.flatMap((zone) => zone.rings)),
   };

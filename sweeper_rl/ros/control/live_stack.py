@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from sweeper_rl.core.types import Pose
 from sweeper_rl.dashboard.stack import Command, Diagnosis, Layout, NoAnswer, Obstacles, Report, Swept
 from sweeper_rl.dashboard.team import TeamView
 from sweeper_rl.dashboard.trail import Trail
+from sweeper_rl.errors import UserError
 from sweeper_rl.estimate.particles import PUT_DOWN_BY_HAND
 from sweeper_rl.maps.scene import Scene
 from sweeper_rl.ros.control.connection import GATE, MONITOR, POLICY
@@ -30,6 +32,7 @@ from sweeper_rl.ros.io.locator import follow_map
 from sweeper_rl.ros.io.messages import LATCHED, SENSOR
 from sweeper_rl.ros.io.team_news import follow_news
 from sweeper_rl.ros.job.plan import JobPlan
+from sweeper_rl.ros.launch.arguments import is_a_live_map
 from sweeper_rl.ros.nodes.base import SweeperNode
 
 SILENT_AFTER = 5.0  # s; nodes report every second
@@ -62,7 +65,11 @@ class LiveStack(Requests):
 
         self._home = Home(node, node.option("places", "", PLACES), config.robot, self._lay_out)
         self.places_file, self.layout = self._home.path, Layout(places=self._home.places)
-        follow_map(node, node.option("map", "", "a ROS map's YAML, in place of the topic"), self._on_map)
+        map_file = node.option("map", "", "a ROS map's YAML, in place of the topic; or `live`, for a map that grows")
+        if is_a_live_map(map_file):
+            node.create_subscription(OccupancyGrid, "map", self._on_live_map, LATCHED)
+        else:
+            follow_map(node, map_file, self._on_map)
         for topic in WORDS:
             node.create_subscription(String, topic, partial(self._on_words, topic), LATCHED)
         node.create_subscription(String, "job_plan", self._on_plan, LATCHED)
@@ -115,6 +122,12 @@ class LiveStack(Requests):
     def _on_map(self, scene: Scene, _stamp: float) -> None:
         self._home.use_map(scene)
         self._lay_out()
+
+    def _on_live_map(self, message: OccupancyGrid) -> None:
+        with suppress(UserError):  # the job says what is wrong with it
+            live = messages.read_live_map(message).without_stripes()
+            if not (self.layout.live and live.is_same_as(self.layout.live)):
+                self.layout = Layout(self.layout.revision + 1, live.scene(), live=live)
 
     def _lay_out(self) -> None:
         self.layout = Layout(self.layout.revision + 1, self._home.scene, self._home.places, self._home.zones)

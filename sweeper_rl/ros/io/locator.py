@@ -25,7 +25,6 @@ from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.io.messages import LATCHED, NEWEST, ODOM, SENSOR
 from sweeper_rl.ros.io.rough_poses import RoughPoses, watch_given_poses
 from sweeper_rl.ros.io.transforms import watch_mounts
-from sweeper_rl.ros.launch.arguments import is_a_live_map
 
 SPIKE = 4  # times the top turn rate; some drivers report one as the heading wraps
 FORESEEN = 0.15  # s at most
@@ -128,7 +127,7 @@ def follow_map(node: Node, path: str, on_map: Callable[[Scene, float], None]) ->
         else:
             on_map(scene, seconds(message.header.stamp))
 
-    if path and not is_a_live_map(path):
+    if path:
         on_map(load_map(path, quiet=True), math.inf)
     else:
         node.create_subscription(OccupancyGrid, "map", read, LATCHED)

@@ -12,6 +12,7 @@ from ros_harness import nodes_of
 from slam_stand_in import SlamStandIn
 from stand_in import StandIn
 from std_srvs.srv import SetBool
+from web_client import WebClient
 
 from sweeper_rl.config.load import load_config
 from sweeper_rl.core.geometry import compose, invert, moved
@@ -69,9 +70,11 @@ def test_a_first_job_leaves_its_dock_returns_and_the_next_stack_takes_its_map(ro
 @pytest.mark.slow
 def test_a_lost_robot_stands_and_a_killed_stack_keeps_its_map(ros):
     base = StandIn(ros, load_config(), HOME, (1.0, 1.0, 1.0))
-    stack = ros.start(*DEPLOY, "map:=live", "map_out:=built")
+    stack = ros.start(*DEPLOY, "map:=live", "map_out:=built", "web:=0")
     arm(ros)
     ros.until(lambda: (ros.folder / "built" / "places.yaml").exists() and swept(ros) > 0.3)
+    page = WebClient(ros)
+    ros.until(lambda: page.get("state")["swept_m2"] and page.get("home")["walls"])
     base.put((3.3, 0.6, 2.6))
     says(ros, "the robot is lost")
     ros.until(lambda: base.command == (0, 0) and "put the robot back" in ros.status("mapper")["state"])

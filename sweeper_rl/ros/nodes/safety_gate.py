@@ -9,7 +9,6 @@ from std_srvs.srv import SetBool
 
 from sweeper_rl.core.stamped import read_twist
 from sweeper_rl.errors import UserError
-from sweeper_rl.estimate.live_tracker import LiveTracker
 from sweeper_rl.estimate.tracker import PoseTracker
 from sweeper_rl.estimate.walls import Walls
 from sweeper_rl.maps.scene import Scene
@@ -17,7 +16,6 @@ from sweeper_rl.ros.io import messages
 from sweeper_rl.ros.io.docking_bases import HandoverRelay
 from sweeper_rl.ros.io.graph import clock_fault, command_fault
 from sweeper_rl.ros.io.home import PLACES, Home
-from sweeper_rl.ros.io.live_maps import LiveMaps
 from sweeper_rl.ros.io.locator import Locator, Motion, Scan, follow_map
 from sweeper_rl.ros.io.messages import COMMAND, LATCHED
 from sweeper_rl.ros.io.motors import Motors
@@ -64,13 +62,10 @@ class SafetyGate(SweeperNode):
         self._teleop = Teleop(self, partial(self._ask, Source.TELEOP))
         self.create_subscription(Twist, "cmd_vel_policy", self._on_policy, COMMAND)
         map_file = self.option("map", "", "a ROS map's YAML, in place of the topic; or `live`, for a map that grows")
-        tracker = LiveTracker() if is_a_live_map(map_file) else PoseTracker()
-        self._locator = Locator(self, config, self._on_motion, self._on_scan, tracker)
         self._power: Power | None = None  # which tells where the dock is, on a live map
-        if isinstance(tracker, LiveTracker):
-            self._power = Power(self, config.base)
-            LiveMaps(self, tracker)
-        else:
+        tracker = self._follow_the_mapper() if is_a_live_map(map_file) else PoseTracker()
+        self._locator = Locator(self, config, self._on_motion, self._on_scan, tracker)
+        if not is_a_live_map(map_file):
             follow_map(self, map_file, self._on_map)
         self.create_service(SetBool, "~/arm", self._arm)
         self.offer("emergency_stop", self._stop)
@@ -84,9 +79,16 @@ class SafetyGate(SweeperNode):
         if waived := config.safety.waived:
             self.get_logger().warning(f"the robot may drive without hearing {', '.join(waived)}, as safety.waived says")
 
-    def prepare(self) -> None:
-        if isinstance(self._locator.tracker, LiveTracker):
-            self._locator.tracker.warm_up()
+    def _follow_the_mapper(self) -> PoseTracker:
+        """Only this needs Numba, which a gate on a saved map does not load."""
+        from sweeper_rl.estimate.live_tracker import LiveTracker
+        from sweeper_rl.ros.io.live_maps import LiveMaps
+
+        tracker = LiveTracker()
+        tracker.warm_up()
+        LiveMaps(self, tracker)
+        self._power = Power(self, self._config.base)
+        return tracker
 
     def _act(self) -> None:
         """After every event, and on a timer for what does not happen."""

@@ -135,6 +135,11 @@ class Task(Section):
     progress_as_total: bool = key(False, "pay `progress` as a running total, which rewards never finishing")
     terms: str = key("", "a Python file of your own reward terms; `reward.NAME` weights its function NAME")
 
+    @property
+    def aim(self) -> float:
+        """The share of the floor at which the robot stops."""
+        return min(self.coverage_goal + self.coverage_margin, 1.0)
+
     @model_validator(mode="after")
     def _litter_in_order(self) -> "Task":
         if self.litter_min > self.litter_max:

@@ -81,10 +81,9 @@ class UnmappedEnv(SimEnv):
         return super().arrays() | uncovered | {"frontiers": discovery.frontiers, "explored": self._explored}
 
     def _look(self, active: Bools, beams: int) -> None:
-        aim = min(self.config.task.coverage_goal + self.config.task.coverage_margin, 1.0)
         _look_all(
             self.jobs, self._explored, self.world.frames, self.task.grids, self._discovery, active,
-            beams, self._range, aim,
+            beams, self._range, self.config.task.aim,
         )  # fmt: skip
 
 

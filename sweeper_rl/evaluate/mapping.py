@@ -19,7 +19,6 @@ class SimulatedMapping(BelievedPose):
 
     def __init__(self, config: Config, episode: Episode, world: Any, has_true_pose: bool) -> None:
         super().__init__(world)
-        self.start = episode.start
         self._mapper, self._has_true_pose = Mapper(config.robot, episode.start, ORIGIN), has_true_pose
         self._mapper.add(0.0, self.scan())
         self._publish()

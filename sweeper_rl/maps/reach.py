@@ -31,16 +31,15 @@ class FloorSurveyor:
         self._here = 0, 0  # the robot's cell
 
     def drove(self, start: tuple[float, float], end: tuple[float, float]) -> None:
-        count = math.ceil(2 * math.dist(start, end) / CELL) + 1
-        rows, columns = self._layers.cells.holding(np.linspace(start, end, count))
-        self._here = rows[-1], columns[-1]
-        self._trail[rows, columns] = self._trail[rows[1:], columns[:-1]] = True  # no diagonal steps
+        self.drove_steps(np.array([start]), np.array([end]))
 
-    def drove_earlier(self, starts: Floats, ends: Floats) -> None:
-        """Many short steps at once. Both are [step, xy]."""
+    def drove_steps(self, starts: Floats, ends: Floats) -> None:
+        """Both are [step, xy]. The robot is then at the last end."""
         count = math.ceil(2 * np.hypot(*(ends - starts).T).max() / CELL) + 1
         rows, columns = self._layers.cells.holding(np.linspace(starts, ends, count).reshape(-1, 2))
-        self._trail[rows, columns] = self._trail[rows[len(starts) :], columns[: -len(starts)]] = True
+        self._here = rows[-1], columns[-1]
+        self._trail[rows, columns] = True
+        self._trail[rows[len(starts) :], columns[: -len(starts)]] = True  # no diagonal steps
 
     def revise(self) -> bool:
         """Returns whether there was anything to survey. `floor` is a new one only if it has changed."""

@@ -149,7 +149,7 @@ class Coverage:
 
     @property
     def aim(self) -> float:
-        return min(self.task.config.task.coverage_goal + self.task.config.task.coverage_margin, 1.0)
+        return self.task.config.task.aim
 
     def is_unswept(self, places: Floats) -> Bools:
         """Of each [place, xy], floor or not."""

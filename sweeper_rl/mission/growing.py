@@ -64,7 +64,7 @@ class GrowingCoverage(Coverage):
             self.task.jobs[:] = earlier.task.jobs
             for steps in self._path.steps():
                 self._paint(steps)
-                self._surveyor.drove_earlier(*(np.column_stack([steps[x], steps[y]]) for x, y, _ in ENDS))
+                self._surveyor.drove_steps(*(np.column_stack([steps[x], steps[y]]) for x, y, _ in ENDS))
             self.surroundings.touches.take_over(earlier.surroundings.touches)
         self._surveyor.drove(self.place, self.place)
         self._surveyor.revise()

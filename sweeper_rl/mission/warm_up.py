@@ -39,12 +39,11 @@ def warm_up_coverage(config: Config) -> Coverage:
     return coverage
 
 
-def warm_up_mapper(config: Config) -> LiveMap:
+def warm_up_mapper(config: Config) -> None:
     mapper = Mapper(config.robot, ORIGIN, ORIGIN)
     bearings = np.linspace(-np.pi, np.pi, 360, endpoint=False)
     for stamp in (0.0, 0.1):
         mapper.update(stamp, ORIGIN, scan_points(np.ones_like(bearings), bearings))
-    return mapper.live_map()
 
 
 def warm_up_mapping(config: Config) -> None:

@@ -12,3 +12,4 @@ Array = NDArray[Any]
 Record = Any  # one element of a structured array; kernels read its fields as attributes
 Records = Any  # a structured array
 Pose = tuple[float, float, float]  # x, y, yaw
+ORIGIN: Pose = (0.0, 0.0, 0.0)

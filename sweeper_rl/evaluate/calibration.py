@@ -8,7 +8,7 @@ import numpy as np
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.geometry import advance
-from sweeper_rl.core.types import Pose
+from sweeper_rl.core.types import ORIGIN
 from sweeper_rl.env.episodes import home_site
 from sweeper_rl.identify.calibration_drive import calibration_drive
 from sweeper_rl.identify.log import DriveLog, as_track, checked
@@ -17,7 +17,6 @@ from sweeper_rl.maps.scene import Scene
 from sweeper_rl.worlds.bullet import BulletWorld
 from sweeper_rl.worlds.protocol import Episode
 
-ORIGIN: Pose = (0.0, 0.0, 0.0)
 ROOM = Scene.from_grid(np.ones((80, 90), bool), 0.05, (-2.1, -1.9))
 
 

@@ -11,7 +11,7 @@ from sweeper_rl.config.schema import Config
 from sweeper_rl.core.frames import STEP
 from sweeper_rl.core.geometry import advance, compose
 from sweeper_rl.core.scan import PlacedScan
-from sweeper_rl.core.types import Pose, Records
+from sweeper_rl.core.types import ORIGIN, Pose, Records
 from sweeper_rl.estimate.coarse import CoarseLocaliser
 from sweeper_rl.estimate.odometry import Sample
 from sweeper_rl.estimate.particles import ParticleFilter
@@ -24,7 +24,6 @@ from sweeper_rl.maps.site import Site
 from sweeper_rl.worlds.protocol import Episode
 
 START_ERROR = 0.03  # m and rad, in the pose that the filter is started from
-ORIGIN: Pose = (0.0, 0.0, 0.0)
 
 
 class Localiser(Protocol):

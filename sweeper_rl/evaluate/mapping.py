@@ -5,9 +5,10 @@ from typing import Any
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.frames import STEP, pose_of
 from sweeper_rl.core.scan import PlacedScan
+from sweeper_rl.core.types import ORIGIN
 from sweeper_rl.estimate.mapper import Mapper
 from sweeper_rl.estimate.partial_walls import PartialWalls
-from sweeper_rl.evaluate.estimated import ORIGIN, BelievedPose
+from sweeper_rl.evaluate.estimated import BelievedPose
 from sweeper_rl.maps.live_map import LiveMap
 from sweeper_rl.worlds.protocol import Episode
 

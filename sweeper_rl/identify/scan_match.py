@@ -8,9 +8,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from sweeper_rl.core.geometry import between, compose, moved
-from sweeper_rl.core.types import Floats, Pose
+from sweeper_rl.core.types import ORIGIN, Floats, Pose
 
-ORIGIN: Pose = (0.0, 0.0, 0.0)
 POINTS = 400  # of a scan, at most
 NEIGHBOURS = 9  # that make a line
 REACH = 0.3  # m from a line's middle, for a point to belong to it

@@ -11,7 +11,7 @@ from sweeper_rl.core.frames import FRAME
 from sweeper_rl.core.kernel import use_threads
 from sweeper_rl.core.scan import scan_points
 from sweeper_rl.core.sectors import fill_sectors
-from sweeper_rl.core.types import Records
+from sweeper_rl.core.types import ORIGIN, Records
 from sweeper_rl.drivers.catalogue import fitted_to, for_no_map, load_driver
 from sweeper_rl.drivers.guided import GuidedDriver
 from sweeper_rl.drivers.planner import PlannerDriver
@@ -24,8 +24,6 @@ from sweeper_rl.maps.scene import Scene
 from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.mission.growing import GrowingCoverage
 from sweeper_rl.mission.pilot import Pilot
-
-ORIGIN = 0.0, 0.0, 0.0
 
 
 def warm_up_coverage(config: Config) -> Coverage:

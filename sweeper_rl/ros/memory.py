@@ -2,11 +2,10 @@
 
 import ctypes
 import gc
-from collections.abc import Callable
 from contextlib import suppress
 
 RELEASE_EVERY = 5.0  # s
-_wishes: set[Callable[[], object]] = set()
+_is_collection_due = False
 
 
 def settle() -> None:
@@ -24,12 +23,15 @@ def collect() -> None:
 
 def collect_soon() -> None:
     """At the next `release`, by when the last holder of the old grids has let go of them."""
-    _wishes.add(gc.collect)
+    global _is_collection_due
+    _is_collection_due = True
 
 
 def release() -> None:
     """Hand freed memory back to the system. Reading a large map frees tens of MB, and the C library would keep them."""
-    while _wishes:
-        _wishes.pop()()
+    global _is_collection_due
+    if _is_collection_due:
+        _is_collection_due = False
+        gc.collect()
     with suppress(AttributeError):  # only glibc has the function
         ctypes.CDLL(None).malloc_trim(0)

@@ -9,19 +9,39 @@ from sweeper_rl.errors import UserError
 from sweeper_rl.maps.built_home import BuiltHome
 from sweeper_rl.maps.live_map import LiveMap
 from sweeper_rl.mission.growing import GrowingCoverage
+from sweeper_rl.ros.job.live_coverage import LiveCoverage
 from sweeper_rl.ros.nodes.base import SweeperNode
+
+SAVE_EVERY = 5.0  # s
 
 
 class MapKeeper:
-    def __init__(self, node: SweeperNode, folder: Path, robot: Robot) -> None:
-        self._node, self._home = node, BuiltHome(folder, robot)
+    def __init__(self, node: SweeperNode, source: LiveCoverage, folder: Path, robot: Robot) -> None:
+        self._node, self._source, self._home = node, source, BuiltHome(folder, robot)
         self._writer = ThreadPoolExecutor(1)  # finding rooms takes seconds, and the robot may be driving home
         self._writing: Future[None] | None = None
         self._saved: LiveMap | None = None
         self._has_rooms = False
+        self._is_mapping = False  # from a job's first drive until its end
+        node.every(SAVE_EVERY, lambda: self._save(with_rooms=False))
 
-    def save(self, coverage: GrowingCoverage, with_rooms: bool) -> None:
-        """In the background, and only what is new. Rooms are for a job that has ended or is broken off."""
+    def begin_job(self) -> None:
+        self._is_mapping = True
+
+    def end_job(self) -> None:
+        """Whether it is finished or broken off, its map is saved with rooms."""
+        self._save(with_rooms=True)
+        self._is_mapping = False
+
+    def wait(self) -> None:
+        if self._writing:
+            self._writing.result()
+
+    def _save(self, with_rooms: bool) -> None:
+        """In the background, and only what is new."""
+        coverage = self._source.coverage
+        if not (self._is_mapping and isinstance(coverage, GrowingCoverage)):
+            return
         is_busy = self._writing is not None and not self._writing.done()
         is_saved = coverage.live is self._saved and (self._has_rooms or not with_rooms)
         if is_saved or (is_busy and not with_rooms):
@@ -29,10 +49,6 @@ class MapKeeper:
         self._saved, self._has_rooms = coverage.live, with_rooms
         is_partial = not coverage.has_explored_all_it_may
         self._writing = self._writer.submit(self._write, coverage.live, coverage.start, with_rooms, is_partial)
-
-    def wait(self) -> None:
-        if self._writing:
-            self._writing.result()
 
     def _write(self, live: LiveMap, start: Pose, with_rooms: bool, is_partial: bool) -> None:
         """A full disk is no reason to stop the robot."""

@@ -15,7 +15,6 @@ from sweeper_rl.maps.floor import CELL, count_cells
 from sweeper_rl.maps.regions import Region, joined_bits
 from sweeper_rl.mission.coverage import Coverage
 from sweeper_rl.mission.focus import Focus
-from sweeper_rl.mission.growing import GrowingCoverage
 from sweeper_rl.mission.holds import LOST
 from sweeper_rl.mission.status import State
 from sweeper_rl.ros.io import messages
@@ -37,7 +36,6 @@ from sweeper_rl.task.score import measures
 from sweeper_rl.task.user_terms import Terms
 
 GRID_EVERY = 5  # steps
-KEEP_MAP_EVERY = 5.0  # s
 QUEUE = 50  # steps
 
 
@@ -62,8 +60,7 @@ class RewardMonitor(SweeperNode):
         self.create_subscription(String, "job_plan", self._on_plan, LATCHED)
         self._team = NewsForCoverage(self)
         map_out = self.option("map_out", "", "the new folder in which to keep a live map")
-        self._map_keeper = MapKeeper(self, Path(map_out).expanduser(), config.robot) if map_out else None
-        self._is_mapping = False  # from a job's first drive until its end
+        self._map_keeper = MapKeeper(self, self._live, Path(map_out).expanduser(), config.robot) if map_out else None
         if not isinstance(self._live, GrowingLiveCoverage):
             PoseKeeper(self, self._live, start)
         self.create_subscription(String, "job_state", self._on_job_state, LATCHED)
@@ -81,8 +78,6 @@ class RewardMonitor(SweeperNode):
         self.diagnose(self._status)
         if self._save_every > 0:
             self.every(self._save_every, self._save_quietly)
-        if self._map_keeper:
-            self.every(KEEP_MAP_EVERY, self._keep_a_running_jobs_map)
         self._on_weights({})
 
     def prepare(self) -> None:
@@ -92,8 +87,8 @@ class RewardMonitor(SweeperNode):
     def shut_down(self) -> None:
         if self._save_every > 0:
             self._save_quietly()
-        if self._map_keeper and self._is_mapping:
-            self._keep_the_map(with_rooms=True)
+        if self._map_keeper:
+            self._map_keeper.end_job()
             self._map_keeper.wait()
 
     def _on_weights(self, changes: dict[str, Any]) -> None:
@@ -107,24 +102,16 @@ class RewardMonitor(SweeperNode):
         if self._live.coverage and is_cleaning != self._was_cleaning:
             self._live.coverage.is_parked = not is_cleaning
         self._was_cleaning = is_cleaning
-        self._is_mapping |= is_cleaning
+        if self._map_keeper and is_cleaning:
+            self._map_keeper.begin_job()
 
     def _on_plan(self, message: String) -> None:
         before, self._plan = self._plan, JobPlan.model_validate_json(message.data)
         self._live.is_roller_off = self._plan.in_transit
         if self._plan.rooms != before.rooms:
             self._count_chosen_rooms()
-        if before.is_unfinished and not self._plan.is_unfinished and self._is_mapping:
-            self._is_mapping = False
-            self._keep_the_map(with_rooms=True)
-
-    def _keep_a_running_jobs_map(self) -> None:
-        if self._is_mapping:
-            self._keep_the_map(with_rooms=False)
-
-    def _keep_the_map(self, with_rooms: bool) -> None:
-        if self._map_keeper and isinstance(coverage := self._live.coverage, GrowingCoverage):
-            self._map_keeper.save(coverage, with_rooms)
+        if self._map_keeper and before.is_unfinished and not self._plan.is_unfinished:
+            self._map_keeper.end_job()
 
     def _count_chosen_rooms(self) -> None:
         """The figures are then of those rooms together."""

@@ -98,7 +98,8 @@ class GrowingCoverage(Coverage):
 
     def on(self, live: LiveMap, frame: Record) -> "GrowingCoverage":
         """This one, unless the map has outgrown the canvas, or the mapper has moved it."""
-        if live is self.live:
+        # The pose may jump after the corrected map has come, and a parked robot gets no other map.
+        if live is self.live and not (self.is_parked and self._path.has_jumped):
             return self
         self.is_too_large |= live.is_too_large
         if self.is_too_large:

@@ -24,7 +24,7 @@ STRETCH = 1.0  # m from its start, at which the next begins
 KEPT_RETURNS = 90
 JUMP = 0.04  # m or rad by which the pose or a stretch must move, for that to be a correction
 SAMPLED = 12  # stretches that are tried, to see whether the map has moved
-FEWEST_MOVED = 3  # stretches; fewer may be poor matches
+FEWEST_MOVED = 3  # stretches, or half of a short path; fewer may be poor matches
 FITS = 0.6  # as a match's fit
 BETTER = 0.08  # by which a stretch must fit another place better than its own
 UNMOVED: Pose = (0.0, 0.0, 0.0)
@@ -86,7 +86,7 @@ class SweptPath:
             return []
         moves = list(self._corrections(walls))
         moved_far = sum(_shift(stretch.start, correction) >= JUMP for stretch, correction in moves)
-        if moved_far < min(FEWEST_MOVED, len(moves)) or not moves:
+        if not moved_far or moved_far < min(FEWEST_MOVED, len(moves) // 2):
             return []
         corrections = [(stretch.start, correction) for stretch, correction in moves]
         for stretch, correction in moves:
@@ -120,6 +120,8 @@ def _correction(scan: PlacedScan, walls: PartialWalls, expected: Pose) -> Pose:
     best: Match = match(walls, guess, scan.points)
     if max(best.fit, as_it_lies.fit) < FITS:
         best = search(walls, guess, scan.points)
-    if best.fit < as_it_lies.fit + BETTER and (as_it_lies.fit >= FITS or expected == UNMOVED):
-        return UNMOVED if _shift(scan.pose, expected) < JUMP or best.fit < as_it_lies.fit else expected
+    may_stay = as_it_lies.fit >= FITS or expected == UNMOVED
+    must_gain = BETTER if _shift(scan.pose, expected) < JUMP else 0.0  # a move that is expected needs less proof
+    if may_stay and best.fit < as_it_lies.fit + must_gain:
+        return UNMOVED
     return compose(best.pose, invert(scan.pose)) if best.fit >= FITS else expected

@@ -31,24 +31,31 @@ class Walk:
         self._last, start = LANE[0], believed(LANE[0])
         self.coverage = GrowingCoverage(config_with(), self.live_map(), frame_at(start)[0, 0], start)
 
-    def live_map(self):
-        return map_of([(self.believed(pose), points) for pose, points in self._scans])
+    def live_map(self, believed=None):
+        return map_of([((believed or self.believed)(pose), points) for pose, points in self._scans])
+
+    def step(self, pose, has_scan):
+        self.now += 0.1
+        before = dict(zip(("from_x", "from_y", "from_yaw"), self.believed(self._last), strict=True))
+        frames, self._last = frame_at(self.believed(pose), self.now, **before), pose
+        scan = PlacedScan(self.believed(pose), scan_of(HALL, pose)) if has_scan else None
+        self.coverage.update(frames, scan)
+        self._frame = frames[0, 0]
+        return scan
+
+    def show(self, live):
+        self.coverage = self.coverage.on(live, self._frame)
 
     def along(self, poses):
         for number, pose in enumerate(poses, 1):
-            self.now += 0.1
-            before = dict(zip(("from_x", "from_y", "from_yaw"), self.believed(self._last), strict=True))
-            frames, self._last = frame_at(self.believed(pose), self.now, **before), pose
-            scan = None if number % 5 else PlacedScan(self.believed(pose), scan_of(HALL, pose))
-            self.coverage.update(frames, scan)
-            if scan:
+            if scan := self.step(pose, has_scan=number % 5 == 0):
                 self._scans.append((pose, scan.points))
             if number % 20 == 0:
-                self.coverage = self.coverage.on(self.live_map(), frames[0, 0])
+                self.show(self.live_map())
         return self
 
-    def swept_share_of_the_lane(self, aside=0.0):
-        places = np.array([(x, y + aside) for x, y, _ in LANE[3:-3]])
+    def swept_share_of_the_lane(self, aside=0.0, lane=LANE):
+        places = np.array([(x, y + aside) for x, y, _ in lane[3:-3]])
         return 1 - self.coverage.is_unswept(places).mean()
 
 
@@ -76,6 +83,23 @@ def test_swept_floor_moves_with_a_loop_closure(believed):
     assert min(map(walk.swept_share_of_the_lane, (-0.1, 0, 0.1))) > 0.98
     assert max(map(walk.swept_share_of_the_lane, (-0.2, 0.2))) < 0.02
     assert walk.coverage.tally.swept == pytest.approx(before, rel=0.03)
+
+
+@pytest.mark.parametrize("steps", [20, 40, 100])
+@pytest.mark.parametrize("error", [(0.05, 0.1, 0.0), (0.45, -0.4, 0.05)], ids=["slight", "large"])
+@pytest.mark.parametrize("map_comes_first", [False, True])
+def test_a_parked_robots_path_moves_once_however_short_it_is(steps, error, map_comes_first):
+    lane = LANE[:steps]
+    walk = Walk(lambda pose: compose(error, pose)).along(lane)
+    walk.coverage.is_parked = True
+    corrected = walk.live_map(believed=tuple)
+    if map_comes_first:
+        walk.show(corrected)
+    walk.believed = tuple
+    walk.step(lane[-1], has_scan=True)
+    walk.show(corrected)
+    assert min(walk.swept_share_of_the_lane(aside, lane) for aside in (-0.1, 0, 0.1)) > 0.98
+    assert max(walk.swept_share_of_the_lane(aside, lane) for aside in (-0.2, 0.2)) < 0.02
 
 
 def test_a_map_that_is_too_large_is_not_taken_up():

@@ -103,7 +103,8 @@ def test_with_no_map_it_stands_and_then_it_follows_slam_toolbox_through_a_loop_c
 
     def share_of_the_path_that_is_swept():
         grid = grids[-1]
-        places = moved(compose(invert(read_pose(grid.info.origin)), slam.frame), np.unique(visited, axis=0))
+        path = np.unique(np.round(visited, 2), axis=0)  # or the half-swept tile where it stood would count many times
+        places = moved(compose(invert(read_pose(grid.info.origin)), slam.frame), path)
         columns, rows = (places // grid.info.resolution).astype(int).T
         cells = messages.grid_cells(grid)
         return np.mean(cells.flat[np.ravel_multi_index((rows, columns), cells.shape, mode="clip")] > 70)

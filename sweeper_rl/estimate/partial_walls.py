@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from sweeper_rl.core.geometry import moved
-from sweeper_rl.core.types import Floats, Pose
-from sweeper_rl.estimate.walls import BEAMS, EXPLAINED, Walls
+from sweeper_rl.core.types import Bools, Floats, Ints, Pose
+from sweeper_rl.estimate.walls import BEAMS, EXPLAINED, LEAST_STRIDE, Walls
 from sweeper_rl.maps.clearance import near_distance
 from sweeper_rl.maps.live_map import UNKNOWN, LiveMap, grown
 from sweeper_rl.maps.window import Window
@@ -26,6 +26,7 @@ class PartialWalls(Walls):
         solid = ~live.free & grown(live.occupied, round(THICKNESS / live.resolution))
         field = near_distance(~solid, Window.whole(solid), rim) * live.resolution
         self._use_field(field, live.resolution, live.origin, off_the_map=EXACT_WITHIN)
+        self._seen_walls = solid & grown(live.occupied, math.ceil(LEAST_STRIDE / 2 / live.resolution))
         self._grid, self._is_known = live.grid, grown(live.free, math.ceil(NEAR_THE_FLOOR / live.resolution))
         left, bottom, right, top = live.bounds
         self.extent = left, right, bottom, top
@@ -45,3 +46,7 @@ class PartialWalls(Walls):
         explained = np.abs(self.distance(*moved(pose, points).T)) < EXPLAINED + 0.03 * np.hypot(*points.T)
         through = self.crossed(pose, points[~explained])
         return bool(through.sum() > through_share * max(explained.sum(), BEAMS / 2))
+
+    def _stop_beams(self, pixels: Ints) -> Bools:
+        """Not the unknown space beside a wall. On a mapper's first map, that would blow a chair leg up into a wall."""
+        return np.asarray(self._seen_walls.take(pixels))

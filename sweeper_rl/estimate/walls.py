@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from sweeper_rl.core.geometry import moved
-from sweeper_rl.core.types import Array, Bools, Floats, Pose
+from sweeper_rl.core.types import Array, Bools, Floats, Ints, Pose
 from sweeper_rl.maps.distance import signed_distance
 from sweeper_rl.maps.scene import Scene
 
@@ -56,7 +56,11 @@ class Walls:
         places = complex(*pose[:2]) - complex(*self._first_centre) + along * (beams / lengths)
         rows, columns = (np.rint(axis / self._resolution).astype(int) for axis in (places.imag, places.real))
         pixels = np.ravel_multi_index((rows, columns), self._field.shape, mode="clip")
-        return np.asarray(((self._field.take(pixels) < 0) & (along < lengths - DEEP)).any(axis=0))
+        return np.asarray((self._stop_beams(pixels) & (along < lengths - DEEP)).any(axis=0))
+
+    def _stop_beams(self, pixels: Ints) -> Bools:
+        """By their flat indices."""
+        return np.asarray(self._field.take(pixels) < 0)
 
     def contradict(self, pose: Pose, points: Floats, through_share: float) -> bool:
         """People and new furniture only shorten beams. A wrong pose also sends them through walls, to end on nothing.

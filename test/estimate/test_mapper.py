@@ -14,6 +14,7 @@ from sweeper_rl.estimate.live_tracker import LiveTracker
 from sweeper_rl.estimate.mapper import Mapper
 from sweeper_rl.estimate.partial_walls import PartialWalls
 from sweeper_rl.estimate.walls import Walls
+from sweeper_rl.maps.live_map import FREE, OCCUPIED, UNKNOWN, LiveMap
 
 THIN_WALL, SOFA, LEG = (4, 0, 4.05, 2.6), (0, 3.1, 1.8, 4), (6, 2, 6.05, 2.05)
 HOME = box_scene(8, 4, [THIN_WALL, SOFA, LEG])
@@ -97,6 +98,20 @@ def test_unknown_space_is_no_wall_and_a_new_room_is_no_reason_to_be_lost():
     inside = (5.5, 1.0, 0.0)
     assert not walls.contradict(inside, scan_of(HOME, inside), 0.3)
     assert walls.contradict((3.5, 0.5, 0.0), scan_of(HOME, (2, 2, 1)), 0.3)
+
+
+@pytest.mark.parametrize("pixel", [0.025, 0.05])
+@pytest.mark.parametrize(("width", "is_contradicted"), [(0.05, False), (1.0, True)], ids=["chair leg", "wall"])
+def test_on_a_first_map_only_what_was_seen_stops_a_beam(pixel, width, is_contradicted):
+    """Karto trusts a pixel once three beams have met it, so one scan shows only what is right by the robot."""
+    side = round(2 / pixel)
+    live = LiveMap(np.full((side, side), UNKNOWN, np.int8), pixel, (1.0, 0.5))
+    pose = (2.0, 1.5, 0.0)
+    live.pixels[live.grid.around(*pose[:2], 0.15)] = FREE
+    across = np.linspace(-width / 2, width / 2, 100)
+    live.pixels[live.grid.holding(np.column_stack([np.full(100, 2.23), 1.5 + across]))] = OCCUPIED
+    with_a_leg = box_scene(8, 4, [(2.2, 1.475, 2.25, 1.525)])
+    assert PartialWalls(live).contradict(pose, scan_of(with_a_leg, pose), 0.3) == is_contradicted
 
 
 def test_after_a_loop_closure_the_pose_waits_for_the_corrected_map():

@@ -4,7 +4,7 @@
   ros__parameters:
     mode: mapping
     map_name: map  # not /map, so that it follows the robot's namespace
-    resolution: 0.05
+    resolution: 0.025  # on a coarser grid, the robot leaves out narrow gaps and touches more
     enable_interactive_mode: false
     stack_size_to_use: 40000000
 
@@ -25,10 +25,11 @@
 
     do_loop_closing: true
     loop_search_maximum_distance: 3.0
-    loop_search_space_dimension: 4.0  # a home's rooms look alike, and a wider search may take one for another
+    # A home's corridors look alike, and a wider search or a poorer match takes one for another.
+    loop_search_space_dimension: 2.0
     loop_match_maximum_variance_coarse: 3.0
-    loop_match_minimum_response_coarse: 0.35
-    loop_match_minimum_response_fine: 0.45
+    loop_match_minimum_response_coarse: 0.6
+    loop_match_minimum_response_fine: 0.75
     correlation_search_space_dimension: 0.5
     correlation_search_space_resolution: 0.01
     correlation_search_space_smear_deviation: 0.05

@@ -141,8 +141,8 @@ def test_a_localiser_that_gives_only_tf_is_told_the_start_and_then_refined(ros):
     assert math.dist(roller, compose(start, (0.05, 0, 0))[:2]) < 0.03
 
     ros.until(lambda: ros.call("/safety_gate/arm", SetBool, data=True).success)
-    ros.until(lambda: ros.status("safety_gate")["state"] == "idle")
-    assert ros.status("policy")["state"] == "idle" and not base.commands
+    ros.until(lambda: ros.status("safety_gate")["state"] == ros.status("policy")["state"] == "idle")
+    assert not base.commands
     ros.until(lambda: ros.call("/policy/start_cleaning").success)
     ros.until(lambda: math.dist(base.pose[:2], start[:2]) > 0.3)
     base.clock_offset = -0.3  # as when a time server corrects the base's clock

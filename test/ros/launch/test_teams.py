@@ -62,8 +62,11 @@ def test_three_stacks_share_a_floor_name_a_stranger_and_finish_for_one_that_is_k
         if "__ns:=/robot_2" in words:
             os.kill(pid, signal.SIGKILL)
     ros.until(lambda: figure(ros, "robot_0/policy", "teammates") == ["robot_1"])
-    ros.until(lambda: all(ros.status(f"robot_{k}/policy")["state"].startswith("finished") for k in (0, 1)))
-    assert stack.poll() is None and figure(ros, "robot_1/reward_monitor", "coverage") > 0.95
+    # Each node publishes its status in its own time, so a monitor's may be a second older than its policy's.
+    nodes = [f"robot_{k}/{node}" for k in (0, 1) for node in ("policy", "reward_monitor")]
+    ros.until(lambda: all(ros.status(node)["state"].startswith("finished") for node in nodes))
+    assert stack.poll() is None
+    assert all(figure(ros, f"robot_{k}/reward_monitor", "coverage") > 0.95 for k in (0, 1))
 
 
 @pytest.mark.slow

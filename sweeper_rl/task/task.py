@@ -9,30 +9,29 @@ import numpy as np
 from sweeper_rl.config.schema import Config
 from sweeper_rl.core.drive import as_driven, lead
 from sweeper_rl.core.frames import FRAME, pose_of
-from sweeper_rl.core.kernel import as_record, core_count, kernel, parallel_kernel, prange
+from sweeper_rl.core.kernel import as_record, core_count
 from sweeper_rl.core.teams import MAX_ROBOTS
 from sweeper_rl.core.types import Array, Bools, Floats, Ints, Record, Records
 from sweeper_rl.maps.floor import NEIGHBOURS, Floor, count_cells, measure_clearance
 from sweeper_rl.maps.site import Site
 from sweeper_rl.maps.window import Window
-from sweeper_rl.task.events import EVENTS, JOB, judge_step, track_litter
+from sweeper_rl.task.events import EVENTS, JOB
 from sweeper_rl.task.fine import FineObserver, clearance_bytes
-from sweeper_rl.task.foresight import foresee
 from sweeper_rl.task.frontiers import observe_frontiers
-from sweeper_rl.task.grid import (
-    Grid,
-    Grids,
-    adopt,
-    build_grids,
-    copy_around,
-    grid_of,
-    mark_all_unswept,
-    recount,
-    recount_all,
-)
+from sweeper_rl.task.grid import build_grids, copy_around
 from sweeper_rl.task.lanes import untouched_by_lanes
-from sweeper_rl.task.observation import observation_size, observe_classic, observe_map
-from sweeper_rl.task.route import FULL, NO_TARGET, ROUTE, follow_route
+from sweeper_rl.task.observation import observation_size
+from sweeper_rl.task.route import FULL, ROUTE
+from sweeper_rl.task.steps import (
+    adopt_grid,
+    foresee_all,
+    mark_tiles_swept,
+    note_viewpoints,
+    observe_job_again,
+    recount_job,
+    start_job,
+    update_all,
+)
 from sweeper_rl.task.teammates import TEAMMATE_COLUMNS, observe_teammates
 
 
@@ -106,7 +105,7 @@ class Task:
         self.abandoned.clear()
         job = self.jobs[slot]
         job["site"], job["max_steps"] = site, self.sites[site].max_steps
-        _start(
+        start_job(
             slot // self._team_size, job, self.events[slot], self.routes[slot], self.grids, frame,
             self._observations[slot], *self._settings, self._with_map, self._scratch[0],
         )  # fmt: skip
@@ -115,7 +114,7 @@ class Task:
 
     def observe_again(self, slot: int, frame: Record) -> None:
         """From the same frame, after the robot's grid has been changed."""
-        _observe_again(
+        observe_job_again(
             slot // self._team_size, self.jobs[slot], self.routes[slot], self.grids, frame, self._observations[slot],
             *self._settings, self._with_map, self._scratch[0],
         )  # fmt: skip
@@ -126,7 +125,7 @@ class Task:
         job = self.jobs[slot]
         bits = self.tiles(self.grids.bits, slot)
         bits &= untouched_by_lanes(bits.shape, self.config.robot.brush_width, rng)
-        _recount(job, self.grids, slot)
+        recount_job(job, self.grids, slot)
         job["head_start"] = True
         self.reroute(slot)
 
@@ -134,13 +133,13 @@ class Task:
         """Judge [robot, step] frames. Steps after the one that ends a job are not counted."""
         self.events.view(np.float32).fill(0)
         if self._lead:
-            _foresee_all(self._views, frames, self.asked, self._settings[0], self._lead)
+            foresee_all(self._views, frames, self.asked, self._settings[0], self._lead)
         views = self.foreseen(frames)
-        _update_all(
+        update_all(
             self.jobs, self.events, self.routes, self.grids, frames, views, self._observations,
             *self._settings, self._with_map, self._scratch, active,
         )  # fmt: skip
-        _note_viewpoints(self._viewpoints, views, active)
+        note_viewpoints(self._viewpoints, views, active)
         self._lacks_fine_parts |= active
 
     @property
@@ -231,7 +230,7 @@ class Task:
         self.grids.left[0] = self.grids.around[0] = self.grids.work[0] = 0
         self.jobs["swept"] = cells = floor.cells.sum() if within is None else count_cells(counted).sum()
         self.jobs["floor"] = max(cells, 1)
-        _recount(self.jobs[0], self.grids, 0)  # which takes the unswept cells off again
+        recount_job(self.jobs[0], self.grids, 0)  # which takes the unswept cells off again
         self.grids.work[0, self.frontiers] += FULL
         for tile in self.abandoned:
             self._drop_work(0, tile)
@@ -243,11 +242,11 @@ class Task:
 
     def mark_swept(self, tiles: Ints, untouched: Array) -> None:
         """Count what someone else has swept on these tiles, given the bits that are left on each."""
-        _mark_swept(self.jobs[0], self.grids, tiles, untouched)
+        mark_tiles_swept(self.jobs[0], self.grids, tiles, untouched)
 
     def adopt(self, slot: int, left: Array) -> None:
         """Count as swept whatever another grid of the same floor has swept, given its unswept cells per tile."""
-        _adopt(self.jobs[slot], self.grids, slot, left.astype(np.uint8).ravel())
+        adopt_grid(self.jobs[slot], self.grids, slot, left.astype(np.uint8).ravel())
 
     def arrays(self) -> dict[str, Array]:
         """Everything that changes, for a checkpoint to save and to overwrite."""
@@ -258,119 +257,3 @@ class Task:
             "observations": self.observations,
             "views": self._views,
         } | grids
-
-
-@kernel
-def _adopt(job: Record, grids: Grids, slot: int, left: Array) -> None:
-    grid = grid_of(grids, slot, job.site)
-    adopt(grid, left)
-    job.swept += recount_all(grid)
-
-
-@kernel
-def _mark_swept(job: Record, grids: Grids, tiles: Ints, untouched: Array) -> None:
-    grid = grid_of(grids, 0, job.site)
-    for k in range(len(tiles)):
-        grid.bits[tiles[k]] &= untouched[k]
-        cells, _ = recount(grid, tiles[k])
-        job.swept += cells
-
-
-@kernel
-def _recount(job: Record, grids: Grids, slot: int) -> None:
-    job.swept += recount_all(grid_of(grids, slot, job.site))
-
-
-@kernel
-def _start(
-    slot: int, job: Record, events: Record, route: Record, grids: Grids, frame: Record, out: Floats,
-    robot: Records, rules: Records, spec: Records, with_map: bool, scratch: Ints,
-) -> None:  # fmt: skip
-    grid = grid_of(grids, slot, job.site)
-    job.floor, job.linger_x, job.linger_y, route.target = mark_all_unswept(grid), frame.x, frame.y, NO_TARGET
-    track_litter(job, events, frame, rules[0])
-    _observe(out, job, grid, route, frame, robot[0], rules[0], spec[0], with_map, scratch)
-
-
-@kernel
-def _observe_again(
-    slot: int, job: Record, route: Record, grids: Grids, frame: Record, out: Floats,
-    robot: Records, rules: Records, spec: Records, with_map: bool, scratch: Ints,
-) -> None:  # fmt: skip
-    _observe(out, job, grid_of(grids, slot, job.site), route, frame, robot[0], rules[0], spec[0], with_map, scratch)
-
-
-@kernel
-def _note_viewpoints(poses: Floats, views: Records, active: Bools) -> None:
-    for i in range(len(poses)):
-        if active[i]:
-            view = views[i, views.shape[1] - 1]
-            poses[i, 0], poses[i, 1], poses[i, 2] = view.x, view.y, view.yaw
-
-
-@kernel
-def _foresee_all(views: Records, frames: Records, asked: Floats, robot: Records, seconds: float) -> None:
-    for i in range(len(views)):
-        views[i, 0] = frames[i, frames.shape[1] - 1]
-        foresee(views[i, 0], frames[i, frames.shape[1] - 1], asked[i], robot[0], seconds)
-
-
-@parallel_kernel
-def _update_all(
-    jobs: Records, events: Records, routes: Records, grids: Grids, frames: Records, views: Records, out: Floats,
-    robot: Records, rules: Records, spec: Records, with_map: bool, scratch: Ints, active: Bools,
-) -> None:  # fmt: skip
-    teams = len(grids.bits)
-    size = len(jobs) // teams
-    for part in prange(len(scratch)):
-        for team in range(part * teams // len(scratch), (part + 1) * teams // len(scratch)):
-            first, end = team * size, (team + 1) * size
-            if not active[first]:
-                continue
-            for i in range(first, end):
-                jobs[i].swept = jobs[max(i - 1, first)].swept
-                _update(
-                    team, jobs[i], events[i], routes[i], grids, frames[i], views[i, views.shape[1] - 1], out[i],
-                    robot[0], rules[0], spec[0], with_map, scratch[part],
-                )  # fmt: skip
-            if size > 1:
-                _settle_team(jobs[first:end], events[first:end])
-
-
-@kernel
-def _settle_team(jobs: Records, events: Records) -> None:
-    """The last robot's count holds the work of all."""
-    last = jobs[len(jobs) - 1]
-    is_finished = False
-    for i in range(len(jobs)):
-        is_finished |= jobs[i].finished
-    for i in range(len(jobs)):
-        jobs[i].swept, jobs[i].steps_to_90 = last.swept, last.steps_to_90
-        if is_finished:
-            jobs[i].finished, jobs[i].timed_out = True, False
-            events[i].finished = 1
-
-
-@kernel
-def _update(
-    slot: int, job: Record, events: Record, route: Record, grids: Grids, frames: Records, view: Record, out: Floats,
-    robot: Record, rules: Record, spec: Record, with_map: bool, scratch: Ints,
-) -> None:  # fmt: skip
-    grid = grid_of(grids, slot, job.site)
-    for k in range(len(frames)):
-        judge_step(job, events, grid, route, frames[k], robot, rules)
-        if events.finished or job.timed_out:
-            break
-    _observe(out, job, grid, route, view, robot, rules, spec, with_map, scratch)
-
-
-@kernel
-def _observe(
-    out: Floats, job: Record, grid: Grid, route: Record, frame: Record,
-    robot: Record, rules: Record, spec: Record, with_map: bool, scratch: Ints,
-) -> None:  # fmt: skip
-    follow_route(route, job, grid, frame, rules, scratch)
-    if with_map:
-        observe_map(out, job, grid, route, frame, robot, rules, spec)
-    else:
-        observe_classic(out, frame, robot, spec)

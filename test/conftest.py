@@ -24,4 +24,5 @@ def ros(tmp_path):
     (tmp_path / "tiny.yaml").write_text(yaml.safe_dump(TINY | {"train.eval_episodes": 1}))
     harness = Ros(tmp_path)
     yield harness
+    print(harness.log)  # which pytest shows only if the test has failed
     harness.close()

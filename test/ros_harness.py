@@ -118,6 +118,16 @@ def shared_memory(pid):
                 yield from (Path(lock[0]), Path(lock[1]))
 
 
+def own_ports():
+    """The files in shared memory through which this process's nodes receive messages."""
+    ports = set()
+    for descriptor in Path("/proc/self/fd").iterdir():
+        with contextlib.suppress(OSError):  # it was closed meanwhile
+            if lock := re.fullmatch(r"(/dev/shm/fast\w+_port\d+)_el", os.readlink(descriptor)):
+                ports.add(Path(lock[1]))
+    return ports
+
+
 def family(process):
     """(parent, command line) by id, for the live processes in the group that `process` leads."""
     members = {}

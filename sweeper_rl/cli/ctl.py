@@ -25,11 +25,10 @@ TRAINING_FIGURES = {
 def run(arguments: Namespace) -> int:
     """Exits with 2 if the stack refuses or is not found, and with 1 if a node does not answer."""
     namespace = read_namespace(arguments.namespace)
-    from sweeper_rl.ros.control.connection import NoAnswer, connected
+    from sweeper_rl.ros.control.connection import NoAnswer, talk_to
 
     try:
-        with connected(namespace) as stack:
-            print(_carry_out(arguments, stack), flush=True)
+        talk_to(namespace, lambda stack: print(_carry_out(arguments, stack), flush=True))
     except NoAnswer as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

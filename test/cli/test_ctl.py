@@ -9,7 +9,7 @@ import sys
 import pytest
 from geometry_msgs.msg import Twist
 from helpers import SWEEPER
-from ros_harness import NODE
+from ros_harness import NODE, own_ports
 
 from sweeper_rl.cli.main import main
 from sweeper_rl.core.stamped import read_twist
@@ -36,6 +36,11 @@ class Ctl:
 
     def status(self, flags=""):
         return json.loads(self.reply(f"status --json {flags}"))
+
+
+def freeze(process):
+    process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WNOWAIT)
 
 
 @pytest.fixture
@@ -100,8 +105,7 @@ def test_a_lone_gate_in_a_namespace(ros, ctl, monkeypatch):
 
         def freeze_the_gate_once_found(self, condition, seconds):
             result = wait(self, condition, seconds)
-            gate.send_signal(signal.SIGSTOP)
-            os.waitid(os.P_PID, gate.pid, os.WSTOPPED | os.WNOWAIT)
+            freeze(gate)
             return result
 
         patch.setattr(connection.Connection, "wait", freeze_the_gate_once_found)
@@ -112,6 +116,27 @@ def test_a_lone_gate_in_a_namespace(ros, ctl, monkeypatch):
     ros.until(lambda: ros.node.count_publishers("/tb/gate_state") == 2)
     monkeypatch.setattr(connection, "LISTEN_FOR_NAMESAKES", 60)  # it ends as soon as both are found
     assert "several nodes" in ctl.refusal("arm --namespace tb")
+
+
+@pytest.mark.slow
+def test_a_stop_is_confirmed_though_the_first_connection_hears_no_reply(ros, ctl, monkeypatch):
+    if not (probes_ports := own_ports()):
+        pytest.skip("needs Fast DDS's shared memory")
+    gate = ros.start_node("safety_gate", "armed:=true")
+    ros.until(lambda: ros.status("safety_gate")["state"])
+    connections, connect = [], connection.Connection
+
+    def deafen_the_first(*arguments):
+        if not connections:
+            for port in own_ports() - probes_ports:
+                port.unlink()  # as Fast DDS does to one that it takes for a dead process's
+            gate.send_signal(signal.SIGCONT)
+        connections.append(connect(*arguments))
+        return connections[-1]
+
+    monkeypatch.setattr(connection, "Connection", deafen_the_first)
+    freeze(gate)  # or it would open those ports before they are gone
+    assert "emergency stop" in ctl.reply("estop") and len(connections) == 2
 
 
 def test_where_no_stack_runs_the_line_says_where_it_looked(ros, ctl, monkeypatch):

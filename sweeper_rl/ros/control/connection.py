@@ -31,6 +31,10 @@ class NoAnswer(Exception):
     """A request may or may not have been carried out. The message is one line."""
 
 
+class RepeatsUnanswered(NoAnswer):
+    """The request does no harm twice, so it may be tried on another connection."""
+
+
 class Connection:
     """A node of our own in the stack's namespace. The stack's nodes go by their plain names, such as `policy`."""
 
@@ -80,13 +84,13 @@ class Connection:
         if not self.wait(client.service_is_ready, DISCOVERY):
             raise self._not_offered(name, service) if name in self.running() else self._missing(name)
         sent: list[Any] = []
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + PATIENCE / 2  # the other half is the second connection's
         while time.monotonic() < deadline:
             sent.append(client.call_async(request))
             if self.wait(lambda: any(future.done() for future in sent), REPEAT_EVERY):
                 self.wait(sent[-1].done, LAST_REPLY)
                 return next(future.result() for future in sent if future.done())
-        raise self._no_answer(name)
+        raise RepeatsUnanswered(self._no_answer(name))
 
     def call_once(self, name: str, service: str, kind: Any, request: Any) -> Any:
         """For a request that must not be repeated: a second `release` could undo someone's emergency stop.
@@ -101,7 +105,7 @@ class Connection:
             raise self._not_offered(name, service)
         future = client.call_async(request)
         if not self.wait(future.done, PATIENCE):
-            raise self._no_answer(name)
+            raise NoAnswer(self._no_answer(name))
         return future.result()
 
     def parameter_names(self, name: str) -> list[str]:
@@ -133,8 +137,23 @@ class Connection:
     def _not_offered(self, name: str, service: str) -> UserError:
         return UserError(f"this stack does not offer {self.full_name(name)}/{service}; upgrade its sweeper_rl")
 
-    def _no_answer(self, name: str) -> NoAnswer:
-        return NoAnswer(f"{self.full_name(name)} did not answer in {PATIENCE:g} s; see its log, and try again")
+    def _no_answer(self, name: str) -> str:
+        return f"{self.full_name(name)} did not answer in {PATIENCE:g} s; see its log, and try again"
+
+
+def talk_to(namespace: str, talk: Callable[[Connection], None]) -> None:
+    """A connection whose port in shared memory has been reset finds the nodes, but never hears their replies.
+
+    So `talk` gets a second one if its repeats go unanswered. The first stays open, so that the second has another port.
+    """
+    with connected(namespace) as first:
+        try:
+            talk(first)
+        except RepeatsUnanswered:
+            with connected(namespace) as second:
+                if not second.wait(second.running, DISCOVERY):
+                    raise
+                talk(second)
 
 
 @contextmanager

@@ -112,20 +112,22 @@ def nodes_of(launcher):
 
 def shared_memory(pid):
     """Fast DDS's segment and its lock. A killed node leaves them, and a few test runs would fill a small /dev/shm."""
-    with contextlib.suppress(OSError):  # it ended meanwhile
-        for path in map(os.readlink, Path(f"/proc/{pid}/fd").iterdir()):
-            if lock := re.fullmatch(r"(/dev/shm/fast\w+_[0-9a-f]{16})_el", path):
-                yield from (Path(lock[0]), Path(lock[1]))
+    for segment in locked_by(pid, "[0-9a-f]{16}"):
+        yield from (Path(f"{segment}_el"), segment)
 
 
 def own_ports():
     """The files in shared memory through which this process's nodes receive messages."""
-    ports = set()
-    for descriptor in Path("/proc/self/fd").iterdir():
-        with contextlib.suppress(OSError):  # it was closed meanwhile
-            if lock := re.fullmatch(r"(/dev/shm/fast\w+_port\d+)_el", os.readlink(descriptor)):
-                ports.add(Path(lock[1]))
-    return ports
+    return set(locked_by(os.getpid(), r"port\d+"))
+
+
+def locked_by(pid, name_pattern):
+    """Fast DDS's files in shared memory whose lock the process holds."""
+    with contextlib.suppress(OSError):  # it ended meanwhile
+        for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+            with contextlib.suppress(OSError):  # it was closed meanwhile
+                if lock := re.fullmatch(rf"(/dev/shm/fast\w+_{name_pattern})_el", os.readlink(descriptor)):
+                    yield Path(lock[1])
 
 
 def family(process):
